@@ -1,0 +1,22 @@
+/** The attributes we add to the GenAI conventions. The engine writes them, and any other producer may. */
+export const AaaAttribute = {
+  /** On a run span: how many spans of its subtree, itself included, carry `sequence`. */
+  spanCount: 'aaa.run.span_count',
+  /** A span's place in the order of starts within its run, since SDK clocks tie. */
+  sequence: 'aaa.sequence',
+  /** On a run span: one of `OUTCOMES`. */
+  outcome: 'aaa.run.outcome',
+  /** On a run span: the run's metadata, as a JSON object. */
+  metadata: 'aaa.run.metadata',
+  /** On a model span: what the call cost, in USD. */
+  cost: 'aaa.usage.cost',
+  tenant: 'aaa.tenant',
+  /** True on a run that a suite started. */
+  evalMark: 'aaa_eval',
+} as const;
+
+/** The `tracestate` entry that carries the eval mark to other services. */
+export const EVAL_TRACE_STATE = { key: 'aaa', value: 'eval' } as const;
+
+export const SCORE_SPAN_NAME = 'aaa.eval.score';
+export const SCORE_EVENT_NAME = 'gen_ai.evaluation.result';

@@ -1,0 +1,124 @@
+export const OUTCOMES = ['success', 'error', 'blocked', 'budget_exceeded', 'cancelled'] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
+/**
+ * How sure we are that a run is whole. `exact`: as many spans arrived as the run span counts. `settled`: the run span
+ * ended and nothing more came. `partial`: spans are known to be missing.
+ */
+export type Completeness = 'exact' | 'settled' | 'partial';
+
+/**
+ * What a span is to a run. `agent` covers workflows and chains too. `support` is about AI but makes no run by itself:
+ * retrieval, embeddings, a guardrail, creating an agent. `other` is not about AI.
+ */
+export type SpanRole = 'agent' | 'model' | 'tool' | 'support' | 'other';
+
+export interface ToolRequest {
+  id: string | null;
+  name: string;
+  args: unknown;
+}
+
+/** One message of a conversation. A tool's result has the role `tool`. */
+export interface Message {
+  role: 'system' | 'user' | 'assistant' | 'tool';
+  content: string;
+  toolCalls?: ToolRequest[];
+  toolCallId?: string;
+}
+
+export interface ToolCall extends ToolRequest {
+  result: unknown;
+  /** Null when the call shows only in a model's reply, with no span to say how it ended. */
+  error: boolean | null;
+  spanId: string | null;
+}
+
+export interface RetrievedDocument {
+  id: string | null;
+  text: string | null;
+  score: number | null;
+}
+
+export interface SubAgent {
+  spanId: string;
+  name: string | null;
+  /** It ran in another service, so it is also a run of its own. Sums over runs should count it once. */
+  remote: boolean;
+}
+
+/** A span as a run's timeline shows it, without content. */
+export interface RunSpan {
+  spanId: string;
+  parentSpanId: string | null;
+  name: string;
+  role: SpanRole;
+  /** Milliseconds after the run's start. */
+  offsetMs: number;
+  durationMs: number;
+  error: boolean;
+}
+
+/** What identifies and selects a run. It holds no prompts or answers. */
+export interface RunHeader {
+  /** `traceId-spanId`. */
+  id: string;
+  traceId: string;
+  spanId: string;
+  agent: string | null;
+  service: string | null;
+  /** The service's version. */
+  version: string | null;
+  environment: string | null;
+  sessionId: string | null;
+  userId: string | null;
+  tenant: string | null;
+  /** Started by a suite, and so never scored online. */
+  isEval: boolean;
+  /** Called from another service. */
+  remoteParent: boolean;
+  completeness: Completeness;
+  /** Null when the run span never arrived. */
+  outcome: Outcome | null;
+  /** Milliseconds since the epoch. */
+  startedAt: number;
+  /** The run span's end, exact, in nanoseconds since the epoch. */
+  endNs: string;
+}
+
+/** One agent run, as plain JSON. Whatever was not recorded is null, never 0 or empty. */
+export interface Run extends RunHeader {
+  /** The latest user message. */
+  input: string | null;
+  answer: string | null;
+  /** Why the run did not succeed. */
+  error: string | null;
+  /** What came before the input: system instructions and earlier turns. */
+  history: Message[];
+  /** The top agent's turn, from the input on. */
+  messages: Message[];
+  /** In the order the model asked for them, those of sub-agents included. */
+  tools: ToolCall[];
+  /** Whether a tool call would have shown in `tools`. When false, a tool's absence proves nothing. */
+  toolsVisible: boolean;
+  documents: RetrievedDocument[];
+  subAgents: SubAgent[];
+  models: string[];
+  modelCalls: number | null;
+  /** Model calls plus tool calls. */
+  steps: number | null;
+  /** Includes `cachedTokens`. */
+  inputTokens: number | null;
+  cachedTokens: number | null;
+  /** Includes reasoning. */
+  outputTokens: number | null;
+  /** USD. */
+  cost: number | null;
+  latencyMs: number | null;
+  metadata: Record<string, unknown>;
+  spans: RunSpan[];
+}
+
+export function runIdOf(traceId: string, spanId: string): string {
+  return `${traceId}-${spanId}`;
+}

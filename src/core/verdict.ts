@@ -1,0 +1,17 @@
+/** What a metric concluded about one run. A metric that gives several scores has one verdict for each. */
+export interface Verdict {
+  /** The score's name, such as `tool_called` or `within_budget.steps`. */
+  name: string;
+  /** A hash of the metric's options and source. */
+  version: string;
+  status: 'scored' | 'skipped' | 'error';
+  /** From 0 to 1; pass and fail are 1 and 0. Null unless scored. */
+  value: number | null;
+  /** Null unless scored, and for a number without a pass mark. */
+  passed: boolean | null;
+  reason: string | null;
+  /** Why it was skipped, or the kind of error, as a stable code. Null when scored. */
+  code: string | null;
+  /** What a judge spent on it, in USD. */
+  cost?: number;
+}

@@ -1,0 +1,88 @@
+/** Every topic has the same number of partitions, and a trace keeps its partition number from stage to stage. */
+export const Topic = {
+  telemetry: 'aaa.telemetry',
+  runs: 'aaa.runs',
+  scores: 'aaa.scores',
+  /** Records that a stage could not use, kept for an operator. */
+  setAside: 'aaa.set-aside',
+} as const;
+export type Topic = (typeof Topic)[keyof typeof Topic];
+
+export interface NewRecord {
+  /** A trace id, or empty. */
+  key: string;
+  /** Of any size: a log whose own records are limited splits and rejoins it. */
+  value: Uint8Array;
+}
+
+export interface LogRecord extends NewRecord {
+  /** Rises within a partition, possibly with gaps. Reading from it gives this record first. */
+  offset: number;
+  /** When the log took the record, in milliseconds since the epoch. */
+  time: number;
+}
+
+export interface Batch {
+  records: LogRecord[];
+  /** Where to read next. */
+  next: number;
+}
+
+/** The offsets a partition holds: from `start` up to, but not including, `end`. */
+export interface Bounds {
+  start: number;
+  end: number;
+}
+
+/** How far a group has come in one partition. */
+export interface Checkpoint {
+  /** The next offset to read. */
+  offset: number;
+  /** For each topic, the oldest offset of this partition that the group needs after a restart. */
+  keep: Partial<Record<Topic, number>>;
+  /** Totals up to `offset`, so they stay exact across restarts. */
+  counts: Record<string, number>;
+}
+
+export interface GroupCheckpoint extends Checkpoint {
+  topic: Topic;
+  group: string;
+  partition: number;
+}
+
+/** One member's sole right to a partition. Its writes are refused once another member has taken over. */
+export interface Claim {
+  readonly partition: number;
+  /** Aborts when the partition should be given up. Writes still succeed until the work returns, if nobody took over. */
+  readonly signal: AbortSignal;
+  /** The group's last checkpoint here, with the state saved beside it. Null for a new group. */
+  readonly restored: { checkpoint: Checkpoint; state: Uint8Array } | null;
+  /** Durably appends to the same partition of another topic. */
+  append(topic: Topic, records: readonly NewRecord[]): Promise<void>;
+  /** Durably replaces the checkpoint. `state` can be megabytes. */
+  commit(checkpoint: Checkpoint, state?: Uint8Array): Promise<void>;
+}
+
+/** Partitioned topics, consumer groups and checkpoints: the only place where stages meet. */
+export interface Log {
+  readonly partitions: number;
+  /** Resolves once the records are durable. Each goes to `partition`, or else to the partition of its key. */
+  append(topic: Topic, records: readonly NewRecord[], partition?: number): Promise<void>;
+  /**
+   * Records from `offset` on, about a megabyte at most but always one if there is one. With none, waits for an append
+   * for up to `waitMs` and may then return an empty batch. An offset that was reclaimed reads from the start.
+   */
+  read(topic: Topic, partition: number, offset: number, waitMs: number): Promise<Batch>;
+  /** One entry for each partition. */
+  bounds(topic: Topic): Promise<Bounds[]>;
+  /**
+   * Joins a group, and calls `work` for each partition while this member holds it. `work` returns when the claim's
+   * signal aborts. Resolves when `signal` has aborted and all work has returned; rejects when any work does.
+   */
+  join(topic: Topic, group: string, work: (claim: Claim) => Promise<void>, signal: AbortSignal): Promise<void>;
+  /** Writes the checkpoints a group starts from, one for each partition, unless it has them already. */
+  createGroup(topic: Topic, group: string, checkpoints: readonly Checkpoint[]): Promise<void>;
+  /** The latest checkpoints of every group. */
+  checkpoints(): Promise<GroupCheckpoint[]>;
+  close(): Promise<void>;
+}
