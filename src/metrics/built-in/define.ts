@@ -1,0 +1,92 @@
+// What the built-in metrics share: one options schema, which serves the factory, the YAML and the JSON Schema.
+import { z } from 'zod';
+import { AaaError } from '../../core/errors.js';
+import { isPlainObject } from '../../core/plain-object.js';
+import type { Metric, Score } from '../metric.js';
+
+export type Issue = z.core.$ZodIssue;
+
+export interface Definition {
+  /** The factory's name, and the key in YAML. */
+  key: string;
+  options: z.ZodObject;
+  /** The option that may be given alone, as in `contains('x')` or `- contains: x`. */
+  main?: string;
+  create(options: unknown): Metric;
+}
+
+const builtIns = new WeakSet<Metric>();
+
+/** Built-in metrics change nothing that they are shown. */
+export function isBuiltIn(metric: Metric): boolean {
+  return builtIns.has(metric);
+}
+
+export function nameOption(fallback: string): z.ZodDefault<z.ZodString> {
+  return z.string().min(1).default(fallback);
+}
+
+export function oneOrMany<Item extends z.ZodType>(item: Item, error: string): z.ZodUnion<[Item, z.ZodArray<Item>]> {
+  return z.union([item, z.array(item).min(1, 'the list is empty, so nothing would be checked')], { error });
+}
+
+export function listOf<Item>(value: Item | Item[] | undefined): Item[] {
+  return value === undefined ? [] : Array.isArray(value) ? value : [value];
+}
+
+export function fail(reason: string): Score {
+  return { value: false, reason };
+}
+
+/** Replaces a union's issue with those of the one branch that had the right type. */
+function narrow(issue: Issue): Issue[] {
+  if (issue.code !== 'invalid_union') return [issue];
+  const isWrongType = ({ code, path }: Issue): boolean => code === 'invalid_type' && path.length === 0;
+  const branches = issue.errors
+    .map((branch) => branch.flatMap(narrow))
+    .filter(
+      (branch) => !branch.some((inner) => isWrongType(inner) || (inner.code === issue.code && !inner.path.length)),
+    );
+  if (branches.length !== 1) return [issue];
+  return branches.flat().map((inner) => ({ ...inner, path: [...issue.path, ...inner.path] }));
+}
+
+export function parseOptions(
+  { options, main }: Pick<Definition, 'options' | 'main'>,
+  given: unknown,
+): { data?: unknown; issues?: Issue[] } {
+  const isShort = main !== undefined && given !== null && given !== undefined && !isPlainObject(given);
+  const { data, error } = options.safeParse(isShort ? { [main]: given } : (given ?? {}));
+  return { data, issues: error?.issues.flatMap(narrow) };
+}
+
+export function describeIssues(issues: readonly Issue[]): string {
+  return issues.map(({ path, message }) => (path.length ? `${path.join('.')}: ${message}` : message)).join('; ');
+}
+
+/** Reads a factory's arguments: values of its main option, then perhaps an object of options. */
+export function optionsFrom(main: string, args: readonly unknown[]): Record<string, unknown> {
+  const last = args.at(-1);
+  const hasOptions = isPlainObject(last) || (args.length > 1 && last === undefined);
+  const values = hasOptions ? args.slice(0, -1) : args;
+  const options = isPlainObject(last) ? last : {};
+  return values.length === 0 ? options : { [main]: values.length === 1 ? values[0] : values, ...options };
+}
+
+export function define<Options extends z.ZodObject>(
+  definition: { key: string; options: Options; main?: string; revision?: number },
+  build: (options: z.output<Options>) => Omit<Metric, 'name'>,
+): Definition {
+  const { key, revision = 1 } = definition;
+  return {
+    ...definition,
+    create(given: unknown): Metric {
+      const { data, issues } = parseOptions(definition, given);
+      if (issues) throw new AaaError('invalid_metric', { message: `${key}: ${describeIssues(issues)}` });
+      const options = data as z.output<Options> & { name: string };
+      const metric = { name: options.name, version: `${key} ${revision}`, needs: [], options, ...build(options) };
+      builtIns.add(metric);
+      return metric;
+    },
+  };
+}

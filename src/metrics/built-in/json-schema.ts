@@ -1,0 +1,27 @@
+import { createRequire } from 'node:module';
+import type { Ajv } from 'ajv';
+
+const DRAFTS: [marker: string, module: string][] = [
+  ['draft-07', 'ajv'],
+  ['2019-09', 'ajv/dist/2019.js'],
+];
+
+/**
+ * Compiles a JSON Schema to a function that names the first problem in a value, or gives null.
+ * Throws for a schema with a misspelt keyword, which would otherwise accept anything.
+ */
+export function compileJsonSchema(schema: Record<string, unknown>): (value: unknown) => string | null {
+  // Ajv is heavy and metric factories are synchronous, so it is required on first use.
+  const require = createRequire(import.meta.url);
+  const draft = DRAFTS.find(([marker]) => String(schema.$schema).includes(marker));
+  const Validator: typeof Ajv = require(draft?.[1] ?? 'ajv/dist/2020.js');
+  const ajv = new Validator({ strictTypes: false, strictTuples: false, ownProperties: true, logger: false });
+  require('ajv-formats')(ajv);
+  // An asynchronous validator returns a promise, which would read as valid.
+  const validate = ajv.compile({ ...schema, $async: false });
+  return (value) => {
+    if (validate(value)) return null;
+    const [error] = validate.errors ?? [];
+    return `${error?.instancePath.slice(1).replaceAll('/', '.') || 'the value'} ${error?.message}`;
+  };
+}

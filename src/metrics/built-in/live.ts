@@ -1,0 +1,102 @@
+// Checks that need no expected value, and so suit live traffic.
+import { z } from 'zod';
+import { canonicalJson } from '../../core/canonical-json.js';
+import { OUTCOMES, type Outcome } from '../../core/run.js';
+import { gapInTools, NO_ARGUMENTS } from '../evidence.js';
+import { type Metric, skip } from '../metric.js';
+import { define, fail, listOf, nameOption, oneOrMany, optionsFrom } from './define.js';
+import { shortName } from './tool-matching.js';
+
+const outcomeIsOptions = z.strictObject({
+  outcome: oneOrMany(z.enum(OUTCOMES), `expected one or more of: ${OUTCOMES.join(', ')}`).default('success'),
+  name: nameOption('outcome_is'),
+});
+export type OutcomeIsOptions = z.input<typeof outcomeIsOptions>;
+
+export const outcomeIsDefinition = define(
+  { key: 'outcomeIs', options: outcomeIsOptions, main: 'outcome' },
+  (options) => {
+    const wanted = listOf(options.outcome);
+    return {
+      needs: ['outcome'],
+      expectsOutcomes: wanted,
+      score: ({ outcome }) =>
+        wanted.includes(outcome as Outcome) || fail(`the outcome was ${outcome}, not ${wanted.join(' or ')}`),
+    };
+  },
+);
+
+/** Passes when the run ended in the outcome, or in one of a list. The default is `success`. */
+export function outcomeIs(options?: OutcomeIsOptions): Metric;
+export function outcomeIs(outcome: Outcome | Outcome[], options?: OutcomeIsOptions): Metric;
+export function outcomeIs(...args: unknown[]): Metric {
+  return outcomeIsDefinition.create(optionsFrom('outcome', args));
+}
+
+const ignoreOption = z.array(z.string()).default([]);
+
+const noToolErrorsOptions = z.strictObject({ ignore: ignoreOption, name: nameOption('no_tool_errors') });
+export type NoToolErrorsOptions = z.input<typeof noToolErrorsOptions>;
+
+const NO_TOOL_SPAN = skip(
+  'A tool call has no span, so how it ended is unknown. Instrument the tools with OpenTelemetry.',
+  'no_tool_span',
+);
+
+export const noToolErrorsDefinition = define({ key: 'noToolErrors', options: noToolErrorsOptions }, ({ ignore }) => ({
+  score(run) {
+    let isUnknown = false;
+    for (const { name, error } of run.tools) {
+      if (error === false || ignore.includes(name)) continue;
+      if (error) return fail(`${shortName(name)} failed`);
+      isUnknown = true;
+    }
+    return gapInTools(run) ?? (isUnknown ? NO_TOOL_SPAN : true);
+  },
+}));
+
+/** Passes when every tool call is known to have ended without an error. */
+export function noToolErrors(options?: NoToolErrorsOptions): Metric {
+  return noToolErrorsDefinition.create(options);
+}
+
+const noRepeatsOptions = z.strictObject({
+  max: z.int().min(1).default(1),
+  ignore: ignoreOption,
+  name: nameOption('no_repeated_tool_calls'),
+});
+export type NoRepeatedToolCallsOptions = z.input<typeof noRepeatsOptions>;
+
+function addOne(counts: Map<string, number>, key: string): number {
+  const count = (counts.get(key) ?? 0) + 1;
+  counts.set(key, count);
+  return count;
+}
+
+export const noRepeatedToolCallsDefinition = define(
+  { key: 'noRepeatedToolCalls', options: noRepeatsOptions },
+  ({ max, ignore }) => ({
+    score(run) {
+      if (run.tools.length <= max) return gapInTools(run) ?? true;
+      const byName = new Map<string, number>();
+      for (const { name } of run.tools) if (!ignore.includes(name)) addOne(byName, name);
+      const identical = new Map<string, number>();
+      let isUnknown = false;
+      for (const { name, args } of run.tools) {
+        if ((byName.get(name) ?? 0) <= max) continue;
+        if (args === null || args === undefined) isUnknown = true;
+        else if (addOne(identical, canonicalJson([name, args])) > max) {
+          return fail(
+            `${shortName(name)} was called more than ${max === 1 ? 'once' : `${max} times`} with the same arguments`,
+          );
+        }
+      }
+      return gapInTools(run) ?? (isUnknown ? NO_ARGUMENTS : true);
+    },
+  }),
+);
+
+/** Passes when no tool was called more than `max` times (once, by default) with the same arguments. */
+export function noRepeatedToolCalls(options?: NoRepeatedToolCallsOptions): Metric {
+  return noRepeatedToolCallsDefinition.create(options);
+}

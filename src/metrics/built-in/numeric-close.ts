@@ -1,0 +1,53 @@
+import { z } from 'zod';
+import { AaaError } from '../../core/errors.js';
+import type { Metric } from '../metric.js';
+import { answerNeeds } from './answer.js';
+import { define, fail, nameOption, optionsFrom } from './define.js';
+import { type DecimalMark, numbersIn } from './numbers.js';
+
+const numericCloseOptions = z.strictObject({
+  value: z.number().optional(),
+  tolerance: z.number().min(0).default(0),
+  relativeTolerance: z.number().min(0).default(0),
+  pick: z.enum(['last', 'first', 'only']).default('last'),
+  decimal: z.enum(['.', ',']).default('.'),
+  name: nameOption('numeric_close'),
+});
+export type NumericCloseOptions = z.input<typeof numericCloseOptions>;
+
+/** Allows for binary rounding, by which 0.1 + 0.2 is not 0.3. */
+const ROUNDING = 4 * Number.EPSILON;
+
+function expectedNumber(expected: unknown, decimal: DecimalMark): number {
+  const [number, ...others] = typeof expected === 'string' ? numbersIn(expected, decimal) : [expected];
+  if (Number.isFinite(number) && others.length === 0) return number as number;
+  throw new AaaError('invalid_expected', {
+    message: `The expected value is not one number with "${decimal}" as its decimal mark. Fix the case, or set decimal.`,
+  });
+}
+
+export const numericCloseDefinition = define(
+  { key: 'numericClose', options: numericCloseOptions, main: 'value' },
+  ({ value, tolerance, relativeTolerance, pick, decimal }) => ({
+    needs: answerNeeds(value),
+    score({ text, expected }) {
+      const wanted = value ?? expectedNumber(expected, decimal);
+      const numbers = numbersIn(text, decimal);
+      const found = numbers.at(pick === 'first' ? 0 : -1);
+      if (found === undefined) return fail('the answer holds no number');
+      if (pick === 'only' && numbers.length > 1) return fail(`the answer holds ${numbers.length} numbers`);
+      if (!Number.isFinite(found)) return fail(`the answer's ${pick} figure is not a plain number`);
+      const size = Math.abs(wanted);
+      const rounding = Number.isInteger(found) && Number.isInteger(wanted) ? 0 : size * ROUNDING;
+      const isClose = Math.abs(found - wanted) <= Math.max(tolerance, size * relativeTolerance) + rounding;
+      return isClose || fail(`the answer's ${pick} number is ${found}, not ${wanted}`);
+    },
+  }),
+);
+
+/** Passes when the answer's last number is within the tolerance of the expected one. */
+export function numericClose(options?: NumericCloseOptions): Metric;
+export function numericClose(value: number, options?: NumericCloseOptions): Metric;
+export function numericClose(...args: unknown[]): Metric {
+  return numericCloseDefinition.create(optionsFrom('value', args));
+}

@@ -1,0 +1,71 @@
+// Decides whether a run holds what a metric needs, and words what to do when it does not.
+import { AaaError } from '../core/errors.js';
+import type { Run } from '../core/run.js';
+import { type Need, type Score, type Skip, type Subject, skip } from './metric.js';
+
+const CAPTURE = 'Turn on content capture where the agent is instrumented (captureContent: true in the engine).';
+
+export const PARTIAL_RUN = skip(
+  'Spans of this run are missing. Check that the agent flushes its spans and that none are dropped or sampled out.',
+  'partial_run',
+);
+export const NO_ARGUMENTS = skip(`Tool arguments were not recorded. ${CAPTURE}`, 'no_content');
+export const NO_CASE = skip('Live traffic has no case to compare with. Use this metric in a suite.', 'no_case');
+const NO_ANSWER = skip(`No answer was recorded. ${CAPTURE}`, 'no_content');
+const NO_INPUT = skip(`No input was recorded. ${CAPTURE}`, 'no_content');
+const TOOLS_NOT_VISIBLE = skip(
+  'Tool calls cannot be seen in this run. Instrument the agent with OpenTelemetry, so that it emits tool spans or records model replies.',
+  'tools_not_visible',
+);
+
+/** Whether a value gives nothing to compare with. */
+export function isBlank(value: unknown): boolean {
+  return value === null || value === undefined || (typeof value === 'string' && value.trim() === '');
+}
+
+export function noExpectedValue(what = 'expected value'): AaaError {
+  return new AaaError('no_expected', {
+    message: `The case has no ${what} to compare with. Add one to the dataset, or give it to the metric.`,
+  });
+}
+
+/** Why a tool's absence from the run proves nothing, or null when every call is there. */
+export function gapInTools(run: Run): Skip | null {
+  if (run.completeness === 'partial') return PARTIAL_RUN;
+  return run.toolsVisible ? null : TOOLS_NOT_VISIBLE;
+}
+
+function gapInAnswer({ answer, outcome, completeness }: Run): Skip | Score | null {
+  // Without the run span, the last reply seen may not be the last one given.
+  if (outcome === null && completeness === 'partial') return PARTIAL_RUN;
+  if (answer !== null) return null;
+  if (outcome !== null && outcome !== 'success')
+    return { value: false, reason: `no answer: the outcome was ${outcome}` };
+  return completeness === 'partial' ? PARTIAL_RUN : NO_ANSWER;
+}
+
+/** What stands in for the metric's result when a need is not met, or null when it is. Throws for a faulty case. */
+export function unmet(need: Need, subject: Subject): Skip | Score | null {
+  switch (need) {
+    case 'text':
+      return gapInAnswer(subject);
+    case 'input':
+      return subject.input === null ? NO_INPUT : null;
+    case 'case':
+      return subject.case ? null : NO_CASE;
+    case 'expected':
+      if (!subject.case) return NO_CASE;
+      if (subject.expected === null) throw noExpectedValue();
+      return null;
+    case 'tools':
+      return gapInTools(subject);
+    case 'outcome':
+      return subject.outcome === null ? PARTIAL_RUN : null;
+    case 'complete':
+      return subject.completeness === 'partial' ? PARTIAL_RUN : null;
+    default:
+      throw new AaaError('invalid_metric', {
+        message: `"${need}" is not something a metric can need. Use text, input, expected, case, tools, outcome or complete.`,
+      });
+  }
+}

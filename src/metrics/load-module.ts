@@ -1,0 +1,29 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import type { Jiti } from 'jiti';
+import { AaaError, messageOf } from '../core/errors.js';
+
+let typeScriptLoader: Promise<Jiti> | undefined;
+
+async function importTypeScript(file: string): Promise<unknown> {
+  typeScriptLoader ??= import('jiti').then(({ createJiti }) =>
+    // Loaded natively, the user's `aaa-eval` is the very module that is running, and is not compiled again.
+    createJiti(import.meta.url, { interopDefault: true, nativeModules: ['aaa-eval'] }),
+  );
+  return (await typeScriptLoader).import(file);
+}
+
+/** Imports a JavaScript or TypeScript file of the user's, once per process, and returns its exports. */
+export async function importUserModule(path: string): Promise<Record<string, unknown>> {
+  const file = resolve(path);
+  if (!existsSync(file)) {
+    throw new AaaError('module_not_found', { message: `There is no file at ${file}. Check the path.` });
+  }
+  try {
+    const exports = /\.[cm]?tsx?$/.test(file) ? await importTypeScript(file) : await import(pathToFileURL(file).href);
+    return exports as Record<string, unknown>;
+  } catch (cause) {
+    throw new AaaError('module_failed', { message: `${file} could not be loaded: ${messageOf(cause)}`, cause });
+  }
+}

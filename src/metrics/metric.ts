@@ -1,0 +1,76 @@
+import type { Case } from '../core/case.js';
+import type { Outcome, Run } from '../core/run.js';
+
+/** What a metric is shown: the run, and what was expected of it. */
+export interface Subject extends Run {
+  /** The answer. Empty when `answer` is null. */
+  text: string;
+  /** The case's expected value. Null when it is missing or blank, and on live traffic. */
+  expected: unknown;
+  /** Absent on live traffic. */
+  case?: Case;
+}
+
+/**
+ * Evidence without which a metric is not called. `tools` means every tool call of the run, and `complete` means that
+ * no span is known to be missing.
+ */
+export type Need = 'text' | 'input' | 'expected' | 'case' | 'tools' | 'outcome' | 'complete';
+
+export interface Score {
+  /** Pass or fail, or a number from 0 to 1. */
+  value: boolean | number;
+  /** Exported to backends, so keep it short and leave the run's content out. */
+  reason?: string | null;
+  /** Whether a number is a pass. Without it the number is only measured. */
+  passed?: boolean | null;
+  /** The score's whole name. The default is the metric's. */
+  name?: string;
+  /** What a judge spent on it, in USD. */
+  cost?: number | null;
+}
+
+/** The metric could not tell. This is never a pass. */
+export interface Skip {
+  /** Why, as a stable code in snake case. */
+  skipped: string;
+  reason: string;
+  name?: string;
+  cost?: number | null;
+}
+
+export type SingleResult = boolean | number | Score | Skip;
+export type MetricResult = SingleResult | readonly SingleResult[] | readonly [value: boolean | number, reason: string];
+
+export interface MetricContext {
+  /** Aborts when the metric has run out of time or its verdict is no longer wanted. */
+  readonly signal: AbortSignal;
+}
+
+export type MetricFunction = (subject: Subject, context: MetricContext) => MetricResult | PromiseLike<MetricResult>;
+
+export interface Metric {
+  readonly name: string;
+  /** When this is left out, reading `text` or `tools` counts as needing them. */
+  readonly needs?: readonly Need[];
+  /** Change it when the metric's behaviour changes in a way that its options and source do not show. */
+  readonly version?: string;
+  /** The settings that decide its verdicts. They are hashed into the version. */
+  readonly options?: unknown;
+  /** The names of its scores, if it gives several. A skip or an error is then recorded under each. */
+  readonly scoreNames?: readonly string[];
+  /** Outcomes that this metric is there to see. A suite does not fail a case merely for ending in one. */
+  readonly expectsOutcomes?: readonly Outcome[];
+  /** A throw becomes an `error` verdict, which keeps the code of an `AaaError` and any numeric `cost` on it. */
+  score(subject: Subject, context: MetricContext): MetricResult | PromiseLike<MetricResult>;
+}
+
+/** What a metric returns when it cannot tell. */
+export function skip(reason: string, code = 'not_applicable'): Skip {
+  return { skipped: code, reason };
+}
+
+export function isMetric(value: unknown): value is Metric {
+  const { name, score } = (value ?? {}) as Partial<Metric>;
+  return typeof name === 'string' && name !== '' && typeof score === 'function';
+}

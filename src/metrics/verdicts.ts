@@ -1,0 +1,91 @@
+// Turns whatever a metric returned or threw into verdicts. Anything unclear is an error, so it cannot pass.
+import { AaaError, messageOf } from '../core/errors.js';
+import type { Verdict } from '../core/verdict.js';
+import type { Score, Skip } from './metric.js';
+
+/** How one metric's verdicts are labelled. */
+export interface Labels {
+  name: string;
+  scoreNames: readonly string[];
+  nameSuffix: string;
+  version: string;
+}
+
+function unscored(name: string, version: string, status: Verdict['status'], code: string, reason: string): Verdict {
+  return { name, version, status, value: null, passed: null, reason, code };
+}
+
+function withCost(verdict: Verdict, cost: unknown): Verdict {
+  if (typeof cost === 'number' && cost >= 0 && cost < Infinity) verdict.cost = cost;
+  return verdict;
+}
+
+function problemWith(value: unknown, passed: unknown): string | null {
+  if (typeof value !== 'boolean' && !(typeof value === 'number' && value >= 0 && value <= 1)) {
+    const shown = typeof value === 'number' || value === null || value === undefined ? value : `a ${typeof value}`;
+    return `The metric gave ${shown} as its value. Return true, false, a number from 0 to 1, or skip(reason).`;
+  }
+  if (passed === null) return null;
+  if (typeof passed !== 'boolean') return "The metric's `passed` is not true or false.";
+  return typeof value === 'boolean' && value !== passed ? "The metric's `value` and `passed` disagree." : null;
+}
+
+function verdictOf(result: unknown, defaultName: string, { version, nameSuffix }: Labels): Verdict {
+  const fields: Partial<Score & Skip> = typeof result === 'object' && result ? result : { value: result as boolean };
+  const { value, skipped, cost, passed = null } = fields;
+  const name = typeof fields.name === 'string' && fields.name ? fields.name + nameSuffix : defaultName;
+  const reason = fields.reason === undefined || fields.reason === null ? null : String(fields.reason);
+  if (skipped) return withCost(unscored(name, version, 'skipped', String(skipped), reason ?? 'skipped'), cost);
+  const problem = problemWith(value, passed);
+  if (problem) return withCost(unscored(name, version, 'error', 'invalid_score', problem), cost);
+  const mark = typeof value === 'boolean' ? value : passed;
+  return withCost({ name, version, status: 'scored', value: Number(value), passed: mark, reason, code: null }, cost);
+}
+
+export function addResult(verdicts: Verdict[], result: unknown, labels: Labels): void {
+  if (!Array.isArray(result)) {
+    const { name, scoreNames } = labels;
+    const verdict = verdictOf(result, name, labels);
+    if (verdict.name !== name || scoreNames.includes(name)) verdicts.push(verdict);
+    else spread(verdicts, verdict, scoreNames);
+  } else if (result.length === 2 && typeof result[1] === 'string') {
+    addResult(verdicts, { value: result[0], reason: result[1] }, labels);
+  } else if (result.length === 0) {
+    addError(verdicts, new AaaError('invalid_score', { message: 'The metric gave an empty list of scores.' }), labels);
+  } else {
+    const isDeclared = labels.scoreNames.length === result.length;
+    for (const [index, item] of result.entries()) {
+      verdicts.push(verdictOf(item, (isDeclared && labels.scoreNames[index]) || `${labels.name}.${index + 1}`, labels));
+    }
+  }
+}
+
+/** Records one verdict under each name, and its cost once. */
+function spread(verdicts: Verdict[], { cost, ...verdict }: Verdict, names: readonly string[]): void {
+  for (const [index, name] of names.entries()) verdicts.push(withCost({ ...verdict, name }, index === 0 && cost));
+}
+
+export function addError(verdicts: Verdict[], error: unknown, { name, version, scoreNames }: Labels): void {
+  let verdict = unscored(name, version, 'error', 'metric_threw', 'The metric threw a value that has no text.');
+  try {
+    // By name, since a user's module may have loaded its own copy of the class.
+    const { name: kind, code, cost } = Object(error) as AaaError & { cost?: unknown };
+    const ownCode = error instanceof AaaError || kind === 'AaaError' ? code : 'metric_threw';
+    verdict = withCost(unscored(name, version, 'error', ownCode, messageOf(error)), cost);
+  } catch {
+    // The general wording above stands.
+  }
+  spread(verdicts, verdict, scoreNames);
+}
+
+/** Two verdicts of one name would overwrite each other downstream, and the one lost could be the failure. */
+export function refuseRepeatedNames(verdicts: Verdict[]): void {
+  const seen = new Set<string>();
+  for (const [index, { name, version, cost }] of verdicts.entries()) {
+    if (seen.has(name)) {
+      const reason = `Two scores are named "${name}". Give each its own name.`;
+      verdicts[index] = withCost(unscored(`${name}#${index + 1}`, version, 'error', 'duplicate_score', reason), cost);
+    }
+    seen.add(name);
+  }
+}
