@@ -3,6 +3,35 @@ export { AaaError } from './core/errors.js';
 export type { Completeness, Message, Outcome, Run, RunHeader, ToolCall } from './core/run.js';
 export type { Span } from './core/span.js';
 export type { Verdict } from './core/verdict.js';
+export type {
+  Agent,
+  AgentContext,
+  ModelReply,
+  RunContext,
+  RunInput,
+  RunOptions,
+  RunResult,
+  RunUsage,
+  ToolResult,
+} from './engine/agent.js';
+export { Budget, type BudgetLimits } from './engine/budget.js';
+export { Engine, type EngineOptions, type RunListener } from './engine/engine.js';
+export type { Guardrail, GuardrailContext, GuardrailDecision, GuardrailEvent, Stage } from './engine/guardrails.js';
+export { agentTool, type Tool, type ToolOptions, ToolRegistry, tool } from './engine/tool.js';
+export { ToolLoop, type ToolLoopOptions } from './engine/tool-loop.js';
+export {
+  costOfCall,
+  hasKnownPrice,
+  type LLMClient,
+  LLMError,
+  type LLMMessage,
+  type LLMRequest,
+  type LLMResponse,
+  type LLMUsage,
+  type ToolSpec,
+} from './llm/client.js';
+export { FakeLLMClient, type FakeReply, type FakeScript, text, toolCall } from './llm/fake.js';
+export { costOf, type Price } from './llm/prices.js';
 export { contains, exactMatch, regex } from './metrics/built-in/answer.js';
 export { budgeted } from './metrics/built-in/budgeted.js';
 export { jsonValid } from './metrics/built-in/json-valid.js';

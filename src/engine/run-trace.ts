@@ -1,0 +1,47 @@
+import { randomFillSync } from 'node:crypto';
+import { type Context, isSpanContextValid, type SpanContext, type Tracer, trace } from '@opentelemetry/api';
+import { type Clock, systemClock } from '../core/clock.js';
+import type { Attributes } from '../core/span.js';
+
+export const SCOPE = 'aaa-eval';
+
+/** What the spans of a top-level run and of its child runs share. */
+export class RunTrace {
+  /** The caller's span. */
+  readonly parent: SpanContext | undefined;
+  /** Null once it is clear that no provider is listening. */
+  tracer: Tracer | null = trace.getTracer(SCOPE);
+  resource: Attributes = NO_RESOURCE;
+  /** How many spans have started, and how many of them go to the exporters. */
+  started = 0;
+  exported = 0;
+  readonly #clock: Clock;
+  readonly #offsetMs: number;
+
+  constructor(caller: Context, clock: Clock) {
+    const parent = trace.getSpanContext(caller);
+    this.parent = parent && isSpanContextValid(parent) ? parent : undefined;
+    this.#clock = clock;
+    this.#offsetMs = clock.now() - performance.now();
+  }
+
+  /** Milliseconds since the epoch. On the system clock they have fractions and never go back during a run. */
+  now(): number {
+    return this.#clock === systemClock ? this.#offsetMs + performance.now() : this.#clock.now();
+  }
+}
+
+const serviceName = process.env.OTEL_SERVICE_NAME;
+const NO_RESOURCE: Attributes = serviceName ? { 'service.name': serviceName } : {};
+
+const pool = Buffer.alloc(4096);
+let used = pool.length;
+
+export function randomId(bytes: 8 | 16): string {
+  if (used + bytes > pool.length) {
+    randomFillSync(pool);
+    used = 0;
+  }
+  used += bytes;
+  return pool.toString('hex', used - bytes, used);
+}

@@ -1,0 +1,124 @@
+import type { z } from 'zod';
+import { AaaError, messageOf } from '../core/errors.js';
+import type { JsonSchema, ToolSpec } from '../llm/client.js';
+import type { Agent, RunContext, RunOptions } from './agent.js';
+
+export interface Tool extends ToolSpec {
+  /** Checks the arguments and does the work. What it throws goes back to the model. */
+  call(args: unknown, context: RunContext): unknown;
+}
+
+export interface ToolOptions<Args> {
+  name: string;
+  description?: string;
+  /** Describes the arguments to the model, and checks them. Without it, any object will do. */
+  input?: z.ZodType<Args>;
+  /** What the model is told, in place of the JSON Schema of `input`. */
+  parameters?: JsonSchema;
+  run(args: Args, context: RunContext): unknown;
+}
+
+/** Zod is reached through the schema's Standard Schema interface, so that importing the engine does not load it. */
+export function tool<Args = Record<string, unknown>>(options: ToolOptions<Args>): Tool {
+  const { name, description = '', input } = options;
+  if (typeof name !== 'string' || !name || typeof options.run !== 'function' || (input && !input['~standard'])) {
+    throw new AaaError('invalid_tool', {
+      message: 'A tool needs a name and a run function, and its input is a schema such as z.object({ … }).',
+    });
+  }
+  const run = (checked: Checked<Args>, context: RunContext): unknown => {
+    if (!checked.issues) return options.run(checked.value, context);
+    throw badArguments(name, checked.issues.map(describeIssue).join('; '));
+  };
+  return {
+    name,
+    description,
+    parameters: options.parameters ?? (input ? parametersOf(name, input) : { type: 'object', properties: {} }),
+    call(args, context) {
+      if (typeof args !== 'object' || args === null || Array.isArray(args)) {
+        throw badArguments(name, 'they must be one valid JSON object');
+      }
+      const checked = input ? input['~standard'].validate(args) : { value: args as Args };
+      return checked instanceof Promise ? checked.then((settled) => run(settled, context)) : run(checked, context);
+    },
+  };
+}
+
+type Checked<Args> = Awaited<ReturnType<z.ZodType<Args>['~standard']['validate']>>;
+
+function describeIssue({ path, message }: NonNullable<Checked<unknown>['issues']>[number]): string {
+  const field = path?.map((part) => String(typeof part === 'object' ? part.key : part)).join('.');
+  return field ? `${field}: ${message}` : message;
+}
+
+function badArguments(name: string, problem: string): AaaError {
+  return new AaaError('invalid_arguments', { message: `Invalid arguments for ${name}: ${problem}.` });
+}
+
+function parametersOf(name: string, input: z.ZodType): JsonSchema {
+  let problem = 'it needs zod 4.2 or newer';
+  try {
+    const { $schema: _, ...schema } = input['~standard'].jsonSchema?.input({ target: 'draft-07' }) ?? {};
+    if (Object.keys(schema).length > 0) return schema;
+  } catch (error) {
+    problem = messageOf(error);
+  }
+  throw new AaaError('invalid_tool', {
+    message: `The input of tool "${name}" has no JSON Schema (${problem}). Change it, or give \`parameters\` as well.`,
+  });
+}
+
+/** A tool that hands a task to another agent, as a child run. */
+export function agentTool(
+  agent: Agent,
+  options: { description: string; name?: string; budget?: RunOptions['budget'] },
+): Tool {
+  const { name = agent.name, description, budget } = options;
+  return tool({
+    name,
+    description,
+    parameters: { type: 'object', properties: { task: { type: 'string' } }, required: ['task'] },
+    async run({ task }, context) {
+      if (typeof task !== 'string') throw badArguments(name, 'task must be a string');
+      const { output, error } = await context.delegate(agent, task, { budget });
+      if (error) throw error;
+      return output;
+    },
+  });
+}
+
+/** Tools by name. */
+export class ToolRegistry implements Iterable<Tool> {
+  readonly #tools = new Map<string, Tool>();
+  #specs: readonly ToolSpec[] | undefined;
+
+  constructor(tools: Iterable<Tool> = []) {
+    for (const each of tools) this.register(each);
+  }
+
+  register(added: Tool): this {
+    if (typeof added?.call !== 'function' || !added.parameters) {
+      throw new AaaError('invalid_tool', { message: 'This is not a tool. Make one with tool({ name, input, run }).' });
+    }
+    if (this.#tools.has(added.name)) {
+      throw new AaaError('duplicate_tool', { message: `Two tools are named "${added.name}". Rename one.` });
+    }
+    this.#tools.set(added.name, added);
+    this.#specs = undefined;
+    return this;
+  }
+
+  get(name: string): Tool | undefined {
+    return this.#tools.get(name);
+  }
+
+  /** The `tools` of a model request. */
+  get specs(): readonly ToolSpec[] {
+    this.#specs ??= [...this].map(({ name, description, parameters }) => ({ name, description, parameters }));
+    return this.#specs;
+  }
+
+  [Symbol.iterator](): Iterator<Tool> {
+    return this.#tools.values();
+  }
+}
