@@ -1,0 +1,94 @@
+// Installs the programs of the stack from their package registries, once, outside the checkout.
+import { spawn } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export const VERSIONS = { kafka: '4.4.0', builder: 'v0.165.0', jaeger: 'v1.75.0' };
+
+export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+
+const CACHE =
+  process.env.AAA_STACK_CACHE ?? join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'aaa-eval', 'stack');
+
+// Debug information takes a good part of the build's time and nobody reads it.
+const GO_BUILD = ['build', '-gcflags=all=-dwarf=false', '-ldflags=-s -w'];
+
+function run(command, args, cwd) {
+  return new Promise((resolve, reject) => {
+    const env = { ...process.env, CGO_ENABLED: '0' };
+    spawn(command, args, { cwd, env, stdio: ['ignore', 2, 2] })
+      .on('error', (cause) => reject(new Error(`Cannot run ${command}. Install it and try again.`, { cause })))
+      .on('exit', (code) => (code === 0 ? resolve() : reject(new Error(`${command} ${args.join(' ')} failed.`))));
+  });
+}
+
+/** The folder that `build` fills. It is named after the recipe, and appears only when whole. */
+async function cached(name, recipe, build) {
+  const folder = join(CACHE, `${name}-${createHash('sha256').update(recipe).digest('hex').slice(0, 12)}`);
+  if (existsSync(folder)) return folder;
+  console.error(`Installing ${name} into ${folder}. This is done once and can take minutes.`);
+  mkdirSync(CACHE, { recursive: true });
+  const draft = mkdtempSync(join(CACHE, `${name}-draft-`));
+  try {
+    await build(draft);
+    if (!existsSync(folder)) renameSync(draft, folder);
+  } finally {
+    rmSync(draft, { recursive: true, force: true });
+  }
+  return folder;
+}
+
+/** Resolves to the Java class path of a Kafka broker. */
+export async function installKafka() {
+  const dependency = (group, artifact, version) =>
+    `<dependency><groupId>${group}</groupId><artifactId>${artifact}</artifactId><version>${version}</version></dependency>`;
+  const pom = `<project><modelVersion>4.0.0</modelVersion>
+<groupId>aaa-eval</groupId><artifactId>kafka</artifactId><version>1</version>
+<dependencies>
+${dependency('org.apache.kafka', 'kafka_2.13', VERSIONS.kafka)}
+${dependency('org.slf4j', 'slf4j-simple', '1.7.36')}
+</dependencies></project>`;
+  const folder = await cached('kafka', pom, (draft) => {
+    writeFileSync(join(draft, 'pom.xml'), pom);
+    const goal = 'org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies';
+    return run('mvn', ['--batch-mode', '--quiet', goal, '-DoutputDirectory=libs'], draft);
+  });
+  return join(folder, 'libs', '*');
+}
+
+/** Resolves to the Collector that collector/builder.yaml describes. */
+export async function installCollector() {
+  const manifest = join(ROOT, 'collector', 'builder.yaml');
+  const recipe = readFileSync(manifest, 'utf8')
+    .match(/gomod: .*/g)
+    .join();
+  const folder = await cached('collector', recipe, async (draft) => {
+    const builder = `go.opentelemetry.io/collector/cmd/builder@${VERSIONS.builder}`;
+    await run('go', ['run', builder, '--config', manifest, '--skip-compilation'], draft);
+    await run('go', [...GO_BUILD, '-o', '../otelcol', '.'], join(draft, 'build'));
+  });
+  return join(folder, 'otelcol');
+}
+
+/** Resolves to Jaeger v2, which is published in the module's v1 releases. */
+export async function installJaeger() {
+  const program = 'github.com/jaegertracing/jaeger/cmd/jaeger';
+  const folder = await cached('jaeger', VERSIONS.jaeger, async (draft) => {
+    await run('go', ['mod', 'init', 'stack'], draft);
+    await run('go', ['get', '-tool', `${program}@${VERSIONS.jaeger}`], draft);
+    await run('go', [...GO_BUILD, '-o', 'jaeger', program], draft);
+  });
+  return join(folder, 'jaeger');
+}
+
+/** Resolves to Helm and Compose, which check the deployment files. */
+export async function installValidators() {
+  const packages = ['kubernetes-helm=4', 'docker-compose'];
+  const folder = await cached('validators', packages.join(), (draft) =>
+    run('micromamba', ['create', '--yes', '--quiet', '--prefix', join(draft, 'env'), '-c', 'conda-forge', ...packages]),
+  );
+  return { helm: join(folder, 'env', 'bin', 'helm'), compose: join(folder, 'env', 'bin', 'docker-compose') };
+}
