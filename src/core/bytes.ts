@@ -1,0 +1,10 @@
+/** The same memory as a Buffer. Buffers arrive from other threads as plain byte arrays. */
+export function asBuffer(bytes: Uint8Array): Buffer {
+  return Buffer.isBuffer(bytes) ? bytes : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+}
+
+export const MiB = 1024 * 1024;
+
+export function formatBytes(bytes: number): string {
+  return bytes < MiB ? `${bytes} bytes` : `${Number((bytes / MiB).toFixed(1))} MiB`;
+}

@@ -1,0 +1,71 @@
+import { AaaError, messageOf } from '../../core/errors.js';
+import { messageType } from './schema.js';
+import type { Signal } from './wire.js';
+
+type JsonObject = Record<string, unknown>;
+
+const PATHS = {
+  traces: ['resourceSpans', 'scopeSpans', 'spans'],
+  logs: ['resourceLogs', 'scopeLogs', 'logRecords'],
+} as const;
+
+const ID_FIELDS = ['traceId', 'spanId', 'parentSpanId'];
+const HEX_ID = /^(?:[0-9a-f]{16}){1,2}$/i;
+const BASE64_ID = /^(?:[\w+/-]{11}=?|[\w+/-]{22}(?:==)?)$/;
+/** One byte, so that whoever checks ids next finds the wrong length. */
+const MALFORMED_ID = Buffer.of(0);
+
+/** Converts a parsed OTLP/JSON request, so that one set of readers serves both encodings. Rewrites its ids in place. */
+export function jsonToProtobuf(signal: Signal, request: unknown): Uint8Array {
+  try {
+    if (!isObject(request)) throw new TypeError(`expected an object with "${PATHS[signal][0]}"`);
+    convertIds(signal, request, idBytes);
+    const type = messageType(signal);
+    return type.encode(type.fromObject(request)).finish();
+  } catch (cause) {
+    throw new AaaError('not_otlp', { message: `This is not OTLP JSON: ${messageOf(cause)}.`, cause });
+  }
+}
+
+/** The protobuf form of a request body in OTLP/JSON. */
+export function jsonBytesToProtobuf(signal: Signal, body: Uint8Array): Uint8Array {
+  let request: unknown;
+  try {
+    request = JSON.parse(new TextDecoder().decode(body));
+  } catch (cause) {
+    throw new AaaError('not_otlp', { message: `This is not JSON: ${messageOf(cause)}.`, cause });
+  }
+  return jsonToProtobuf(signal, request);
+}
+
+export function protobufToJson(signal: Signal, request: Uint8Array): JsonObject {
+  const type = messageType(signal);
+  const json = type.toObject(type.decode(request), { longs: String, bytes: String, json: true });
+  convertIds(signal, json, (base64) => Buffer.from(base64, 'base64').toString('hex'));
+  return json;
+}
+
+/** OTLP asks for hex. Generic protobuf printers write base64, whose lengths cannot be mistaken for it. */
+function idBytes(id: string): Buffer {
+  if (HEX_ID.test(id)) return Buffer.from(id, 'hex');
+  return BASE64_ID.test(id) ? Buffer.from(id, 'base64') : MALFORMED_ID;
+}
+
+function convertIds(signal: Signal, request: JsonObject, convert: (id: string) => unknown): void {
+  let items = [request];
+  for (const key of PATHS[signal]) items = items.flatMap((parent) => objectsAt(parent, key));
+  for (const item of items.concat(items.flatMap((span) => objectsAt(span, 'links')))) {
+    for (const field of ID_FIELDS) {
+      if (item[field]) item[field] = convert(String(item[field]));
+    }
+  }
+}
+
+function objectsAt(parent: JsonObject, key: string): JsonObject[] {
+  const value = parent[key];
+  return Array.isArray(value) ? value.filter(isObject) : [];
+}
+
+function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

@@ -1,0 +1,140 @@
+import protobuf, { type Writer } from 'protobufjs/minimal.js';
+import { SCORE_EVENT_NAME, SCORE_SPAN_NAME } from '../../core/attributes.js';
+import { formatBytes, MiB } from '../../core/bytes.js';
+import { AaaError } from '../../core/errors.js';
+import {
+  type BufferReader,
+  Envelope,
+  eachScope,
+  fieldEnd,
+  hasField,
+  LogTag,
+  NO_TRACE_ID,
+  readMessage,
+  type Sections,
+  type Signal,
+  SpanTag,
+  skipField,
+} from './wire.js';
+
+/** Each trace gets its own copy of the resource, so a request can grow. Real ones grow by a small factor. */
+const MAX_REPEATED_BYTES = 256 * MiB;
+
+export interface TracePart {
+  traceId: string;
+  /** The prefix, then a whole OTLP request holding this trace's items unchanged. */
+  bytes: Uint8Array;
+}
+
+export interface SplitRequest {
+  parts: TracePart[];
+  accepted: number;
+  /** Spans whose ids are missing or malformed. */
+  rejected: number;
+  /** Our own scores, and log records that belong to no span. */
+  ignored: number;
+}
+
+interface Slice {
+  resource: Sections;
+  scope: Sections;
+  members: Sections['members'];
+}
+
+const LAYOUTS = {
+  traces: { traceId: SpanTag.traceId, spanId: SpanTag.spanId, name: SpanTag.name, own: Buffer.from(SCORE_SPAN_NAME) },
+  logs: { traceId: LogTag.traceId, spanId: LogTag.spanId, name: LogTag.eventName, own: Buffer.from(SCORE_EVENT_NAME) },
+};
+
+const OWN = Symbol('one of our scores');
+
+/** Sorts a protobuf request by trace, reading ids and names only. */
+export function splitByTrace(signal: Signal, request: Uint8Array, prefix: Uint8Array = new Uint8Array()): SplitRequest {
+  return readMessage(request, (reader) => {
+    const result: SplitRequest = { parts: [], accepted: 0, rejected: 0, ignored: 0 };
+    const traces = new Map<string, Slice[]>();
+    let repeatedBytes = 0;
+    eachScope(reader, (resource, scope) => {
+      const headBytes = sizeOf(resource.rest) + sizeOf(scope.rest);
+      for (const member of scope.members) {
+        reader.pos = member.start;
+        const traceId = traceOf(reader, member.end, signal);
+        if (typeof traceId !== 'string') {
+          result[traceId === null && signal === 'traces' ? 'rejected' : 'ignored']++;
+          continue;
+        }
+        result.accepted++;
+        const slices = traces.get(traceId) ?? [];
+        if (slices.length === 0) traces.set(traceId, slices);
+        const last = slices.at(-1);
+        if (last?.scope === scope) last.members.push(member);
+        else {
+          slices.push({ resource, scope, members: [member] });
+          repeatedBytes += headBytes;
+        }
+      }
+    });
+    if (repeatedBytes > MAX_REPEATED_BYTES) {
+      throw new AaaError('too_large', {
+        message: `Repeating the resource for each trace takes over ${formatBytes(MAX_REPEATED_BYTES)}. Send fewer traces per request, or a smaller resource.`,
+      });
+    }
+    result.parts = writeParts(reader.buf, traces, prefix, repeatedBytes);
+    return result;
+  });
+}
+
+function sizeOf(fields: readonly Uint8Array[]): number {
+  return fields.reduce((total, field) => total + field.length, 0);
+}
+
+/** The item's trace id, or null when its ids are unusable. */
+function traceOf(reader: BufferReader, end: number, signal: Signal): string | typeof OWN | null {
+  const { buf } = reader;
+  const layout = LAYOUTS[signal];
+  let traceId = NO_TRACE_ID;
+  let hasSpanId = false;
+  let parentIsValid = true;
+  let own = false;
+  while (hasField(reader, end)) {
+    const tag = reader.tag();
+    if ((tag & 7) !== 2) {
+      skipField(reader, tag);
+      continue;
+    }
+    const stop = fieldEnd(reader);
+    const start = reader.pos;
+    const size = stop - start;
+    if (tag === layout.traceId) traceId = size === 16 ? buf.toString('hex', start, stop) : NO_TRACE_ID;
+    else if (tag === layout.spanId)
+      hasSpanId = size === 8 && (buf.readInt32LE(start) | buf.readInt32LE(start + 4)) !== 0;
+    else if (tag === layout.name) own = size === layout.own.length && layout.own.compare(buf, start, stop) === 0;
+    else if (tag === SpanTag.parentSpanId && signal === 'traces') parentIsValid = size === 0 || size === 8;
+    reader.pos = stop;
+  }
+  if (own) return OWN;
+  return traceId !== NO_TRACE_ID && hasSpanId && parentIsValid ? traceId : null;
+}
+
+function writeParts(source: Buffer, traces: Map<string, Slice[]>, prefix: Uint8Array, extraBytes: number): TracePart[] {
+  const writer = protobuf.Writer.create();
+  // Sized once: growing by doubling would copy the request several times.
+  writer.buf = Buffer.allocUnsafe(source.length + extraBytes + traces.size * (prefix.length + 32));
+  const ranges = Array.from(traces, ([traceId, slices]) => {
+    const start = writer.pos;
+    writer.raw(prefix);
+    for (const slice of slices) writeSlice(writer, source, slice);
+    return { traceId, start, end: writer.pos };
+  });
+  const written = writer.finish(true);
+  return ranges.map(({ traceId, start, end }) => ({ traceId, bytes: written.subarray(start, end) }));
+}
+
+function writeSlice(writer: Writer, source: Buffer, { resource, scope, members }: Slice): void {
+  writer.uint32(Envelope.resourceGroup).fork();
+  for (const field of resource.rest) writer.raw(field);
+  writer.uint32(Envelope.member).fork();
+  for (const field of scope.rest) writer.raw(field);
+  for (const { start, end } of members) writer.uint32(Envelope.member).bytes(source.subarray(start, end));
+  writer.ldelim().ldelim();
+}
