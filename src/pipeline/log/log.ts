@@ -55,11 +55,14 @@ export interface Claim {
   readonly partition: number;
   /** Aborts when the partition should be given up. Writes still succeed until the work returns, if nobody took over. */
   readonly signal: AbortSignal;
-  /** The group's last checkpoint here, with the state saved beside it. Null for a new group. */
+  /** The group's last checkpoint here, and the last state it saved (empty if none). Null for a new group. */
   readonly restored: { checkpoint: Checkpoint; state: Uint8Array } | null;
   /** Durably appends to the same partition of another topic. */
   append(topic: Topic, records: readonly NewRecord[]): Promise<void>;
-  /** Durably replaces the checkpoint. `state` can be megabytes. */
+  /**
+   * Durably replaces the checkpoint. `state` can be megabytes and so is saved less often: without it, the state saved
+   * before stays. A crash may keep the new state with the old checkpoint, never the reverse.
+   */
   commit(checkpoint: Checkpoint, state?: Uint8Array): Promise<void>;
 }
 
@@ -82,7 +85,12 @@ export interface Log {
   join(topic: Topic, group: string, work: (claim: Claim) => Promise<void>, signal: AbortSignal): Promise<void>;
   /** Writes the checkpoints a group starts from, one for each partition, unless it has them already. */
   createGroup(topic: Topic, group: string, checkpoints: readonly Checkpoint[]): Promise<void>;
-  /** The latest checkpoints of every group. */
+  /** The latest checkpoints of every group. Ingest asks every second, so this must be cheap. */
   checkpoints(): Promise<GroupCheckpoint[]>;
   close(): Promise<void>;
+}
+
+/** Groups of different topics may share a name. */
+export function groupKey({ topic, group }: { topic: Topic; group: string }): string {
+  return `${topic}/${group}`;
 }

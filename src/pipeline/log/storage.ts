@@ -1,0 +1,39 @@
+import type { GroupCheckpoint, Topic } from './log.js';
+
+/** Where a block of records lies in its topic. */
+export interface Extent {
+  offset: number;
+  count: number;
+  /** The bytes appended to the topic before this block. */
+  position: number;
+  size: number;
+}
+
+/** Records that were appended together. */
+export interface Segment extends Extent {
+  topic: Topic;
+  time: number;
+  block: Uint8Array;
+}
+
+export interface SavedCheckpoint {
+  checkpoint: GroupCheckpoint;
+  /** Absent: the state saved before stays. */
+  state: Uint8Array | undefined;
+}
+
+/** What an embedded log keeps its data in. */
+export interface Storage {
+  /** All or nothing, and durable when it returns. */
+  write(segments: readonly Segment[], checkpoints: readonly SavedCheckpoint[]): void;
+  /** The segment that holds `offset`, or the first if that is gone, and those after it up to about `bytes`. */
+  segments(topic: Topic, offset: number, bytes: number): Segment[];
+  /** The last segment that starts at or before `offset`, or the first if that is gone. */
+  extentAt(topic: Topic, offset: number): Extent | undefined;
+  /** Deletes the segments that end by both `offset` and `position`, but never the last, which marks the end. */
+  trim(topic: Topic, offset: number, position: number): void;
+  checkpoints(): GroupCheckpoint[];
+  state(topic: Topic, group: string): Uint8Array | undefined;
+  removeGroup(topic: Topic, group: string): void;
+  close(): void;
+}

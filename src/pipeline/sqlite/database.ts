@@ -1,0 +1,71 @@
+import { existsSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import Database from 'better-sqlite3';
+import { AaaError, messageOf } from '../../core/errors.js';
+
+export type Connection = Database.Database;
+
+export interface DatabaseFile {
+  name: string;
+  /** Each brings the file from the version at its index to the next. */
+  migrations: readonly string[];
+  /** Settings that must come before the first write. */
+  pragmas: readonly string[];
+  /** No other process may open the file meanwhile. */
+  exclusive?: boolean;
+}
+
+/** Opens a file of the data folder for writing, creating both if need be. Every commit is on disk when it returns. */
+export function openForWriting(folder: string, file: DatabaseFile): Connection {
+  return open(folder, file, () => {
+    // Runs hold prompts and answers.
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    return new Database(join(folder, file.name), { timeout: file.exclusive ? 0 : 5000 });
+  });
+}
+
+/** Opens a file beside whoever is writing it. */
+export function openForReading(folder: string, file: DatabaseFile): Connection {
+  const path = join(folder, file.name);
+  if (!existsSync(path)) {
+    throw new AaaError('no_data', {
+      message: `${folder} holds no stored runs. Give --data the folder that "aaa serve" was started with.`,
+    });
+  }
+  return open(folder, file, () => new Database(path, { readonly: true }));
+}
+
+function open(folder: string, file: DatabaseFile, connect: () => Connection): Connection {
+  let database: Connection | undefined;
+  try {
+    database = connect();
+    prepare(database, file);
+    return database;
+  } catch (cause) {
+    database?.close();
+    if (cause instanceof AaaError) throw cause;
+    if (cause instanceof Database.SqliteError && cause.code === 'SQLITE_BUSY') {
+      const message = `Another "aaa serve" is using ${folder}. Stop it, or give this one its own --data folder.`;
+      throw new AaaError('data_in_use', { message, cause });
+    }
+    const message = `Cannot open ${join(folder, file.name)}: ${messageOf(cause)}. Check the folder given as --data.`;
+    throw new AaaError('data_unusable', { message, cause });
+  }
+}
+
+function prepare(database: Connection, { migrations, pragmas, exclusive }: DatabaseFile): void {
+  if (exclusive) database.pragma('locking_mode = EXCLUSIVE');
+  const version = database.pragma('user_version', { simple: true }) as number;
+  if (version > migrations.length) {
+    throw new AaaError('data_too_new', {
+      message: `${database.name} has format version ${version}, and this release reads up to ${migrations.length}. Upgrade aaa-eval.`,
+    });
+  }
+  if (database.readonly) return;
+  for (const pragma of [...pragmas, 'journal_mode = WAL', 'synchronous = FULL']) database.pragma(pragma);
+  // Also when there is nothing to migrate, since the first write is what takes an exclusive lock.
+  database.transaction(() => {
+    for (const migration of migrations.slice(version)) database.exec(migration);
+    database.pragma(`user_version = ${migrations.length}`);
+  })();
+}

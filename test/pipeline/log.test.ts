@@ -1,0 +1,96 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import Database from 'better-sqlite3';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { systemClock } from '../../src/core/clock.js';
+import { EmbeddedLog } from '../../src/pipeline/log/embedded.js';
+import { Topic } from '../../src/pipeline/log/log.js';
+import { memoryLog, memoryStorage } from '../../src/pipeline/log/memory.js';
+import { sqliteLog } from '../../src/pipeline/sqlite/log-storage.js';
+import { tempFolder } from '../support/temp.js';
+import { logContract, readAll } from './log-contract.js';
+
+logContract('memory', () => {
+  const storage = memoryStorage();
+  return () => new EmbeddedLog(storage, { clock: systemClock });
+});
+
+logContract('SQLite', () => {
+  const folder = tempFolder();
+  return () => sqliteLog(folder);
+});
+
+const record = { key: '', value: Buffer.alloc(100) };
+const offsets = async (log, topic) => (await readAll(log, topic)).map(({ offset }) => offset);
+
+describe.each([
+  ['memory', () => memoryLog()],
+  ['SQLite', () => sqliteLog(tempFolder())],
+])('reclaiming the %s log', (_name, open) => {
+  async function filled() {
+    const log = open();
+    onTestFinished(() => log.close());
+    for (let index = 0; index < 5; index++) await log.append(Topic.telemetry, [record]);
+    return log;
+  }
+
+  test('keeps what any group has yet to read or asks to keep', async () => {
+    const log = await filled();
+    await log.createGroup(Topic.telemetry, 'slow', [{ offset: 1, keep: {}, counts: {} }]);
+    await log.createGroup(Topic.telemetry, 'holding', [{ offset: 5, keep: { [Topic.telemetry]: 3 }, counts: {} }]);
+    log.reclaim();
+    expect(await offsets(log, Topic.telemetry)).toEqual([1, 2, 3, 4]);
+    expect(log.unreadBytes(Topic.telemetry, 'slow')).toBe(4 * 105);
+    expect(log.unreadBytes(Topic.telemetry, 'holding')).toBe(0);
+
+    log.removeGroup(Topic.telemetry, 'slow');
+    log.reclaim();
+    expect(await offsets(log, Topic.telemetry)).toEqual([3, 4]);
+  });
+
+  test('never reuses an offset', async () => {
+    const log = await filled();
+    log.reclaim();
+    await log.append(Topic.telemetry, [record]);
+    expect(await log.bounds(Topic.telemetry)).toEqual([{ start: 4, end: 6 }]);
+  });
+});
+
+test('appends that fail leave no gap, and later ones succeed', async () => {
+  const storage = memoryStorage();
+  let full = true;
+  const write = (...writes) => {
+    if (full) throw new Error('disk full');
+    storage.write(...writes);
+  };
+  const log = new EmbeddedLog({ ...storage, write }, { clock: systemClock });
+  await expect(log.append(Topic.runs, [record])).rejects.toThrow('disk full');
+  full = false;
+  await log.append(Topic.runs, [record]);
+  expect(await offsets(log, Topic.runs)).toEqual([0]);
+});
+
+describe('a data folder', () => {
+  test('is private, and refuses a second owner until the first has closed', async () => {
+    const folder = join(tempFolder(), 'data');
+    await sqliteLog(folder).close();
+    const first = sqliteLog(folder);
+    expect(statSync(folder).mode & 0o777).toBe(0o700);
+    expect(() => sqliteLog(folder)).toThrow('Another "aaa serve" is using');
+    await first.close();
+    await sqliteLog(folder).close();
+  });
+
+  test('of a newer release is refused', async () => {
+    const folder = tempFolder();
+    await sqliteLog(folder).close();
+    new Database(join(folder, 'log.db')).exec('PRAGMA user_version = 99').close();
+    expect(() => sqliteLog(folder)).toThrow('format version 99');
+  });
+
+  test('that holds something else says so', () => {
+    expect(() => sqliteLog(tempFolder({ 'log.db': 'a shopping list, not a database' }))).toThrow(
+      /Cannot open .*log\.db/,
+    );
+  });
+});
