@@ -1,0 +1,111 @@
+import type { Attributes } from '../../../core/span.js';
+
+export type Fields = Record<string, unknown>;
+
+/** Deeper values are cut, since `JSON.stringify` overflows the stack on them. */
+const MAX_DEPTH = 100;
+
+export function isFields(value: unknown): value is Fields {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function listOf(value: unknown): unknown[] {
+  if (Array.isArray(value)) return value;
+  return value === undefined || value === null ? [] : [value];
+}
+
+/** A name or an id: a string that is not empty, or a number as text. */
+export function labelOf(value: unknown): string | null {
+  if (typeof value === 'number') return String(value);
+  return typeof value === 'string' && value !== '' ? value : null;
+}
+
+/** A count or a price. Some exporters write numbers as strings. */
+export function amountOf(value: unknown): number | null {
+  const amount = typeof value === 'string' && value.trim() !== '' ? Number(value) : value;
+  return typeof amount === 'number' && amount >= 0 && amount <= Number.MAX_SAFE_INTEGER ? amount : null;
+}
+
+export function firstOf(fields: Fields, keys: readonly string[]): unknown {
+  for (const key of keys) {
+    const value = fields[key];
+    if (value !== undefined && value !== null) return value;
+  }
+  return undefined;
+}
+
+/** Attributes hold objects, lists and quoted strings as JSON text. Anything else comes back as it is. */
+export function decoded(value: unknown): unknown {
+  if (typeof value !== 'string' || !/^\s*[[{"]/.test(value)) return value;
+  try {
+    return JSON.parse(value);
+  } catch {
+    return value;
+  }
+}
+
+function isPlain(value: unknown, depth: number): boolean {
+  if (typeof value === 'number') return Number.isFinite(value);
+  if (typeof value !== 'object' || value === null) return typeof value !== 'bigint' && value !== undefined;
+  if (depth === 0) return false;
+  for (const key in value) if (!isPlain((value as Fields)[key], depth - 1)) return false;
+  return true;
+}
+
+/** The value as it would come back from JSON. */
+export function plain(value: unknown, depth = MAX_DEPTH): unknown {
+  if (isPlain(value, depth)) return value;
+  if (typeof value !== 'object' || value === null || depth === 0) return null;
+  if (Array.isArray(value)) return value.map((item) => plain(item, depth - 1));
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, plain(item, depth - 1)]));
+}
+
+export function asText(value: unknown): string {
+  if (typeof value === 'string') return value;
+  return value === undefined || value === null ? '' : JSON.stringify(plain(value));
+}
+
+/** A tool's arguments or result. `25` is a number, while `007` and `1.10` stay as they were written. */
+export function toolValueOf(value: unknown): unknown {
+  if (value === 'true' || value === 'false') return value === 'true';
+  const isNumber = typeof value === 'string' && value.length < 25 && String(Number(value)) === value;
+  return plain(isNumber && Number.isFinite(Number(value)) ? Number(value) : decoded(value));
+}
+
+/** JSON with sorted keys, equal for equal values. */
+export function canonical(value: unknown): string {
+  return JSON.stringify(plain(value), (_key, item: unknown) =>
+    isFields(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
+  );
+}
+
+const MAX_KEY_PARTS = 12;
+
+/** Rebuilds the list that was flattened into keys such as `prefix.0.role`. `prefix` ends in a dot. */
+export function unflatten(attributes: Attributes, prefix: string): unknown[] {
+  const root: Fields = Object.create(null);
+  for (const key in attributes) {
+    if (!key.startsWith(prefix)) continue;
+    const path = key.slice(prefix.length).split('.', MAX_KEY_PARTS);
+    const leaf = path.pop() as string;
+    let parent = root;
+    for (const part of path) {
+      if (!isFields(parent[part]) || Object.getPrototypeOf(parent[part]) !== null) parent[part] = Object.create(null);
+      parent = parent[part] as Fields;
+    }
+    parent[leaf] ??= attributes[key];
+  }
+  return Object.keys(root).flatMap((key) => (/^\d+$/.test(key) ? [withLists(root[key])] : []));
+}
+
+function withLists(value: unknown, depth = MAX_KEY_PARTS): unknown {
+  if (!isFields(value) || depth === 0) return value;
+  const entries = Object.entries(value).map(([key, item]) => [key, withLists(item, depth - 1)] as const);
+  return entries.every(([key]) => /^\d+$/.test(key)) ? entries.map(([, item]) => item) : Object.fromEntries(entries);
+}
+
+/** The attributes whose keys start with `prefix`, by the rest of their keys. Null when there are none. */
+export function fieldsUnder(attributes: Attributes, prefix: string): Fields | null {
+  const keys = Object.keys(attributes).filter((key) => key.startsWith(prefix));
+  return keys.length > 0 ? Object.fromEntries(keys.map((key) => [key.slice(prefix.length), attributes[key]])) : null;
+}

@@ -1,0 +1,61 @@
+import type { Message, RetrievedDocument } from '../../core/run.js';
+import type { Span } from '../../core/span.js';
+
+/**
+ * What a span stands for, in more detail than its role. A `chain` is a workflow or one of its steps. `untyped` is a
+ * span of an AI library that does not say what it is. A `check` is a guardrail or an evaluator.
+ */
+export type SpanType = 'agent' | 'chain' | 'untyped' | 'model' | 'tool' | 'retrieval' | 'check' | 'support' | 'other';
+
+/** Token counts, of which `input` includes both cache counts and `output` includes reasoning. */
+export interface Usage {
+  input: number | null;
+  output: number | null;
+  cacheRead: number | null;
+  cacheWrite: number | null;
+}
+
+/** Facts that are one attribute each. `input` and `output` are free-form: text, JSON or a framework's state. */
+export const FIELDS = [
+  'input',
+  'output',
+  'agentName',
+  'workflowName',
+  'model',
+  'provider',
+  'responseId',
+  'finishReason',
+  'inputTokens',
+  'outputTokens',
+  'cacheReadTokens',
+  'cacheWriteTokens',
+  'cost',
+  'toolName',
+  'toolCallId',
+  'toolArgs',
+  'toolResult',
+] as const;
+export type Field = (typeof FIELDS)[number];
+
+/** How to read one convention. Every method answers null for a span that does not record the thing its way. */
+export interface Dialect {
+  name: string;
+  /** Runs on every span received, so it only looks attributes up. */
+  typeOf(span: Span): SpanType | null;
+  /** The attributes that hold each fact, best first. */
+  keys: Partial<Record<Field, readonly string[]>>;
+  prompt?(span: Span): Message[] | null;
+  reply?(span: Span): Message[] | null;
+  usage?(span: Span): Usage | null;
+  cost?(span: Span): number | null;
+  documents?(span: Span): RetrievedDocument[] | null;
+  /** Why the span failed, where its status does not say. */
+  failure?(span: Span): string | null;
+  metadata?(span: Span): Record<string, unknown> | null;
+}
+
+/** Looks an attribute's value up in a table of the convention's span types. */
+export function typeTable(types: Record<string, SpanType>): (value: unknown) => SpanType | undefined {
+  const table = new Map<unknown, SpanType>(Object.entries(types));
+  return (value) => (typeof value === 'string' ? (table.get(value) ?? table.get(value.toLowerCase())) : undefined);
+}

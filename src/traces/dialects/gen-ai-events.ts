@@ -1,0 +1,87 @@
+import type { Message } from '../../core/run.js';
+import type { Span, SpanEvent } from '../../core/span.js';
+import { messagesOf } from './content/messages.js';
+import { asText, decoded, type Fields, isFields, listOf } from './content/values.js';
+
+// Earlier GenAI conventions put each message in an event. The current ones allow one event with all of them.
+
+const MESSAGE_ROLES = new Map([
+  ['gen_ai.system.message', 'system'],
+  ['gen_ai.user.message', 'user'],
+  ['gen_ai.assistant.message', 'assistant'],
+  ['gen_ai.tool.message', 'tool'],
+]);
+const CHOICE = 'gen_ai.choice';
+const ATTRIBUTE_CARRIERS = new Set([
+  'gen_ai.client.inference.operation.details',
+  'gen_ai.content.prompt',
+  'gen_ai.content.completion',
+]);
+
+/** Whether a log record can add anything to a run. */
+export function isAiEvent({ name }: SpanEvent): boolean {
+  return MESSAGE_ROLES.has(name) || name === CHOICE || ATTRIBUTE_CARRIERS.has(name);
+}
+
+/** A log record has its fields in its body. A span event has them as attributes, or as JSON in one attribute. */
+function fieldsOf({ body, attributes }: SpanEvent): Fields {
+  const fields = decoded(body ?? attributes['gen_ai.event.content']);
+  return isFields(fields) ? fields : attributes;
+}
+
+/** An attribute of the span, or of an event that carries attributes in its place. */
+export function attributeOf(span: Span, key: string): unknown {
+  const own = span.attributes[key];
+  if (own !== undefined) return own;
+  for (const event of span.events) {
+    const value = ATTRIBUTE_CARRIERS.has(event.name) ? (event.attributes[key] ?? fieldsOf(event)[key]) : undefined;
+    if (value !== undefined) return value;
+  }
+  return undefined;
+}
+
+interface NamedFields {
+  name: string;
+  fields: Fields;
+}
+
+function eventsOf(span: Span): NamedFields[] {
+  // Pydantic AI's first format lists the events in an attribute.
+  const listed = listOf(decoded(span.attributes.events)).filter(isFields);
+  if (listed.length > 0) return listed.map((fields) => ({ name: asText(fields['event.name']), fields }));
+  return span.events
+    .filter(isAiEvent)
+    .sort((a, b) => Number(a.timeNs - b.timeNs))
+    .map((event) => ({ name: event.name, fields: fieldsOf(event) }));
+}
+
+/** Google's instrumentation puts a whole message where the others put its content. */
+function messageIn(fields: Fields, role: string): Fields {
+  const { content } = fields;
+  return isFields(content) && content.parts ? { role, ...content } : { ...fields, role: fields.role ?? role };
+}
+
+export function promptInEvents(span: Span): Message[] | null {
+  const items = eventsOf(span).flatMap(({ name, fields }) => {
+    const role = MESSAGE_ROLES.get(name);
+    return role ? [messageIn(fields, role)] : [];
+  });
+  // Records that tie on time can arrive in any order.
+  return messagesOf(items)?.sort((a, b) => Number(b.role === 'system') - Number(a.role === 'system')) ?? null;
+}
+
+function firstChoiceOf(span: Span): Fields | undefined {
+  return eventsOf(span).findLast(({ name, fields }) => name === CHOICE && !fields.index)?.fields;
+}
+
+export function replyInEvents(span: Span): Message[] | null {
+  const choice = firstChoiceOf(span);
+  if (!choice) return null;
+  const { message = choice, tool_calls, id } = choice;
+  const fields = isFields(message) ? message : { content: message, id };
+  return messagesOf(messageIn({ tool_calls, ...fields }, 'assistant'));
+}
+
+export function finishReasonInEvents(span: Span): unknown {
+  return span.events.length > 0 ? firstChoiceOf(span)?.finish_reason : undefined;
+}

@@ -1,0 +1,24 @@
+import type { SpanRole } from '../../core/run.js';
+import type { Span } from '../../core/span.js';
+import type { SpanType } from './dialect.js';
+import { classify } from './reading.js';
+
+export { isAiEvent } from './gen-ai-events.js';
+export { slimSpan } from './identity.js';
+
+const ROLES: Record<SpanType, SpanRole> = {
+  agent: 'agent',
+  chain: 'agent',
+  untyped: 'agent',
+  model: 'model',
+  tool: 'tool',
+  retrieval: 'support',
+  check: 'support',
+  support: 'support',
+  other: 'other',
+};
+
+/** What a span is to a run, from the span alone and without parsing its content. */
+export function roleOf(span: Span): SpanRole {
+  return ROLES[classify(span).type];
+}

@@ -1,0 +1,21 @@
+import { fieldsUnder } from './content/values.js';
+import { type Dialect, typeTable } from './dialect.js';
+
+const typeOfKind = typeTable({ agent: 'agent', workflow: 'chain', task: 'chain', tool: 'tool' });
+const typeOfRequest = typeTable({ chat: 'model', completion: 'model', embedding: 'support', rerank: 'support' });
+
+/** Traceloop's decorators. Its model spans follow the GenAI conventions, and are read as such. */
+export const openLlmetry: Dialect = {
+  name: 'openllmetry',
+  typeOf: ({ attributes }) =>
+    typeOfKind(attributes['traceloop.span.kind']) ?? typeOfRequest(attributes['llm.request.type']) ?? null,
+  keys: {
+    input: ['traceloop.entity.input'],
+    output: ['traceloop.entity.output'],
+    agentName: ['traceloop.entity.name'],
+    workflowName: ['traceloop.entity.name'],
+    finishReason: ['gen_ai.completion.0.finish_reason', 'llm.response.finish_reason'],
+    toolName: ['traceloop.entity.name'],
+  },
+  metadata: ({ attributes }) => fieldsUnder(attributes, 'traceloop.association.properties.'),
+};

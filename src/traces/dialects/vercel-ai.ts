@@ -1,0 +1,40 @@
+import { messagesOf } from './content/messages.js';
+import { fieldsUnder } from './content/values.js';
+import type { Dialect } from './dialect.js';
+
+/** The AI SDK's own attributes: versions 4 to 6, and the legacy integration of 7. */
+export const vercelAi: Dialect = {
+  name: 'vercel-ai',
+  typeOf({ attributes }) {
+    const operation = attributes['ai.operationId'];
+    if (typeof operation !== 'string') return null;
+    if (operation === 'ai.toolCall') return 'tool';
+    if (!/^ai\.(generate|stream)(Text|Object)/.test(operation)) return 'support';
+    return operation.includes('.do') ? 'model' : 'agent';
+  },
+  keys: {
+    input: ['ai.prompt'],
+    agentName: ['ai.telemetry.functionId'],
+    model: ['ai.response.model', 'ai.model.id'],
+    provider: ['ai.model.provider'],
+    responseId: ['ai.response.id'],
+    finishReason: ['ai.response.finishReason'],
+    inputTokens: ['ai.usage.inputTokens', 'ai.usage.promptTokens'],
+    outputTokens: ['ai.usage.outputTokens', 'ai.usage.completionTokens'],
+    cacheReadTokens: ['ai.usage.inputTokenDetails.cacheReadTokens', 'ai.usage.cachedInputTokens'],
+    cacheWriteTokens: ['ai.usage.inputTokenDetails.cacheWriteTokens'],
+    toolName: ['ai.toolCall.name'],
+    toolCallId: ['ai.toolCall.id'],
+    toolArgs: ['ai.toolCall.args', 'ai.toolCall.input'],
+    toolResult: ['ai.toolCall.result', 'ai.toolCall.output'],
+  },
+  prompt: ({ attributes }) => messagesOf(attributes['ai.prompt.messages']),
+  reply({ attributes }) {
+    const content = attributes['ai.response.text'] ?? attributes['ai.response.object'];
+    const toolCalls = attributes['ai.response.toolCalls'];
+    return content === undefined && toolCalls === undefined
+      ? null
+      : messagesOf({ role: 'assistant', content, toolCalls });
+  },
+  metadata: ({ attributes }) => fieldsUnder(attributes, 'ai.telemetry.metadata.'),
+};

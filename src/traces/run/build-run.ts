@@ -1,0 +1,112 @@
+import { type Completeness, type Run, type RunSpan, runIdOf } from '../../core/run.js';
+import type { Span } from '../../core/span.js';
+import { plain } from '../dialects/content/values.js';
+import { agentsIn, leadsOf, topCallsOf } from './agents.js';
+import { openingOf, type Speakers, transcriptOf, turnOf } from './conversation.js';
+import { endingOf, statedOutcomeOf } from './ending.js';
+import { linkTurns, modelCallsIn } from './model-calls.js';
+import { originOf } from './origin.js';
+import { areToolsVisible, recogniseUntypedTools, toolsIn } from './tool-calls.js';
+import { totalsOf } from './totals.js';
+import { assignOwners, type Member, type SpanNode, treeOf } from './tree.js';
+
+export type { Member };
+
+export interface RunParts {
+  traceId: string;
+  /** The run span. It may be of any role, or absent from `spans`. */
+  spanId: string;
+  /** Every span of the run, in any order. */
+  spans: readonly Member[];
+  /** The spans above the run span, nearest first. */
+  ancestors: readonly Span[];
+  completeness: Completeness;
+  remoteParent: boolean;
+}
+
+function millisecondsIn(ns: bigint): number {
+  return Number(ns / 1000n) / 1000;
+}
+
+function durationOf({ startNs, endNs }: Span): number {
+  return endNs > startNs ? Number(endNs - startNs) / 1e6 : 0;
+}
+
+function timelineEntryOf(node: SpanNode, startNs: bigint): RunSpan {
+  const { span } = node;
+  return {
+    spanId: span.spanId,
+    parentSpanId: span.parentSpanId,
+    name: span.name,
+    role: node.type === 'tool' ? 'tool' : node.role,
+    offsetMs: Number(span.startNs - startNs) / 1e6,
+    durationMs: durationOf(span),
+    error: node.failure() !== null,
+  };
+}
+
+/** Reads a run out of its spans. The result does not depend on their order. */
+export function buildRun({ traceId, spanId, spans, ancestors, completeness, remoteParent }: RunParts): Run {
+  const tree = treeOf(spans, spanId);
+  const { root, nodes } = tree;
+  const calls = modelCallsIn(tree);
+  recogniseUntypedTools(tree, calls);
+  assignOwners(tree);
+  linkTurns(calls);
+
+  const leads = leadsOf(tree);
+  const [lead] = leads;
+  const speakers: Speakers = { leads, topCalls: topCallsOf(tree, calls), firstCall: calls[0] };
+  const tools = toolsIn(tree, calls, () => transcriptOf(speakers));
+  const { input, history } = openingOf(speakers);
+  const { outcome, error, answer } = endingOf(root, speakers);
+  const { name, subAgents } = agentsIn(tree, lead, speakers.topCalls[0]);
+
+  const members = nodes.map((node) => node.span);
+  const outermost = [root?.span ?? members[0], lead?.span].filter((span) => span !== undefined);
+  const origin = originOf([...new Set([...outermost, ...ancestors, ...members])]);
+  const startNs = outermost[0]?.startNs ?? 0n;
+  const last = root?.span ?? members.toSorted((a, b) => Number(a.endNs - b.endNs)).at(-1);
+  const startedAt = millisecondsIn(startNs);
+  const totals = totalsOf(tree, calls, startedAt);
+  // An agent that states its outcome is ours, and has a span for every tool call.
+  const isEngineRun = leads.length === 1 && lead?.type === 'agent' && statedOutcomeOf(lead) !== undefined;
+
+  return {
+    id: runIdOf(traceId, spanId),
+    traceId,
+    spanId,
+    agent: name,
+    service: origin.service,
+    version: origin.version,
+    environment: origin.environment,
+    sessionId: origin.sessionId,
+    userId: origin.userId,
+    tenant: origin.tenant,
+    isEval: origin.isEval,
+    remoteParent,
+    completeness,
+    outcome,
+    startedAt,
+    endNs: String(last?.endNs ?? 0n),
+    input,
+    answer,
+    error,
+    history,
+    messages: turnOf(speakers, tools, input, answer),
+    tools: tools.list,
+    toolsVisible: completeness !== 'partial' && (isEngineRun || areToolsVisible(tree, calls)),
+    documents: nodes.flatMap((node) => (node.type === 'retrieval' ? node.documents() : [])),
+    subAgents,
+    models: totals.models,
+    modelCalls: calls.length > 0 ? calls.length : null,
+    steps: calls.length > 0 ? calls.length + tools.list.length : null,
+    inputTokens: totals.inputTokens,
+    cachedTokens: totals.cachedTokens,
+    outputTokens: totals.outputTokens,
+    cost: totals.cost,
+    latencyMs: root && root.span.endNs >= startNs ? durationOf(root.span) : null,
+    metadata: plain(lead?.metadata() ?? {}) as Run['metadata'],
+    spans: nodes.map((node) => timelineEntryOf(node, startNs)),
+  };
+}

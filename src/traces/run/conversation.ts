@@ -1,0 +1,108 @@
+import type { Message, Run } from '../../core/run.js';
+import { asText, canonical, decoded } from '../dialects/content/values.js';
+import type { ModelCall } from './model-calls.js';
+import type { Tools } from './tool-calls.js';
+import { pathTo, type SpanNode } from './tree.js';
+
+/** Where a run's conversation with its user is recorded. */
+export interface Speakers {
+  leads: readonly SpanNode[];
+  topCalls: readonly ModelCall[];
+  /** The first of all the model calls, for a run in which none is the top agent's. */
+  firstCall: ModelCall | undefined;
+}
+
+/**
+ * The agents and chains around a call, outermost first. Steps beside them, such as routers and parsers, also have text
+ * for input and output, but not the user's.
+ */
+function enclosing(lead: SpanNode | undefined, call: ModelCall | undefined): SpanNode[] {
+  const path = pathTo(call?.node).filter((node) => node.role === 'agent' && !node.aside);
+  if (!lead || path.includes(lead)) return path;
+  if (call) return [lead, ...path];
+  const below = [lead];
+  for (const node of below) {
+    const agents = node.children.filter((child) => child.role === 'agent' && child.parent === node);
+    if (agents.length === 1 && (agents[0]?.type === 'agent' || node.children.length === 1)) below.push(...agents);
+  }
+  return below;
+}
+
+function latestUserIndex(messages: readonly Message[]): number {
+  return messages.findLastIndex(({ role }) => role === 'user');
+}
+
+export function openingOf({ leads, topCalls, firstCall }: Speakers): Pick<Run, 'input' | 'history'> {
+  const call = topCalls[0] ?? firstCall;
+  const sent = call?.prompt() ?? [];
+  const sentHistory = sent.slice(0, Math.max(latestUserIndex(sent), 0));
+  const lead = call && leads[0] && call.node.order < leads[0].order ? undefined : leads[0];
+  for (const node of enclosing(lead, call)) {
+    const given = node.prompt() ?? [];
+    const index = latestUserIndex(given);
+    if (index < 0 || given[index]?.content === '') continue;
+    return {
+      input: (given[index] as Message).content,
+      history: index > sentHistory.length ? given.slice(0, index) : sentHistory,
+    };
+  }
+  return { input: sent[latestUserIndex(sent)]?.content || null, history: sentHistory };
+}
+
+/** The text that ends a reply. Text beside a tool call is a remark on the way, and no answer. */
+function finalTextOf(messages: readonly Message[] | null | undefined, among: 'choices' | 'turns'): string | null {
+  if (!messages || messages.length === 0) return null;
+  const closing = messages.slice(messages.findLastIndex(({ role }) => role !== 'assistant') + 1);
+  if (closing.some((message) => message.toolCalls)) return null;
+  return (among === 'choices' ? closing.find(({ content }) => content !== '') : closing.at(-1))?.content ?? null;
+}
+
+/** The answer that a lead span itself records. */
+export function statedAnswerOf(lead: SpanNode | undefined): string | null {
+  return finalTextOf(lead?.reply(), 'turns');
+}
+
+export function answerOf({ leads, topCalls }: Speakers): string | null {
+  const call = topCalls.at(-1);
+  const replied = call?.failure() === null ? finalTextOf(call.reply(), 'choices') : null;
+  const structured = decoded(replied);
+  const lead = leads.at(-1);
+  // Of the agents under a span that is not about AI, an earlier one does not speak for a later call.
+  const isOver = call && lead && leads.length > 0 && lead.parent && lead.span.endNs <= call.node.span.startNs;
+  for (const node of enclosing(isOver && !pathTo(call.node).includes(lead) ? undefined : lead, call)) {
+    // An answer in JSON may have a field named like those that hold the answer in a framework's state.
+    if (structured !== replied && canonical(structured) === canonical(decoded(node.value('output')))) break;
+    const stated = statedAnswerOf(node);
+    if (stated) return stated;
+  }
+  return replied;
+}
+
+/** What the agent's own span lists of this turn. */
+export function transcriptOf({ leads }: Speakers): Message[] {
+  const messages = leads.at(-1)?.reply() ?? [];
+  return messages.slice(latestUserIndex(messages) + 1);
+}
+
+/** The top agent's turn. It is put together from replies and results, since each prompt repeats all before it. */
+export function turnOf(speakers: Speakers, tools: Tools, input: string | null, answer: string | null): Message[] {
+  const messages: Message[] = input === null ? [] : [{ role: 'user', content: input }];
+  const replies = speakers.topCalls.flatMap((call) => call.reply() ?? []);
+  for (const message of replies.length > 0 ? replies : transcriptOf(speakers)) {
+    if (message.role !== 'assistant') continue;
+    messages.push(message);
+    for (const request of message.toolCalls ?? []) {
+      const result = tools.byRequest.get(request)?.result ?? null;
+      if (result === null) continue;
+      const content = asText(result);
+      messages.push(
+        request.id === null ? { role: 'tool', content } : { role: 'tool', content, toolCallId: request.id },
+      );
+    }
+  }
+  const last = messages.at(-1);
+  if (answer !== null && (last?.role !== 'assistant' || last.content !== answer)) {
+    messages.push({ role: 'assistant', content: answer });
+  }
+  return messages;
+}

@@ -1,0 +1,153 @@
+import type { Message, ToolRequest } from '../../core/run.js';
+import type { Field, Usage } from '../dialects/dialect.js';
+import { overlap, type SpanNode, type Tree } from './tree.js';
+
+/** How many earlier calls are searched for another record of the same request. */
+const TWIN_WINDOW = 32;
+
+/** One request to a model. Each instrumentation that saw it made a span. */
+export class ModelCall {
+  /** The next call of the same agent, whose prompt repeats this one's reply and what its tools returned. */
+  next: ModelCall | null = null;
+  #reply: Message[] | null | undefined;
+
+  /** `spans` is innermost first, since the span nearest the wire knows best what was sent. */
+  constructor(readonly spans: [SpanNode, ...SpanNode[]]) {}
+
+  get node(): SpanNode {
+    return this.spans[0];
+  }
+
+  first<T>(read: (node: SpanNode) => T | null): T | null {
+    for (const node of this.spans) {
+      const value = read(node);
+      if (value !== null) return value;
+    }
+    return null;
+  }
+
+  label(field: Field): string | null {
+    return this.first((node) => node.label(field));
+  }
+
+  usage(): Usage | null {
+    return this.first((node) => node.usage());
+  }
+
+  /** A wrapper's error can be that of a tool it ran, so only the innermost span is asked. */
+  failure(): string | null {
+    return this.node.failure();
+  }
+
+  prompt(): Message[] | null {
+    return this.first((node) => node.prompt());
+  }
+
+  reply(): Message[] | null {
+    if (this.#reply === undefined) this.#reply = this.#recordedReply() ?? this.#repeatedReply();
+    return this.#reply;
+  }
+
+  requests(): ToolRequest[] {
+    return this.reply()?.flatMap((message) => message.toolCalls ?? []) ?? [];
+  }
+
+  /** Streamed replies are often recorded as blank, and the error of a failed call as its output. */
+  #recordedReply(): Message[] | null {
+    return this.first((node) => {
+      const reply = node.reply();
+      if (reply?.some((message) => message.toolCalls)) return reply;
+      return reply?.some((message) => message.content !== '') && this.failure() === null ? reply : null;
+    });
+  }
+
+  /** The tool calls that the next prompt has and this one has not. */
+  #repeatedReply(): Message[] | null {
+    const later = this.failure() === null ? this.next?.prompt() : null;
+    const added = later?.slice(this.prompt()?.length ?? later.length);
+    const calls = added?.filter((message) => message.toolCalls);
+    return added?.[0]?.role === 'assistant' && calls?.length ? calls : null;
+  }
+}
+
+/** Nested model spans with no tool or agent between them are one call. A span around several is only their wrapper. */
+function stacksIn({ nodes }: Tree): ModelCall[] {
+  const enclosing = new Map<SpanNode | null, SpanNode>();
+  const inner = new Map<SpanNode, SpanNode[]>();
+  for (const node of nodes) {
+    const outer = enclosing.get(node.parent);
+    if (node.type === 'model') {
+      if (outer) inner.get(outer)?.push(node);
+      inner.set(node, []);
+      enclosing.set(node, node);
+    } else if (outer && node.type !== 'tool' && node.type !== 'agent') enclosing.set(node, outer);
+  }
+
+  const calls = new Map<SpanNode, ModelCall>();
+  const stacks: ModelCall[] = [];
+  for (const [node, within] of [...inner].reverse()) {
+    if (within.length === 0) {
+      const call = new ModelCall([node]);
+      calls.set(node, call);
+      stacks.push(call);
+      continue;
+    }
+    const answered = within.length === 1 ? within : within.filter((each) => each.failure() === null);
+    const call = answered.length === 1 ? calls.get(answered[0] as SpanNode) : undefined;
+    call?.spans.push(node);
+    if (call) calls.set(node, call);
+  }
+  return stacks.reverse();
+}
+
+function replyKeyOf(call: ModelCall): string | undefined {
+  return call
+    .reply()
+    ?.map(({ content, toolCalls = [] }) => content + toolCalls.map(({ name }) => name))
+    .join('');
+}
+
+/** Two libraries can each record a request without either's span being under the other's. */
+function areTwins(a: ModelCall, b: ModelCall): boolean {
+  if (a.spans.some(({ span }) => span.scope === b.node.span.scope) || !overlap(a.node, b.node)) return false;
+  const [idA, idB] = [a.label('responseId'), b.label('responseId')];
+  if (idA !== null && idA === idB) return true;
+  const [usageA, usageB] = [a.usage(), b.usage()];
+  if (usageA && usageB) return usageA.input === usageB.input && usageA.output === usageB.output;
+  if (a.failure() !== null && b.failure() !== null) return true;
+  return replyKeyOf(a) !== undefined && replyKeyOf(a) === replyKeyOf(b);
+}
+
+function withoutTwins(stacks: ModelCall[]): ModelCall[] {
+  const scope = stacks[0]?.node.span.scope;
+  if (stacks.every((call) => call.node.span.scope === scope)) return stacks;
+  const calls: ModelCall[] = [];
+  for (const call of stacks) {
+    const twin = calls.slice(-TWIN_WINDOW).find((earlier) => areTwins(earlier, call));
+    if (!twin) calls.push(call);
+    else calls[calls.lastIndexOf(twin)] = new ModelCall([...twin.spans, ...call.spans]);
+  }
+  return calls;
+}
+
+/** Start times can tie, and then the call with the longer history is the later one. */
+function byTurn(a: ModelCall, b: ModelCall): number {
+  const isTie = a.node.span.startNs === b.node.span.startNs && a.node.sequence === null;
+  return (isTie ? (a.prompt()?.length ?? 0) - (b.prompt()?.length ?? 0) : 0) || a.node.order - b.node.order;
+}
+
+/** The run's model calls in order, each counted once. */
+export function modelCallsIn(tree: Tree): ModelCall[] {
+  return withoutTwins(stacksIn(tree)).sort(byTurn);
+}
+
+export function linkTurns(calls: readonly ModelCall[]): void {
+  const latest = new Map<SpanNode | null, ModelCall>();
+  for (const call of calls) {
+    const { owner, aside, parent } = call.node;
+    const speaker = owner ?? (aside ? parent : null);
+    const previous = latest.get(speaker);
+    if (previous) previous.next = call;
+    latest.set(speaker, call);
+  }
+}

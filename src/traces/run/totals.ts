@@ -1,0 +1,63 @@
+import type { Run } from '../../core/run.js';
+import { costOf } from '../../llm/prices.js';
+import type { Usage } from '../dialects/dialect.js';
+import { ModelCall } from './model-calls.js';
+import type { SpanNode, Tree } from './tree.js';
+
+export type Totals = Pick<Run, 'models' | 'inputTokens' | 'cachedTokens' | 'outputTokens' | 'cost'>;
+
+/** The totals of an agent stand only where there is no model span below it. */
+function agentTotalsIn({ nodes }: Tree, calls: readonly ModelCall[]): ModelCall[] {
+  const counted = new Set<SpanNode | null>();
+  for (const call of calls) {
+    for (let at = call.node.parent; at && !counted.has(at); at = at.parent) counted.add(at);
+  }
+  const covered = new Set<SpanNode | null>();
+  const totals: ModelCall[] = [];
+  for (const node of nodes) {
+    const mayHaveTotals = calls.length === 0 ? node.role === 'agent' : node.type === 'agent';
+    if (covered.has(node.parent)) covered.add(node);
+    else if (mayHaveTotals && !counted.has(node) && node.usage()) {
+      covered.add(node);
+      totals.push(new ModelCall([node]));
+    }
+  }
+  return totals;
+}
+
+function priceOf(call: ModelCall, model: string | null, usage: Usage | null, at: number): number | null {
+  const recorded = call.first((node) => node.cost());
+  if (recorded !== null || usage === null || usage.input === null || usage.output === null) return recorded;
+  const { input: inputTokens, output: outputTokens, cacheRead: cachedTokens, cacheWrite: cacheWriteTokens } = usage;
+  return costOf(
+    { model, provider: call.label('provider'), inputTokens, outputTokens, cachedTokens, cacheWriteTokens },
+    at,
+  );
+}
+
+function add(sum: number | null, amount: number | null | undefined): number | null {
+  return sum === null || amount === null || amount === undefined ? null : sum + amount;
+}
+
+/** Sums over the model calls. A total is null if any answered call lacks its share, or if none was answered. */
+export function totalsOf(tree: Tree, calls: readonly ModelCall[], startedAt: number): Totals {
+  const models = new Set<string>();
+  const totals: Totals = { models: [], inputTokens: 0, cachedTokens: null, outputTokens: 0, cost: 0 };
+  let answered = 0;
+  for (const call of [...calls, ...agentTotalsIn(tree, calls)]) {
+    const model = call.label('model');
+    if (model !== null) models.add(model);
+    const usage = call.usage();
+    if (!usage?.input && !usage?.output && call.failure() !== null) continue;
+    answered++;
+    // No request is empty: libraries write zeros where a stream reported no usage.
+    const known = usage?.input === 0 && !usage.output && call.node.sequence === null ? null : usage;
+    totals.inputTokens = add(totals.inputTokens, known?.input);
+    totals.outputTokens = add(totals.outputTokens, known?.output);
+    if (known && known.cacheRead !== null) totals.cachedTokens = (totals.cachedTokens ?? 0) + known.cacheRead;
+    totals.cost = add(totals.cost, priceOf(call, model, known, startedAt));
+  }
+  totals.models = [...models];
+  if (answered === 0) return { ...totals, inputTokens: null, outputTokens: null, cost: null };
+  return totals.inputTokens === null ? { ...totals, cachedTokens: null } : totals;
+}

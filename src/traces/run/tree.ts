@@ -1,0 +1,130 @@
+import { AaaAttribute } from '../../core/attributes.js';
+import type { SpanRole } from '../../core/run.js';
+import type { Span } from '../../core/span.js';
+import { Reading } from '../dialects/reading.js';
+
+export interface Member {
+  span: Span;
+  role: SpanRole;
+}
+
+/** A span in its place in a run. */
+export class SpanNode extends Reading {
+  readonly role: SpanRole;
+  readonly sequence: number | null;
+  parent: SpanNode | null = null;
+  readonly children: SpanNode[] = [];
+  /** Its place in the order of starts. */
+  order = -1;
+  /** Its parent never arrived, so it hangs from the run span. */
+  adopted = false;
+  /** Inside a tool, a retriever or a check, where nothing said is said to the user. */
+  aside = false;
+  /** The agent it works for, itself included: the nearest one, or else the outermost chain, since the last tool. */
+  owner: SpanNode | null = null;
+
+  constructor({ span, role }: Member) {
+    super(span);
+    this.role = role;
+    const sequence = span.attributes[AaaAttribute.sequence];
+    this.sequence = Number.isFinite(sequence) ? (sequence as number) : null;
+    if (role === 'other') this.type = 'other';
+  }
+}
+
+export interface Tree {
+  /** Null when the run span never arrived. */
+  root: SpanNode | null;
+  /** Every span, in the order of starts, and parents before their children. */
+  nodes: SpanNode[];
+}
+
+function compare<T extends bigint | string>(a: T, b: T): number {
+  return a < b ? -1 : a > b ? 1 : 0;
+}
+
+function byStart(a: SpanNode, b: SpanNode): number {
+  return (
+    compare(a.span.startNs, b.span.startNs) ||
+    (a.sequence ?? 0) - (b.sequence ?? 0) ||
+    compare(a.span.endNs, b.span.endNs) ||
+    compare(a.span.spanId, b.span.spanId)
+  );
+}
+
+/** Sequence numbers order the spans that have one, if they all come from one counter. Clocks order the rest. */
+function inStartOrder(nodes: SpanNode[]): SpanNode[] {
+  nodes.sort(byStart);
+  const counted = nodes.filter((node) => node.sequence !== null);
+  counted.sort((a, b) => (a.sequence as number) - (b.sequence as number));
+  if (counted.some((node, index) => node.sequence === counted[index - 1]?.sequence)) return nodes;
+  let next = 0;
+  return nodes.map((node) => (node.sequence === null ? node : (counted[next++] as SpanNode)));
+}
+
+/** Links the members of a run into a tree, whatever their order. Missing parents and cycles leave no span out. */
+export function treeOf(members: readonly Member[], runSpanId: string): Tree {
+  const byId = new Map(members.map((member) => [member.span.spanId, new SpanNode(member)]));
+  const sorted = inStartOrder([...byId.values()]);
+  const root = byId.get(runSpanId) ?? null;
+  const strays: SpanNode[] = [];
+  for (const node of sorted) {
+    if (node === root) continue;
+    const parent = byId.get(node.span.parentSpanId ?? '');
+    if (parent) parent.children.push(node);
+    else strays.push(node);
+  }
+
+  const topDown: SpanNode[] = [];
+  const reached = new Set<SpanNode>();
+  for (const top of root ? [root, ...strays, ...sorted] : [...strays, ...sorted]) {
+    if (reached.has(top)) continue;
+    top.adopted = root !== null && top !== root;
+    top.parent = top.adopted ? root : null;
+    reached.add(top);
+    for (let index = topDown.push(top) - 1; index < topDown.length; index++) {
+      const node = topDown[index] as SpanNode;
+      for (const child of node.children) {
+        if (reached.has(child)) continue;
+        child.parent = node;
+        reached.add(child);
+        topDown.push(child);
+      }
+    }
+  }
+  return { root, nodes: numbered(sorted) };
+}
+
+/** Numbers the spans. A parent goes before its children, even where coarse or skewed clocks say otherwise. */
+function numbered(sorted: readonly SpanNode[]): SpanNode[] {
+  const nodes: SpanNode[] = [];
+  const pending: SpanNode[] = [];
+  for (const node of sorted) {
+    for (let at: SpanNode | null = node; at && at.order < 0; at = at.parent) pending.push(at);
+    for (let at = pending.pop(); at; at = pending.pop()) at.order = nodes.push(at) - 1;
+  }
+  return nodes;
+}
+
+/** Sets `aside` and `owner`, which depend on the types of the spans above. */
+export function assignOwners({ root, nodes }: Tree): void {
+  for (const node of nodes) {
+    const { parent, type } = node;
+    const isBoundary =
+      parent !== root && (parent?.type === 'tool' || parent?.type === 'retrieval' || parent?.type === 'check');
+    const inherited = isBoundary ? null : (parent?.owner ?? null);
+    node.aside = isBoundary || (parent?.aside ?? false);
+    node.owner = type === 'agent' ? node : (inherited ?? (node.role === 'agent' && type !== 'tool' ? node : null));
+  }
+}
+
+/** A span and those above it, outermost first. */
+export function pathTo(node: SpanNode | undefined): SpanNode[] {
+  const path: SpanNode[] = [];
+  for (let at = node ?? null; at; at = at.parent) path.push(at);
+  return path.reverse();
+}
+
+export function overlap(a: SpanNode, b: SpanNode): boolean {
+  return a.span.startNs < b.span.endNs && b.span.startNs < a.span.endNs;
+}
