@@ -20,6 +20,13 @@ export type { Guardrail, GuardrailContext, GuardrailDecision, GuardrailEvent, St
 export { agentTool, type Tool, type ToolOptions, ToolRegistry, tool } from './engine/tool.js';
 export { ToolLoop, type ToolLoopOptions } from './engine/tool-loop.js';
 export {
+  type CaseFilter,
+  type CaseInit,
+  Dataset,
+  type DatasetFileOptions,
+  type DatasetOptions,
+} from './evals/dataset.js';
+export {
   costOfCall,
   hasKnownPrice,
   type LLMClient,

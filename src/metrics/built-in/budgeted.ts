@@ -75,7 +75,7 @@ function check(run: Run, measure: Measure, limit: number, name: string): Score |
   const used = total ?? measure.atLeast?.(run) ?? 0;
   if (used > limit * ROUNDING) {
     const reason = `used ${Number(used.toPrecision(10))} ${measure.unit}; the limit is ${limit}`;
-    return { name, value: Math.max(0, 2 - used / limit), passed: false, reason };
+    return { name, value: Math.max(0, (2 * limit - used) / limit), passed: false, reason };
   }
   const mayBeMore = run.completeness === 'partial' && !(measure.isOnRunSpan && run.outcome !== null);
   if (mayBeMore) return { ...PARTIAL_RUN, name };

@@ -1,0 +1,124 @@
+import { basename, extname } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { z } from 'zod';
+import type { Case } from '../core/case.js';
+import { AaaError } from '../core/errors.js';
+import { describeIssues } from '../metrics/built-in/define.js';
+import { casesFrom, type RowOptions } from './datasets/cases.js';
+import { columnsSchema } from './datasets/columns.js';
+
+/** A case as users write it. Any other key goes into its metadata. */
+export interface CaseInit {
+  id?: string | number;
+  input?: unknown;
+  expected?: unknown;
+  tags?: string | readonly string[];
+  metadata?: Record<string, unknown>;
+}
+
+export interface DatasetOptions extends RowOptions {
+  /** The default is the file's name without its ending, or `dataset`. */
+  name?: string;
+}
+
+/** How to read a dataset file, in the part that YAML can express. */
+export const datasetFileOptions = z.strictObject({
+  name: z.string().min(1).optional(),
+  columns: columnsSchema.optional(),
+  /** The default follows from the file's ending. */
+  format: z.enum(['jsonl', 'json', 'yaml', 'csv', 'tsv']).optional(),
+  /** Between the cells of a CSV file. The default is the one that its header uses. */
+  delimiter: z.string().min(1).optional(),
+  /** Any label that `TextDecoder` knows. The default is UTF-8. */
+  encoding: z.string().optional(),
+});
+export type DatasetFileOptions = z.infer<typeof datasetFileOptions> & RowOptions;
+
+const allOptions = datasetFileOptions.extend({ map: z.custom((map) => typeof map === 'function').optional() });
+
+const names = z.union([z.string(), z.array(z.string()).readonly()]).optional();
+const filterSchema = z.strictObject({ tag: names, id: names });
+/** A list matches a case that has any of its items. */
+export type CaseFilter = z.infer<typeof filterSchema>;
+
+function check(schema: z.ZodType, value: unknown, what: string): void {
+  const { error } = schema.safeParse(value);
+  if (error) throw new AaaError('invalid_options', { message: `${what}: ${describeIssues(error.issues)}` });
+}
+
+function optionsOf(given: string | DatasetFileOptions): DatasetFileOptions {
+  if (typeof given === 'string') return { name: given };
+  check(allOptions, given, 'Dataset options');
+  return given;
+}
+
+/** Cases with unique ids, in order. */
+export class Dataset implements Iterable<Case> {
+  readonly name: string;
+  readonly cases: readonly Case[];
+
+  /** The second argument is the dataset's name, or options. */
+  constructor(cases: Iterable<CaseInit | object>, options: string | DatasetOptions = {}) {
+    if (typeof cases === 'string' || typeof cases?.[Symbol.iterator] !== 'function') {
+      const message = 'A dataset is made from a list of cases. To read a file, use await Dataset.fromFile(path).';
+      throw new AaaError('invalid_dataset', { message });
+    }
+    const { name = 'dataset', ...rowOptions } = optionsOf(options);
+    this.name = name;
+    this.cases = casesFrom({ rows: [...cases], placeOf: (index) => `row ${index + 1}` }, name, rowOptions);
+  }
+
+  static fromList(rows: Iterable<CaseInit | object>, options?: string | DatasetOptions): Dataset {
+    return new Dataset(rows, options);
+  }
+
+  /** Reads JSONL, JSON, YAML, CSV or TSV, by the file's ending. Rejects a file that holds no cases. */
+  static async fromFile(path: string | URL, options: string | DatasetFileOptions = {}): Promise<Dataset> {
+    const file = path instanceof URL ? fileURLToPath(path) : path;
+    const settings = optionsOf(options);
+    const { readRows } = await import('./datasets/read.js');
+    const cases = casesFrom(await readRows(file, settings), file, settings);
+    return Dataset.#of(cases, settings.name ?? basename(file, extname(file)));
+  }
+
+  static async fromJsonl(path: string | URL, options: string | DatasetFileOptions = {}): Promise<Dataset> {
+    return Dataset.fromFile(path, { ...optionsOf(options), format: 'jsonl' });
+  }
+
+  static async fromJson(path: string | URL, options: string | DatasetFileOptions = {}): Promise<Dataset> {
+    return Dataset.fromFile(path, { ...optionsOf(options), format: 'json' });
+  }
+
+  static async fromYaml(path: string | URL, options: string | DatasetFileOptions = {}): Promise<Dataset> {
+    return Dataset.fromFile(path, { ...optionsOf(options), format: 'yaml' });
+  }
+
+  static async fromCsv(path: string | URL, options: string | DatasetFileOptions = {}): Promise<Dataset> {
+    return Dataset.fromFile(path, { ...optionsOf(options), format: 'csv' });
+  }
+
+  static async fromTsv(path: string | URL, options: string | DatasetFileOptions = {}): Promise<Dataset> {
+    return Dataset.fromFile(path, { ...optionsOf(options), format: 'tsv' });
+  }
+
+  /** For cases that have been checked already. */
+  static #of(cases: readonly Case[], name: string): Dataset {
+    return Object.assign(new Dataset([], name), { cases });
+  }
+
+  get length(): number {
+    return this.cases.length;
+  }
+
+  [Symbol.iterator](): Iterator<Case> {
+    return this.cases[Symbol.iterator]();
+  }
+
+  /** The cases that match, under the same name and ids. There may be none. */
+  where(filter: CaseFilter | ((testCase: Case) => boolean)): Dataset {
+    if (typeof filter === 'function') return Dataset.#of(this.cases.filter(filter), this.name);
+    check(filterSchema, filter, 'where()');
+    const [tags, ids] = [filter.tag, filter.id].map((given) => (given === undefined ? null : new Set([given].flat())));
+    return this.where((each) => (!ids || ids.has(each.id)) && (!tags || each.tags.some((tag) => tags.has(tag))));
+  }
+}

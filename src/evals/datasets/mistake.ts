@@ -1,0 +1,15 @@
+/** What is wrong with a file, thrown by a parser that does not know the file's name. */
+export class FileMistake extends Error {
+  readonly line: number | null;
+
+  constructor(line: number | null, message: string) {
+    super(message);
+    this.line = line;
+  }
+}
+
+export const LINE_END = /\r\n?|\n/;
+
+export function lineAt(text: string, offset: number): number {
+  return text.slice(0, offset).split(LINE_END).length;
+}

@@ -1,0 +1,68 @@
+import { readFile } from 'node:fs/promises';
+import { extname } from 'node:path';
+import { AaaError, messageOf } from '../../core/errors.js';
+import type { DatasetFileOptions } from '../dataset.js';
+import type { Rows } from './cases.js';
+import { FileMistake, lineAt } from './mistake.js';
+
+type Format = NonNullable<DatasetFileOptions['format']>;
+
+const FORMAT_OF_ENDING: Record<string, Format | undefined> = {
+  '.jsonl': 'jsonl',
+  '.ndjson': 'jsonl',
+  '.json': 'json',
+  '.yaml': 'yaml',
+  '.yml': 'yaml',
+  '.csv': 'csv',
+  '.tsv': 'tsv',
+};
+
+async function parse(text: string, format: Format, options: DatasetFileOptions): Promise<Rows> {
+  if (format === 'jsonl') return (await import('./json.js')).jsonlRows(text);
+  if (format === 'json') return (await import('./json.js')).jsonRows(text);
+  if (format === 'yaml') return (await import('./yaml.js')).yamlRows(text, options.columns);
+  return (await import('./table.js')).tableRows(text, format, options);
+}
+
+function decode(bytes: Uint8Array, encoding = 'utf-8'): string {
+  const advice = 'Save the file as UTF-8, or give its encoding, such as windows-1252 or utf-16le.';
+  let text: string;
+  try {
+    text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch (error) {
+    if (error instanceof RangeError) throw new FileMistake(null, `"${encoding}" is not a known encoding. ${advice}`);
+    const damaged = new TextDecoder(encoding).decode(bytes);
+    throw new FileMistake(lineAt(damaged, damaged.indexOf('\ufffd')), `this is not ${encoding} text. ${advice}`);
+  }
+  return text;
+}
+
+async function readBytes(file: string): Promise<Uint8Array> {
+  try {
+    return await readFile(file);
+  } catch (cause) {
+    const why = (cause as NodeJS.ErrnoException).code === 'ENOENT' ? 'there is no such file' : messageOf(cause);
+    throw new AaaError('unreadable_file', { message: `${file} cannot be read: ${why}. Check the path.`, cause });
+  }
+}
+
+/** The rows of a dataset file. There is at least one. */
+export async function readRows(file: string, options: DatasetFileOptions): Promise<Rows> {
+  const bytes = await readBytes(file);
+  const format = options.format ?? FORMAT_OF_ENDING[extname(file).toLowerCase()];
+  if (!format) {
+    const endings = Object.keys(FORMAT_OF_ENDING).join(', ');
+    const message = `${file}: its ending does not tell the format. Save it as one of ${endings}, or give the format.`;
+    throw new AaaError('unknown_format', { message });
+  }
+  try {
+    const text = decode(bytes, options.encoding);
+    const found = /\S/.test(text) ? await parse(text, format, options) : null;
+    if (found?.rows.length) return found;
+  } catch (cause) {
+    if (!(cause instanceof FileMistake)) throw cause;
+    const message = `${file}${cause.line === null ? '' : `, line ${cause.line}`}: ${cause.message}`;
+    throw new AaaError('invalid_dataset', { message, cause });
+  }
+  throw new AaaError('empty_dataset', { message: `${file} holds no cases. Add at least one.` });
+}
