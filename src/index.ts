@@ -17,8 +17,17 @@ export type {
 export { Budget, type BudgetLimits } from './engine/budget.js';
 export { Engine, type EngineOptions, type RunListener } from './engine/engine.js';
 export type { Guardrail, GuardrailContext, GuardrailDecision, GuardrailEvent, Stage } from './engine/guardrails.js';
+export {
+  type Session,
+  SessionManager,
+  type SessionManagerOptions,
+  type SessionOptions,
+  type SessionStore,
+} from './engine/sessions.js';
+export { startTelemetry, type Telemetry, type TelemetryOptions } from './engine/telemetry/start.js';
 export { agentTool, type Tool, type ToolOptions, ToolRegistry, tool } from './engine/tool.js';
 export { ToolLoop, type ToolLoopOptions } from './engine/tool-loop.js';
+export { type AiSdkModel, type AiSdkOptions, fromAiSdk } from './llm/ai-sdk.js';
 export {
   type CaseFilter,
   type CaseInit,
@@ -38,6 +47,7 @@ export {
   type ToolSpec,
 } from './llm/client.js';
 export { FakeLLMClient, type FakeReply, type FakeScript, text, toolCall } from './llm/fake.js';
+export { OpenAIClient, type OpenAIClientOptions } from './llm/openai.js';
 export { costOf, type Price } from './llm/prices.js';
 export { contains, exactMatch, regex } from './metrics/built-in/answer.js';
 export { budgeted } from './metrics/built-in/budgeted.js';

@@ -43,7 +43,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** A run in progress. It ends exactly once, with all its spans and child runs, whatever its agent is still doing. */
 export class ActiveRun {
-  /** This run, then each run above it. */
+  /** The top-level run, then each run down to this one. */
   readonly lineage: readonly ActiveRun[];
   readonly setup: RunSetup;
   readonly identity: Identity;
@@ -68,7 +68,7 @@ export class ActiveRun {
     const parent = 'run' in above ? above.run : undefined;
     this.setup = setup;
     this.#onEnd = onEnd;
-    this.lineage = parent ? [this, ...parent.lineage] : [this];
+    this.lineage = parent ? [...parent.lineage, this] : [this];
     this.guardrails = agent.guardrails ? [...setup.engineGuardrails, ...agent.guardrails] : setup.engineGuardrails;
     this.meter = new Meter(setup.budget);
     this.metadata = { ...parent?.metadata, ...options.metadata };
@@ -139,7 +139,7 @@ export class ActiveRun {
     }
   }
 
-  /** Checks this run and each one above it. The run whose budget objects is ended, and all below it. */
+  /** Checks each run from the top one down to this. The first whose budget objects is ended, with all below it. */
   enforce(check: (run: ActiveRun) => RunStopped | null): void {
     this.throwIfEnded();
     for (const run of this.lineage) {
@@ -179,7 +179,7 @@ export class ActiveRun {
     for (const other of [...open].reverse()) {
       if (other !== span) other.end(error instanceof RunStopped ? error : abandoned());
     }
-    const parent = this.lineage[1];
+    const parent = this.lineage.at(-2);
     if (parent) parent.#children.delete(this);
     else {
       // Collectors always get the whole run at once, so their copy is always counted.

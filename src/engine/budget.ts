@@ -23,7 +23,7 @@ export class Budget implements BudgetLimits {
   readonly maxTimeMs?: number;
 
   constructor(limits: BudgetLimits = {}) {
-    if (typeof limits !== 'object') throw invalid('A budget is an object such as { maxSteps: 10 }.');
+    if (typeof limits !== 'object' || limits === null) throw invalid('A budget is an object such as { maxSteps: 10 }.');
     for (const [name, limit] of Object.entries(limits)) {
       if (!LIMITS.includes(name)) throw invalid(`A budget has no "${name}". Use ${LIMITS.join(', ')}.`);
       if (limit === undefined || (typeof limit === 'number' && limit >= 0)) continue;

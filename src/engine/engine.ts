@@ -5,11 +5,11 @@ import { AaaError, messageOf } from '../core/errors.js';
 import type { Span } from '../core/span.js';
 import { ActiveRun, currentScope, type RunSetup, type Scope } from './active-run.js';
 import type { Agent, RunInput, RunOptions, RunResult } from './agent.js';
-import { backlog } from './backlog.js';
 import { Budget, type BudgetLimits } from './budget.js';
 import { captureFor } from './capture.js';
 import { checkGuardrails, type Guardrail } from './guardrails.js';
 import { RunStopped } from './stop.js';
+import { backlog } from './telemetry/backlog.js';
 import { Turn } from './turn.js';
 
 export interface EngineOptions {
@@ -69,7 +69,7 @@ export class Engine {
     above?.run.throwIfEnded();
     if (above && above.run.lineage.length >= MAX_DEPTH) {
       const message = `Child runs are nested ${MAX_DEPTH} deep. Check for agents that delegate to each other.`;
-      throw above.run.lineage.at(-1)?.fail(new RunStopped('error', 'delegation_too_deep', message));
+      throw above.run.lineage[0]?.fail(new RunStopped('error', 'delegation_too_deep', message));
     }
     const setup = this.#setUp(agent, options, above);
     let turn!: Turn;

@@ -48,10 +48,9 @@ export async function guard(
     guarded.value = screened.value;
     span.attributes['aaa.guardrail.action'] = decision.action;
     if (decision.action !== 'allow') {
+      // A reason tends to quote the very text that is redacted or withheld, so it stays off the span.
       const event = { guardrail: name, stage, action: decision.action, reason: decision.reason ?? null };
       for (const { guardrailEvents } of run.lineage) guardrailEvents.push(event);
-      // The reason for a redaction tends to quote what was redacted.
-      if (decision.reason && decision.action !== 'redact') span.content['aaa.guardrail.reason'] = decision.reason;
     }
     if (decision.action === 'redact') guarded.redactedBy.push(guardrail);
     if (decision.action === 'block') {

@@ -61,9 +61,12 @@ export class ModelSteps {
       const held = { span, finishReason, content, cleared: false };
       this.#held.add(held);
       if (toolCalls.length > 0) {
-        for (const call of toolCalls) await this.#tools.screen(call);
+        const screened: Guarded[] = [];
+        for (const call of toolCalls) screened.push(await this.#tools.screen(call));
         this.#held.delete(held);
         endWith(span, message, finishReason);
+        const fatal = screened.find(({ endsRun }) => endsRun);
+        if (fatal) throw run.fail(fatal.block);
       }
     }
     run.enforce(({ meter }) => meter.checkSpent());

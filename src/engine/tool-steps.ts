@@ -28,7 +28,9 @@ export class ToolSteps {
     run.beforeEnd.push((error) => {
       if (!error) return;
       const reason = new RunStopped('cancelled', 'not_run', 'The run ended before this call started.');
-      for (const [call, offered] of this.#waiting) this.#startSpan(call, isAmong(offered, call)).end(reason);
+      for (const [call, offered] of this.#waiting) {
+        this.#startSpan(call, isAmong(offered, call)).end(this.#screened.get(call)?.block ?? reason);
+      }
     });
   }
 
@@ -40,11 +42,12 @@ export class ToolSteps {
   }
 
   /** Checks the arguments and redacts them in place, so the conversation and its record show what really ran. */
-  async screen(call: ToolRequest): Promise<void> {
+  async screen(call: ToolRequest): Promise<Guarded> {
     const tool = { name: call.name, args: call.args, part: 'arguments' } as const;
     const guarded = await guard(this.#run, this.#run.span, snapshot(call.args), { stage: 'tool', tool });
     call.args = guarded.value;
     this.#screened.set(call, guarded);
+    return guarded;
   }
 
   async call(tools: ToolRegistry, requested: ToolRequest): Promise<ToolResult> {

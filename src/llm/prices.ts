@@ -69,6 +69,16 @@ export function costAtPrice(price: Price, counts: TokenCounts): number | null {
   );
 }
 
+/** The listed provider that serves this API address, if any. */
+export function providerAt(url: string): string | undefined {
+  return loadCatalogue().findProvider({ providerApiUrl: url })?.id;
+}
+
+function loadCatalogue(): typeof Catalogue {
+  catalogue ??= createRequire(import.meta.url)('@pydantic/genai-prices') as typeof Catalogue;
+  return catalogue;
+}
+
 function remembered(key: string, model: string, provider: ModelCall['provider'], at: Date | undefined): Listing | null {
   let listing = listings.get(key);
   if (listing === undefined) {
@@ -80,8 +90,7 @@ function remembered(key: string, model: string, provider: ModelCall['provider'],
 }
 
 function lookUp(model: string, provider: ModelCall['provider'], timestamp: Date | undefined): Listing | null {
-  catalogue ??= createRequire(import.meta.url)('@pydantic/genai-prices') as typeof Catalogue;
-  const { calcPrice, findProvider } = catalogue;
+  const { calcPrice, findProvider } = loadCatalogue();
   if (provider && SELF_HOSTED.test(provider)) return null;
   const seller = provider ? findProvider({ providerId: provider })?.id : undefined;
   let found = seller ? calcPrice({}, model, { providerId: seller, timestamp }) : null;

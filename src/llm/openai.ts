@@ -1,0 +1,100 @@
+import type { OpenAI } from 'openai';
+import { AaaError, messageOf } from '../core/errors.js';
+import { checkedPrice, type LLMClient, LLMError, type LLMRequest, type LLMResponse } from './client.js';
+import { fromCompletion, toCompletionRequest } from './openai-format.js';
+import { type Price, providerAt } from './prices.js';
+import { retryAfterMs } from './retry.js';
+
+export interface OpenAIClientOptions {
+  /** Such as `https://api.openai.com/v1` or `http://localhost:11434/v1`. */
+  baseUrl: string;
+  model: string;
+  apiKey?: string;
+  price?: Price;
+  /** Whose list prices apply. By default it is told from `baseUrl`. */
+  provider?: string;
+  headers?: Record<string, string>;
+  /** For one attempt. 10 minutes by default. */
+  timeoutMs?: number;
+  /** More fields for each request, such as `reasoning_effort`. */
+  extraBody?: Record<string, unknown>;
+}
+
+/** A client for any server that speaks OpenAI's chat completions. */
+export class OpenAIClient implements LLMClient {
+  readonly model: string;
+  readonly price: Price | undefined;
+  readonly #options: OpenAIClientOptions;
+  #provider: string | undefined;
+  #connection: Promise<OpenAI> | undefined;
+
+  constructor(options: OpenAIClientOptions) {
+    checkServer(options);
+    this.#options = options;
+    this.#provider = options.provider;
+    this.model = options.model;
+    this.price = checkedPrice(options.price);
+  }
+
+  get provider(): string {
+    this.#provider ??= providerAt(this.#options.baseUrl) ?? 'openai_compatible';
+    return this.#provider;
+  }
+
+  async complete(request: LLMRequest): Promise<LLMResponse> {
+    this.#connection ??= connect(this.#options);
+    const openai = await this.#connection;
+    const body = { ...this.#options.extraBody, ...toCompletionRequest(request, request.model ?? this.model) };
+    // The package never removes its listener, so it gets a signal of its own for each call.
+    const signal = request.signal && AbortSignal.any([request.signal]);
+    const completion = await openai.chat.completions.create(body, { signal }).catch((error: unknown) => {
+      request.signal?.throwIfAborted();
+      throw failure(error, this.#options);
+    });
+    if (completion?.choices?.[0]?.message) return fromCompletion(completion);
+    const said = JSON.stringify(completion ?? null).slice(0, 200);
+    const message = `${serverOf(this.#options)} did not answer with a chat completion. Check baseUrl. It said: ${said}`;
+    throw new LLMError(message, { status: 200 });
+  }
+}
+
+function checkServer(options: OpenAIClientOptions): void {
+  const url = URL.canParse(options?.baseUrl) ? new URL(options.baseUrl) : undefined;
+  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password && options.model) return;
+  throw new AaaError('invalid_model', {
+    message: 'An OpenAIClient needs a model and a baseUrl such as http://localhost:11434/v1. A key goes in apiKey.',
+  });
+}
+
+/** Nothing is taken from the `OPENAI_*` variables: their secrets are for one host, and `baseUrl` may be any. */
+async function connect({ baseUrl, apiKey, headers, timeoutMs }: OpenAIClientOptions): Promise<OpenAI> {
+  const { OpenAI } = await import('openai');
+  class Connection extends OpenAI {
+    constructor() {
+      const unset = { adminAPIKey: null, organization: null, project: null };
+      super({ ...unset, baseURL: baseUrl, apiKey: apiKey || 'none', maxRetries: 0, timeout: timeoutMs });
+      this._options.defaultHeaders = apiKey ? headers : { Authorization: null, ...headers };
+    }
+  }
+  return new Connection();
+}
+
+function failure(error: unknown, options: OpenAIClientOptions): LLMError {
+  const { status, headers, code } = error as Partial<InstanceType<typeof OpenAI.APIError>>;
+  let root = error;
+  while (root instanceof Error && root.cause) root = root.cause;
+  const said = options.apiKey ? messageOf(root).replaceAll(options.apiKey, '[key]') : messageOf(root);
+  const hint =
+    status === undefined || status === 404 ? ' Check baseUrl and model.' : status === 401 ? ' Check apiKey.' : '';
+  return new LLMError(`The call to ${serverOf(options)} failed: ${said.slice(0, 1000).replace(/\.$/, '')}.${hint}`, {
+    status,
+    retryAfterMs: headers && retryAfterMs(headers),
+    // An empty account answers 429 too, and waiting does not fill it.
+    retryable: code === 'insufficient_quota' ? false : undefined,
+    cause: error,
+  });
+}
+
+function serverOf({ baseUrl }: OpenAIClientOptions): string {
+  return new URL(baseUrl).origin;
+}

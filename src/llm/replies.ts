@@ -1,0 +1,39 @@
+import type { FinishReason } from './client.js';
+
+const FINISH_REASONS = new Map<unknown, FinishReason>([
+  ['stop', 'stop'],
+  ['length', 'length'],
+  ['error', 'error'],
+  ['tool_calls', 'tool_call'],
+  ['tool-calls', 'tool_call'],
+  ['content_filter', 'content_filter'],
+  ['content-filter', 'content_filter'],
+]);
+
+export function finishReasonOf(reason: unknown): FinishReason {
+  return FINISH_REASONS.get(reason) ?? 'other';
+}
+
+/** Text that is not JSON is kept, so the model can be told what was wrong with it. */
+export function parseArguments(written: unknown): unknown {
+  if (typeof written !== 'string') return written ?? {};
+  try {
+    return JSON.parse(written.trim() || '{}');
+  } catch {
+    return written;
+  }
+}
+
+/** Providers refuse a conversation in which a call's arguments are not an object. */
+export function sendableArguments(args: unknown): object {
+  return typeof args === 'object' && args !== null && !Array.isArray(args) ? args : {};
+}
+
+/** Every prompt has tokens, so a server that reports none has not counted. */
+export function isCounted(tokens: { inputTokens: unknown; outputTokens: unknown }): tokens is {
+  inputTokens: number;
+  outputTokens: number;
+} {
+  const { inputTokens, outputTokens } = tokens;
+  return typeof inputTokens === 'number' && typeof outputTokens === 'number' && inputTokens > 0 && outputTokens >= 0;
+}
