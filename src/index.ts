@@ -1,5 +1,6 @@
 export type { Case } from './core/case.js';
 export { AaaError } from './core/errors.js';
+export { customRedactor, type RedactionScope, type Redactor, standardRedactor } from './core/redaction/redactor.js';
 export type { Completeness, Message, Outcome, Run, RunHeader, ToolCall } from './core/run.js';
 export type { Span } from './core/span.js';
 export type { Verdict } from './core/verdict.js';
