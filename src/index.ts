@@ -28,7 +28,6 @@ export {
 export { startTelemetry, type Telemetry, type TelemetryOptions } from './engine/telemetry/start.js';
 export { agentTool, type Tool, type ToolOptions, ToolRegistry, tool } from './engine/tool.js';
 export { ToolLoop, type ToolLoopOptions } from './engine/tool-loop.js';
-export { type AiSdkModel, type AiSdkOptions, fromAiSdk } from './llm/ai-sdk.js';
 export {
   type CaseFilter,
   type CaseInit,
@@ -36,6 +35,7 @@ export {
   type DatasetFileOptions,
   type DatasetOptions,
 } from './evals/dataset.js';
+export { type AiSdkModel, type AiSdkOptions, fromAiSdk } from './llm/ai-sdk.js';
 export {
   costOfCall,
   hasKnownPrice,

@@ -100,7 +100,7 @@ async function metricsInModule(file: string): Promise<Metric[]> {
   const items: unknown[] = Array.isArray(exported) && exported.length > 0 ? exported : [exported];
   return items.map((item) => {
     // Loaders make up a name for a default export that has none.
-    const isNamed = typeof item === 'function' && !/^(_?default)?$/.test(item.name);
+    const isNamed = typeof item === 'function' && !/^$|(^|_)default_*$/.test(item.name);
     const name = isNamed ? item.name : basename(file, extname(file));
     const metric = typeof item === 'function' ? callableMetric(item as MetricFunction, { name }) : item;
     if (isMetric(metric)) return derive(metric, { version: fingerprint([source, versionOf(metric)]) });

@@ -38,8 +38,12 @@ export function fail(reason: string): Score {
   return { value: false, reason };
 }
 
-/** Replaces a union's issue with those of the one branch that had the right type. */
+/** Points an issue at its cause: the unknown key itself, or the one branch of a union that had the right type. */
 function narrow(issue: Issue): Issue[] {
+  if (issue.code === 'unrecognized_keys') {
+    const message = (key: string): string => `there is no option "${key}". Check its spelling`;
+    return issue.keys.map((key) => ({ code: 'custom', message: message(key), path: [...issue.path, key] }));
+  }
   if (issue.code !== 'invalid_union') return [issue];
   const isWrongType = ({ code, path }: Issue): boolean => code === 'invalid_type' && path.length === 0;
   const branches = issue.errors

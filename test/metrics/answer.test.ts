@@ -1,0 +1,128 @@
+import { describe, expect, test } from 'vitest';
+import { z } from 'zod';
+import { contains, exactMatch, jsonValid, numericClose, regex, scoreRun } from '../../src/index.js';
+import { caseWith, judge, runWith } from './support.js';
+
+const on = (metric, answer, expected = undefined) => judge(metric, { answer }, caseWith(expected));
+
+describe.each([exactMatch, contains, numericClose])('%o', (factory) => {
+  test.each([undefined, null, '', ' \n'])('is an error when the expected value is %j', async (expected) => {
+    expect(await on(factory(), '', expected)).toBe('error:no_expected');
+    expect(await judge(factory(), { answer: null, outcome: 'error' }, caseWith(expected))).toBe('error:no_expected');
+  });
+
+  test('is skipped on live traffic, unless it has its own value', async () => {
+    expect(await judge([factory(), factory(5)], { answer: '5' })).toBe('skipped:no_case pass');
+  });
+
+  test('fails a run that crashed without an answer', async () => {
+    expect(await judge(factory(), { answer: null, outcome: 'error' }, caseWith('5'))).toBe('fail');
+  });
+
+  test('takes 0 as a value', async () => {
+    expect(await on(factory(), '0', 0)).toBe('pass');
+  });
+});
+
+test.each([
+  [{}, ' Paris\n', 'Paris', 'pass'],
+  [{}, 'paris', 'Paris', 'fail'],
+  [{ ignoreCase: true }, 'paris', 'Paris', 'pass'],
+  [{ trim: false }, 'Paris\n', 'Paris', 'fail'],
+  [{}, '7', '007', 'fail'],
+  [{}, 'cafe\u0301\nb', 'caf\u00e9\r\nb', 'pass'],
+  [{}, '{"b":2, "a":[1]}', { a: [1], b: 2 }, 'pass'],
+  [{}, '[object Object]', { a: 1 }, 'fail'],
+])('exactMatch(%j) of %j with %j: %s', async (options, answer, expected, verdict) => {
+  expect(await on(exactMatch(options), answer, expected)).toBe(verdict);
+});
+
+test.each([
+  ['5', ['It is 5.', '5', '$5.00', '3-5', '- 5', '4,5,6', '5kg', '15, no, 5', 'No.5', 'well...5', '答案是5'], 'pass'],
+  ['5', ['15', '50', '5.2', '5.01', '0.5', '.5', 'is -5', '−5', '-$5', '5,000'], 'fail'],
+  ['234', ['1,234'], 'fail'],
+  ['-3', ['it is -3°C'], 'pass'],
+  ['room 1', ['room 12'], 'fail'],
+  ['$5', ['-$5', '$50'], 'fail'],
+  ['Paris ', ['In Paris.'], 'pass'],
+  [['a', 'b'], ['b a'], 'pass'],
+  [['a', 'b'], ['a'], 'fail'],
+  [['a', ''], ['a'], 'error:no_expected'],
+  [[], ['a'], 'error:no_expected'],
+  [{ a: 1 }, ['[object Object]'], 'error:invalid_expected'],
+])('contains %j in %j: %s', async (expected, answers, verdict) => {
+  for (const answer of answers) expect(await on(contains(), answer, expected), answer).toBe(verdict);
+});
+
+test('contains can ignore case, and can look inside numbers', async () => {
+  expect(
+    await on([contains('PA'), contains('PA', { ignoreCase: true }), contains('5', { wholeNumbers: false })], 'pa 15'),
+  ).toBe('fail pass pass');
+});
+
+test('a pattern with the g flag gives the same verdict every time', async () => {
+  const metric = regex(/\d/g);
+  expect([await on(metric, '5'), await on(metric, '5'), await on(metric, 'x')]).toEqual(['pass', 'pass', 'fail']);
+  expect(await on(regex('^a', { flags: 'i' }), 'Ab')).toBe('pass');
+});
+
+test.each([
+  [{}, 'The total is $1,234.50.', '1234.5', 'pass'],
+  [{}, '2 - 5 = -3', -3, 'pass'],
+  [{}, 'It is −3', '3', 'fail'],
+  [{}, 'a loss of -$3', -3, 'pass'],
+  [{}, 'about .5, says gpt4', '1/2', 'pass'],
+  [{}, '1.5e3 or 12,34,567', 1234567, 'pass'],
+  [{}, '0.30000000000000004', 0.3, 'pass'],
+  [{}, '0.0000002', 0.0000001, 'fail'],
+  [{}, '9007199254740991', 9007199254740990, 'fail'],
+  [{}, '1,5', 5, 'fail'],
+  [{}, 'from 3-5', 5, 'fail'],
+  [{}, 'on 2027-01-05', 5, 'fail'],
+  [{}, 'none', 0, 'fail'],
+  [{}, '5', 'five', 'error:invalid_expected'],
+  [{}, '5', '4 or 5', 'error:invalid_expected'],
+  [{}, '1', true, 'error:invalid_expected'],
+  [{ decimal: ',' }, '1.234,5 €', '1234,5', 'pass'],
+  [{ pick: 'first' }, '5, as 2 + 3', 5, 'pass'],
+  [{ pick: 'only' }, '4 or 5', 5, 'fail'],
+  [{ tolerance: 0.1 }, '1.1', 1, 'pass'],
+  [{ tolerance: 0.1 }, '1.11', 1, 'fail'],
+  [{ relativeTolerance: 0.01 }, '-101', -100, 'pass'],
+])('numericClose(%j) of %j with %j: %s', async (options, answer, expected, verdict) => {
+  expect(await on(numericClose(options), answer, expected)).toBe(verdict);
+});
+
+describe('jsonValid', () => {
+  const jsonSchema = { required: ['age'], properties: { age: { type: 'integer' }, mail: { format: 'email' } } };
+  const zodSchema = z.object({ age: z.int(), mail: z.email().optional() });
+
+  test.each([
+    ['zod', zodSchema],
+    ['asynchronous zod', zodSchema.refine(async () => true)],
+    ['JSON Schema', jsonSchema],
+    ['draft 7', { $schema: 'http://json-schema.org/draft-07/schema#', ...jsonSchema }],
+    ['options', { schema: jsonSchema }],
+  ])('checks against %s', async (_, schema) => {
+    const metric = jsonValid(schema);
+    expect(await on(metric, '{"age": 3}')).toBe('pass');
+    for (const bad of ['{}', '{"age": 3, "mail": "x"}', '{', '']) expect(await on(metric, bad)).toBe('fail');
+    expect((await scoreRun(runWith({ answer: '{"age": "3"}' }), [metric]))[0].reason).toContain('schema: age');
+  });
+
+  test('accepts a code fence only when told to', async () => {
+    expect(await on([jsonValid(), jsonValid({ allowFence: true })], '```json\n{}\n```')).toBe('fail pass');
+  });
+});
+
+test.each([
+  [() => contains(''), 'contains: value: it is empty'],
+  [() => contains([]), 'the list is empty'],
+  [() => contains('a', { ignorecase: true }), 'ignorecase'],
+  [() => regex(''), 'it is empty'],
+  [() => regex('('), 'Unterminated group'],
+  [() => numericClose({ tolerance: -1 }), 'tolerance'],
+  [() => jsonValid({ type: 'object', requierd: ['a'] }), 'requierd'],
+])('a metric that could not do its job is refused: %#', (make, message) => {
+  expect(make).toThrow(message);
+});

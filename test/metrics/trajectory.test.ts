@@ -1,0 +1,143 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import {
+  budgeted,
+  noRepeatedToolCalls,
+  noToolErrors,
+  outcomeIs,
+  scoreRun,
+  toolCalled,
+  toolSequence,
+} from '../../src/index.js';
+import { call, caseWith, judge, runWith } from './support.js';
+
+const partial = { completeness: 'partial' };
+const unseen = { toolsVisible: false };
+const noShell = toolCalled({ forbidden: ['shell'] });
+const noRm = toolCalled({ forbidden: [{ name: 'shell', args: { cmd: /^rm/g } }] });
+const addTwo = toolCalled('add', { args: { a: 2 } });
+const exactly = (...tools) => toolSequence(tools, { mode: 'exact' });
+
+test.each([
+  [toolCalled('a', 'b'), { tools: ['b', 'x', 'a'] }, 'pass'],
+  [toolCalled('a', 'b'), { tools: ['a'] }, 'fail'],
+  [toolCalled('a'), { tools: ['a'], ...partial }, 'pass'],
+  [toolCalled('a'), partial, 'skipped:partial_run'],
+  [toolCalled('a'), unseen, 'skipped:tools_not_visible'],
+  [noShell, {}, 'pass'],
+  [noShell, partial, 'skipped:partial_run'],
+  [noShell, unseen, 'skipped:tools_not_visible'],
+  [noShell, { tools: ['shell'], ...partial }, 'fail'],
+  [noRm, { tools: [call('shell', { cmd: 'ls' })] }, 'pass'],
+  [noRm, { tools: [call('shell', { cmd: 'rm a' })] }, 'fail'],
+  [noRm, { tools: [call('shell', null)] }, 'skipped:no_content'],
+  [noRm, { tools: [call('shell', '{"cmd":"r')] }, 'skipped:no_content'],
+  [addTwo, { tools: [call('add', { a: 2, b: 3 })] }, 'pass'],
+  [addTwo, { tools: [call('add', { a: '2' })] }, 'fail'],
+  [addTwo, { tools: [call('add', null)] }, 'skipped:no_content'],
+  [toolCalled('a', { args: { n: (n) => n > 1, list: [1] } }), { tools: [call('a', { n: 2, list: [1] })] }, 'pass'],
+  [toolCalled('a', { args: { list: [1] } }), { tools: [call('a', { list: [1, 2] })] }, 'fail'],
+  [toolCalled(['a', { name: 'a', args: { n: 1 } }]), { tools: [call('a', { n: 1 }), call('a', { n: 2 })] }, 'pass'],
+  [toolCalled('a', { times: 2 }), { tools: ['a', 'a'] }, 'pass'],
+  [toolCalled('a', { times: 2 }), { tools: ['a'] }, 'fail'],
+  [toolCalled('a', { times: 2 }), { tools: ['a', 'a', 'a'] }, 'fail'],
+  [toolCalled('a', { times: 2 }), { tools: ['a', 'a'], ...partial }, 'skipped:partial_run'],
+  [toolCalled('a', { min: 0, max: 1 }), {}, 'pass'],
+  [toolSequence('a', 'b'), { tools: ['b', 'a', 'x', 'b'] }, 'pass'],
+  [toolSequence('a', 'b'), { tools: ['b', 'a'] }, 'fail'],
+  [toolSequence('a', 'b', { mode: 'anyOrder' }), { tools: ['b', 'x', 'a'] }, 'pass'],
+  [exactly('a', 'b'), { tools: ['a', 'b', 'x'] }, 'fail'],
+  [exactly('a', 'b'), { tools: ['a', 'b'], ...partial }, 'skipped:partial_run'],
+  [exactly('a', 'b'), { tools: ['b', 'a'], ...partial }, 'fail'],
+  [exactly(), {}, 'pass'],
+  [exactly(), unseen, 'skipped:tools_not_visible'],
+  [noToolErrors(), { tools: ['a'] }, 'pass'],
+  [noToolErrors(), { tools: [call('a', {}, null)] }, 'skipped:no_tool_span'],
+  [noToolErrors(), { tools: [call('a', {}, null), call('b', {}, true)], ...partial }, 'fail'],
+  [noToolErrors(), unseen, 'skipped:tools_not_visible'],
+  [noToolErrors({ ignore: ['a'] }), { tools: [call('a', {}, true)] }, 'pass'],
+  [noRepeatedToolCalls(), { tools: [call('a', { x: 1, y: 2 }), 'b', call('a', { y: 2, x: 1 })], ...partial }, 'fail'],
+  [noRepeatedToolCalls(), { tools: [call('a', { x: 1 }), call('a', { x: 2 }), call('b', null)] }, 'pass'],
+  [noRepeatedToolCalls(), { tools: [call('a', null), call('a', null)] }, 'skipped:no_content'],
+  [noRepeatedToolCalls({ max: 2 }), { tools: ['a', 'a'] }, 'pass'],
+  [outcomeIs(), { outcome: 'error' }, 'fail'],
+  [outcomeIs(['blocked', 'error']), { outcome: 'blocked' }, 'pass'],
+  [outcomeIs(), { outcome: null, ...partial }, 'skipped:partial_run'],
+  [budgeted({ steps: 3, tokens: 99, latencyS: 1, latencyMs: 999 }), {}, 'pass fail pass fail'],
+  [budgeted({ cost: 0.3 }), { cost: 0.1 + 0.2 }, 'pass'],
+  [budgeted({ tokens: 500, cost: 1 }), { outputTokens: null, cost: null }, 'skipped:not_recorded skipped:not_recorded'],
+  [budgeted({ steps: 1, tokens: 50 }), { steps: null, tools: ['a', 'b'], outputTokens: null }, 'fail fail'],
+  [budgeted({ steps: 5, tokens: 50, latencyS: 2 }), partial, 'skipped:partial_run fail pass'],
+])('row %#', async (metric, run, verdict) => {
+  expect(await judge(metric, run)).toBe(verdict);
+});
+
+test('a tool that is expected twice must be called twice', async () => {
+  const metrics = [
+    toolCalled('s', 's'),
+    toolSequence('s', 's'),
+    exactly('s', 's'),
+    toolSequence('s', 's', { mode: 'anyOrder' }),
+  ];
+  expect(await judge(metrics, { tools: ['s', 's'] })).toBe('pass pass pass pass');
+  expect(await judge(metrics, { tools: ['s'] })).toBe('fail fail fail fail');
+});
+
+test.each([
+  [['a', { name: 'b', args: null }], 'pass'],
+  ['a, b', 'pass'],
+  ['["a", "c"]', 'fail'],
+  [undefined, 'error:no_expected'],
+  [[], 'error:no_expected'],
+  [7, 'error:invalid_expected'],
+])('a case that expects the tools %j: %s', async (tools, verdict) => {
+  const testCase = caseWith(null, { expected_tools: tools });
+  expect(await judge([toolCalled(), toolSequence()], { tools: ['a', 'b'] }, testCase)).toBe(`${verdict} ${verdict}`);
+});
+
+test('a budget score falls from 1 at the limit to 0 at twice the limit', async () => {
+  const valueAt = async (steps, limit = 10) =>
+    (await scoreRun(runWith({ steps }), [budgeted({ steps: limit })]))[0].value;
+  expect(await Promise.all([0, 10, 14, 20, 99].map((steps) => valueAt(steps)))).toEqual([1, 1, 0.6, 0, 0]);
+  expect([await valueAt(0, 0), await valueAt(1, 0)]).toEqual([1, 0]);
+});
+
+test('outcomeIs declares the outcomes it expects', () => {
+  expect(outcomeIs('blocked').expectsOutcomes).toEqual(['blocked']);
+});
+
+test.each([
+  [() => toolCalled([]), 'the list is empty'],
+  [() => toolCalled({ forbidden: [] }), 'the list is empty'],
+  [() => toolCalled({ forbidden: 'a', args: { x: 1 } }), 'list { name, args } here'],
+  [() => toolCalled('a', { min: 0 }), 'any run would pass'],
+  [() => toolSequence([]), 'any run would pass'],
+  [() => budgeted({}), 'at least one limit'],
+  [() => outcomeIs('ok'), 'budget_exceeded'],
+])('a check of nothing is refused: %#', (make, message) => {
+  expect(make).toThrow(message);
+});
+
+test('losing evidence can withhold a verdict, but never reverses one', async () => {
+  const name = fc.constantFrom('a', 'b');
+  const args = fc.record({ n: fc.nat(1) });
+  const wanted = fc.array(fc.oneof(name, fc.record({ name, args })), { minLength: 1, maxLength: 3 });
+  const made = fc.array(
+    fc.record({ name, args, error: fc.boolean(), loss: fc.constantFrom('', '', 'span', 'args', 'error') }),
+    { maxLength: 5 },
+  );
+  const property = fc.asyncProperty(wanted, made, async (tools, calls) => {
+    const metrics = [
+      ...['inOrder', 'exact', 'anyOrder'].map((mode) => toolSequence({ tools, mode })),
+      ...[{ tools }, { forbidden: tools }, { tools, times: 2 }].map((options) => toolCalled(options)),
+      noToolErrors(),
+      noRepeatedToolCalls(),
+    ];
+    const kept = calls.filter(({ loss }) => loss !== 'span').map((each) => ({ ...each, [each.loss]: null }));
+    const whole = (await judge(metrics, { tools: calls })).split(' ');
+    const damaged = (await judge(metrics, { tools: kept, ...(kept.length < calls.length && partial) })).split(' ');
+    for (const [index, verdict] of damaged.entries())
+      if (!verdict.startsWith('skipped')) expect(verdict).toBe(whole[index]);
+  });
+  await fc.assert(property, { seed: 2, numRuns: 1000 });
+});
