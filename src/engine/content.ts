@@ -47,19 +47,24 @@ export function recordedMessage(message: Message, finishReason?: string): Attrib
   return finishReason === undefined ? { role, parts } : { role, parts, finish_reason: finishReason };
 }
 
+/** Conversations whose owner promises only to add to them, so they need no checking for changes. */
+export const appendOnly: WeakSet<readonly Message[]> = new WeakSet();
+
 /** Records the prompts of one run. Each usually extends the last, so their messages are copied and stored once. */
 export class PromptLog {
   readonly #seen: { message: Message; content: string }[] = [];
   #recorded: AttributeValue[] = [];
+  #latest: readonly Message[] | undefined;
 
   /** Returns a function that gives the prompt as it is now. */
   record(messages: readonly Message[]): () => AttributeValue[] {
     const seen = this.#seen;
-    let shared = 0;
-    for (const { message, content } of seen) {
-      if (message !== messages[shared] || message.content !== content) break;
-      shared++;
-    }
+    const changed =
+      messages === this.#latest && appendOnly.has(messages)
+        ? -1
+        : seen.findIndex(({ message, content }, index) => message !== messages[index] || message.content !== content);
+    const shared = changed === -1 ? seen.length : changed;
+    this.#latest = messages;
     if (shared < seen.length) {
       seen.length = shared;
       this.#recorded = this.#recorded.slice(0, shared);

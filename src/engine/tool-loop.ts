@@ -1,6 +1,7 @@
 import { AaaError } from '../core/errors.js';
 import type { LLMClient, LLMMessage } from '../llm/client.js';
 import type { Agent, AgentContext, RunContext } from './agent.js';
+import { appendOnly } from './content.js';
 import type { Guardrail } from './guardrails.js';
 import { RunStopped } from './stop.js';
 import { type Tool, ToolRegistry } from './tool.js';
@@ -50,6 +51,7 @@ export class ToolLoop implements Agent<string> {
     const messages: LLMMessage[] = [...context.history, { role: 'user', content: context.task }];
     if (system) messages.unshift({ role: 'system', content: system });
     const opening = messages.length;
+    appendOnly.add(messages);
 
     for (let calls = 0; calls < maxModelCalls; calls++) {
       const reply = await context.callModel(llm, { messages, tools: tools.specs, maxTokens, temperature });

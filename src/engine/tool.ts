@@ -1,4 +1,3 @@
-import type { z } from 'zod';
 import { AaaError, messageOf } from '../core/errors.js';
 import type { JsonSchema, ToolSpec } from '../llm/client.js';
 import type { Agent, RunContext, RunOptions } from './agent.js';
@@ -8,17 +7,35 @@ export interface Tool extends ToolSpec {
   call(args: unknown, context: RunContext): unknown;
 }
 
+/**
+ * A zod schema, seen through the Standard Schema interface. So importing the engine does not load zod, and the
+ * application's copy need not be ours.
+ */
+export interface InputSchema<Args> {
+  readonly '~standard': {
+    validate(value: unknown): Checked<Args> | Promise<Checked<Args>>;
+    readonly jsonSchema?: { input(options: { target: 'draft-07' }): JsonSchema };
+    readonly types?: { readonly output: Args };
+  };
+}
+
+type Checked<Args> = { value: NoInfer<Args>; issues?: undefined } | { issues: readonly Issue[] };
+
+interface Issue {
+  message: string;
+  path?: readonly (PropertyKey | { key: PropertyKey })[];
+}
+
 export interface ToolOptions<Args> {
   name: string;
   description?: string;
   /** Describes the arguments to the model, and checks them. Without it, any object will do. */
-  input?: z.ZodType<Args>;
+  input?: InputSchema<Args>;
   /** What the model is told, in place of the JSON Schema of `input`. */
   parameters?: JsonSchema;
   run(args: Args, context: RunContext): unknown;
 }
 
-/** Zod is reached through the schema's Standard Schema interface, so that importing the engine does not load it. */
 export function tool<Args = Record<string, unknown>>(options: ToolOptions<Args>): Tool {
   const { name, description = '', input } = options;
   if (typeof name !== 'string' || !name || typeof options.run !== 'function' || (input && !input['~standard'])) {
@@ -44,9 +61,7 @@ export function tool<Args = Record<string, unknown>>(options: ToolOptions<Args>)
   };
 }
 
-type Checked<Args> = Awaited<ReturnType<z.ZodType<Args>['~standard']['validate']>>;
-
-function describeIssue({ path, message }: NonNullable<Checked<unknown>['issues']>[number]): string {
+function describeIssue({ path, message }: Issue): string {
   const field = path?.map((part) => String(typeof part === 'object' ? part.key : part)).join('.');
   return field ? `${field}: ${message}` : message;
 }
@@ -55,7 +70,7 @@ function badArguments(name: string, problem: string): AaaError {
   return new AaaError('invalid_arguments', { message: `Invalid arguments for ${name}: ${problem}.` });
 }
 
-function parametersOf(name: string, input: z.ZodType): JsonSchema {
+function parametersOf(name: string, input: InputSchema<unknown>): JsonSchema {
   let problem = 'it needs zod 4.2 or newer';
   try {
     const { $schema: _, ...schema } = input['~standard'].jsonSchema?.input({ target: 'draft-07' }) ?? {};

@@ -176,6 +176,21 @@ test('each model span of a long run has the prompt of its moment, sharing the me
   expect(prompts[99][1]).toBe(prompts[1][1]);
 });
 
+test('an agent that rewrites its prompt has each version recorded', async () => {
+  const llm = new FakeLLMClient(() => 'ok');
+  async function run(_, { callModel }) {
+    const messages = [{ role: 'user', content: 'first' }];
+    await callModel(llm, { messages });
+    messages[0].content = 'second';
+    await callModel(llm, { messages });
+  }
+  const [, ...calls] = (await engine.run({ name: 'editor', run }, 'go', collect)).spans;
+  expect(calls.map(({ attributes }) => attributes['gen_ai.input.messages'][0].parts[0].content)).toEqual([
+    'first',
+    'second',
+  ]);
+});
+
 test('mistakes in setting up name their cause', async () => {
   await expect(engine.run('go', adder())).rejects.toThrow(/needs an agent/);
   await expect(engine.run(adder(), undefined)).rejects.toThrow(/Give a string/);

@@ -103,3 +103,19 @@ test('the queue sends a short batch after its delay, is bounded, and gives up a 
   await flushed;
   expect([sends.length, queue.size, queue.dropped]).toEqual([5, 0, 21]);
 });
+
+test('after a slow failure the queue rests, then sends what it kept', async () => {
+  const clock = manualClock();
+  const sent = [];
+  const timeout = () => new Promise((_, fail) => clock.after(10_000, fail));
+  const send = async (batch) => (batch[0] === 'lost' ? timeout() : sent.push(...batch));
+  const queue = new ExportQueue({ send, onLoss() {}, capacity: 6, batchSize: 1, delayMs: 1000, clock });
+  queue.add('lost');
+  await clock.advance(10_000);
+  queue.add('kept');
+
+  await clock.advance(9000);
+  expect(sent).toEqual([]);
+  await clock.advance(1000);
+  expect([sent, queue.dropped]).toEqual([['kept'], 1]);
+});

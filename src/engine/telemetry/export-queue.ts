@@ -23,6 +23,8 @@ export class ExportQueue<Item> {
   /** How many items have left the queue, sent or not. */
   #taken = 0;
   #backlogged = false;
+  /** Until then, only a flush sends. */
+  #restUntil = 0;
   #cancelTimer: (() => void) | undefined;
 
   constructor(options: QueueOptions<Item>) {
@@ -59,7 +61,8 @@ export class ExportQueue<Item> {
   /** Sends full batches, and smaller ones too until `target` items have been taken. */
   #pump(target: number): void {
     const { batchSize, delayMs, clock } = this.#options;
-    while (this.#inFlight.size < MAX_IN_FLIGHT && (this.size >= batchSize || this.#taken < target)) {
+    const due = (): boolean => this.#taken < target || (this.size >= batchSize && !this.#isResting());
+    while (this.#inFlight.size < MAX_IN_FLIGHT && due()) {
       this.#send(this.#take(batchSize));
     }
     const backlogged = this.size >= batchSize;
@@ -68,8 +71,12 @@ export class ExportQueue<Item> {
     if (this.size === 0) return;
     this.#cancelTimer ??= clock.after(delayMs, () => {
       this.#cancelTimer = undefined;
-      this.#pump(this.#taken + this.size);
+      this.#pump(this.#isResting() ? 0 : this.#taken + this.size);
     });
+  }
+
+  #isResting(): boolean {
+    return this.#options.clock.now() < this.#restUntil;
   }
 
   #take(count: number): Item[] {
@@ -79,6 +86,8 @@ export class ExportQueue<Item> {
   }
 
   #send(batch: Item[]): void {
+    const { clock } = this.#options;
+    const startedAt = clock.now();
     const settle = (sent: boolean): boolean => {
       this.#inFlight.delete(sending);
       this.#pump(0);
@@ -87,6 +96,8 @@ export class ExportQueue<Item> {
     const sending: Promise<boolean> = this.#options.send(batch).then(
       () => settle(true),
       (cause: unknown) => {
+        // Resting as long as the attempt took keeps items queued through an outage, and lets a finished script exit.
+        this.#restUntil = Math.max(this.#restUntil, 2 * clock.now() - startedAt);
         this.#lose(batch.length, cause);
         return settle(false);
       },
