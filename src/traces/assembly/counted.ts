@@ -1,0 +1,63 @@
+import { AaaAttribute } from '../../core/attributes.js';
+import { hasRemoteParent, SpanKind } from '../../core/span.js';
+import type { Candidate } from './candidates.js';
+import { isEmitted } from './marks.js';
+import { headsRun, type Node, type OpenTrace } from './open-trace.js';
+import { subtree } from './tree.js';
+
+/** How many spans a run span says its run has. */
+export function countOf({ span }: Node): number | undefined {
+  const count = Number(span.attributes[AaaAttribute.spanCount]);
+  return count >= 1 && span.attributes[AaaAttribute.sequence] !== undefined ? count : undefined;
+}
+
+/** Spans of other libraries are not counted, so they cannot stand in for one that is missing. */
+export function meetsCount(members: readonly Node[], count: number): boolean {
+  return members.filter(({ span }) => span.attributes[AaaAttribute.sequence] !== undefined).length >= count;
+}
+
+/** The runs whose every counted span is here. Looks only at their own spans, since it is asked on each arrival. */
+export function exactRuns(trace: OpenTrace): Candidate[] {
+  const ready: Candidate[] = [];
+  for (const node of trace.counting) {
+    const count = countOf(node);
+    if (count === undefined || trace.markOf(node.span.spanId) || isSubAgent(trace, node)) trace.counting.delete(node);
+    else if (trace.sequenced >= count) {
+      const members = subtree(trace, node);
+      if (!meetsCount(members, count)) continue;
+      trace.counting.delete(node);
+      if (!callsAnotherService(trace, members)) ready.push(countedRun(node, members, 'exact', 0));
+    }
+  }
+  return ready;
+}
+
+/** It takes nothing from the spans above it, which may or may not have arrived by the time it is emitted. */
+export function countedRun(
+  node: Node,
+  members: Node[],
+  completeness: Candidate['completeness'],
+  due: number,
+): Candidate {
+  const { span } = node;
+  return { spanId: span.spanId, members, ancestors: [], remoteParent: hasRemoteParent(span), completeness, due };
+}
+
+function isSubAgent(trace: OpenTrace, node: Node): boolean {
+  for (let below: Node | undefined = node; below && !hasRemoteParent(below.span); ) {
+    if (isEmitted(trace.markOf(below.parentId))) return true;
+    below = trace.parentOf(below);
+    if (below && headsRun(below.role)) return true;
+  }
+  return false;
+}
+
+/** That service may add spans that nobody counted, so the run waits until it is quiet. A model's own request adds none. */
+function callsAnotherService(trace: OpenTrace, members: readonly Node[]): boolean {
+  return members.some(
+    (node) =>
+      node.role === 'other' &&
+      (node.span.kind === SpanKind.client || node.span.kind === SpanKind.producer) &&
+      trace.parentOf(node)?.role !== 'model',
+  );
+}
