@@ -96,6 +96,15 @@ async function within(pending: PromiseLike<unknown>, context: LazyContext, optio
   }
 }
 
+function subjectOf(run: Run, testCase: Case | undefined): Subject {
+  // Adding fields after a spread is ten times slower in V8.
+  const subject: Subject = { text: '', expected: null, case: undefined, ...run };
+  subject.text = run.answer ?? '';
+  subject.expected = isBlank(testCase?.expected) ? null : testCase?.expected;
+  subject.case = testCase;
+  return subject;
+}
+
 /** A faulty case or a skip outranks a missing answer, which would be blamed on the agent. */
 function firstUnmet(needs: readonly Need[], subject: Subject): Skip | Score | null {
   let found: Skip | Score | null = null;
@@ -119,8 +128,7 @@ export async function scoreRun(run: Run, metrics: readonly Metric[], options: Sc
     addError(verdicts, error, { name: 'metrics', scoreNames: ['metrics'], nameSuffix: '', version: '' });
     return verdicts;
   }
-  const expected = isBlank(options.case?.expected) ? null : options.case?.expected;
-  const subject: Subject = { ...run, text: run.answer ?? '', expected, case: options.case };
+  const subject = subjectOf(run, options.case);
 
   for (let index = 0; index < steps.length; index++) {
     const step = steps[index] as Step;

@@ -89,6 +89,7 @@ test.each([
   '4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7 de89370400440532013000aabbccddee',
   '$1,234,567.89, 1 234 567,89 €, +2345678.90, +25 000 000, 0.4111111111111111, 4111111111111111.5',
   '192.168.100.200, 52.520008, 13.404954, ISBN 978-0-306-40615-7, 02134-1234',
+  'be77cc48263d7d55 da6f3f23-ebbe-42c4-be28-944572ddaad9 361286dceee7e231139723d39f6f62ea-4632267123907092',
   '2019 2020 2021 2022',
   'max_tokens: 4096, "inputTokens": 12345678, next_page_token=abc123def456',
   'Unexpected token: foo. The password is required. The secret: be kind. Bearer authentication',

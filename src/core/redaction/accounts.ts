@@ -18,7 +18,7 @@ function passesLuhn(digits: string): boolean {
 
 /** Only the first group is consumed, so a card is still found when other digits stand before it. */
 const CARD_START = new RegExp(
-  String.raw`(?<![A-Za-z\d]|\d\.)[2-68]\d{3}(?=(\d{9,15}|${GAP}\d{6}${GAP}\d{4,5}|(?:${GAP}\d{4}){2}${GAP}\d{1,4})(?![A-Za-z\d]|\.\d)(${GAP}\d{3}(?!\d))?)`,
+  String.raw`(?<![A-Za-z\d]|\d\.)[2-68](?<![\da-f]{32}-.)\d{3}(?=(\d{9,15}|${GAP}\d{6}${GAP}\d{4,5}|(?:${GAP}\d{4}){2}${GAP}\d{1,4})(?![A-Za-z\d]|\.\d)(${GAP}\d{3}(?!\d))?)`,
   'g',
 );
 
@@ -61,6 +61,8 @@ const IBAN_LENGTHS = new Map(
 );
 
 const IBAN_START = /(?<![A-Za-z\d])[A-Za-z]{2}\d\d(?=[ \u00a0\u202f-]?[A-Za-z\d]{3})/g;
+/** A span id or a piece of a UUID can start like a Belgian or German IBAN, but those go on in digits, grouped by four. */
+const HEX_ID = /^(?=[\da-f-]+$)(?:.{4,}[a-f]|.*(?:-\w{5}|\w{5}-))/i;
 const IBAN_GAPS = ' -\u00a0\u202f';
 
 /** A digit's or letter's value in an IBAN, from 0 to 35, or -1 for anything else. */
@@ -88,6 +90,8 @@ export const findIbans: Finder = (text, findings) => {
     for (let place = start; place < start + head.length; place++)
       remainder = withDigit(remainder, valueAt(text, place));
     if (remainder !== 1 || valueAt(text, end) >= 0) return;
-    findings.push({ start, end, kind: 'iban', identity: text.slice(start, end).replace(/\W/g, '').toUpperCase() });
+    const iban = text.slice(start, end);
+    if (HEX_ID.test(iban)) return;
+    findings.push({ start, end, kind: 'iban', identity: iban.replace(/\W/g, '').toUpperCase() });
   });
 };

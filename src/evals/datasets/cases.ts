@@ -76,7 +76,8 @@ function tagsOf(cell: unknown): string[] {
 function metadataOf(row: Row, { metadata: [key], rest }: Layout): Case['metadata'] {
   const given = key === undefined ? null : parsedIf('{', row[key], 'metadata');
   const own = isPlainObject(given) ? given : isBlank(given) ? {} : { [key as string]: given };
-  return rest.length === 0 ? own : { ...Object.fromEntries(rest.map((name) => [name, row[name]])), ...own };
+  if (rest.length === 0) return own;
+  return Object.fromEntries([...rest.map((name) => [name, row[name]]), ...Object.entries(own)]);
 }
 
 /** From the case's content and not its place, so that it stays when other rows come, go or move. */
@@ -84,7 +85,7 @@ function contentId({ input, expected, metadata }: Case): string {
   const filled = Object.fromEntries(Object.entries(metadata).filter(([, value]) => !isBlank(value)));
   // Git and editors change the line ends inside a cell along with those between rows.
   const content = canonicalJson([input, expected, filled]).replaceAll('\\r\\n', '\\n');
-  return `case-${hash('sha256', content).slice(0, 12)}`;
+  return `case-${hash('sha256', content.normalize()).slice(0, 12)}`;
 }
 
 function sameKeys(a: readonly string[], b: readonly string[]): boolean {

@@ -1,7 +1,7 @@
 import { findNodeAtLocation, type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
 import type { Rows } from './cases.js';
 import { listIn } from './list.js';
-import { FileMistake, LINE_END, lineAt } from './mistake.js';
+import { excerptAt, FileMistake, LINE_END, lineAt } from './mistake.js';
 
 const LONG_INTEGER = /[:[,]\s*-?\d{16}/;
 
@@ -32,8 +32,7 @@ function parseJson(text: string, firstLine: number, advice: (problem: string) =>
   const problem = printParseErrorCode(first.error)
     .replace(/\B[A-Z]/g, ' $&')
     .toLowerCase();
-  const column = first.offset - text.slice(0, first.offset).lastIndexOf('\n');
-  const message = `this is not valid JSON: ${problem} at column ${column}. ${advice(problem)}`;
+  const message = `this is not valid JSON: ${problem} at ${excerptAt(text, first.offset)}. ${advice(problem)}`;
   throw new FileMistake(firstLine + lineAt(text, first.offset) - 1, message);
 }
 

@@ -26,15 +26,13 @@ async function parse(text: string, format: Format, options: DatasetFileOptions):
 
 function decode(bytes: Uint8Array, encoding = 'utf-8'): string {
   const advice = 'Save the file as UTF-8, or give its encoding, such as windows-1252 or utf-16le.';
-  let text: string;
   try {
-    text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
   } catch (error) {
     if (error instanceof RangeError) throw new FileMistake(null, `"${encoding}" is not a known encoding. ${advice}`);
     const damaged = new TextDecoder(encoding).decode(bytes);
     throw new FileMistake(lineAt(damaged, damaged.indexOf('\ufffd')), `this is not ${encoding} text. ${advice}`);
   }
-  return text;
 }
 
 async function readBytes(file: string): Promise<Uint8Array> {

@@ -3,7 +3,7 @@ import { messageOf } from '../../core/errors.js';
 import type { Rows } from './cases.js';
 import { type Columns, columnKey, columnsOf, FIELDS } from './columns.js';
 import { listIn } from './list.js';
-import { FileMistake, lineAt } from './mistake.js';
+import { excerptAt, FileMistake, lineAt } from './mistake.js';
 
 /** Lets every case of a large file share an anchor, and still stops anchors that multiply each other. */
 const MAX_ALIASES = 200_000;
@@ -13,14 +13,16 @@ function losesDigits({ source = '', value }: Scalar): boolean {
   return /^[-+]?0\d/.test(source) || (/^[-+]?\d+$/.test(source) && !Number.isSafeInteger(value));
 }
 
-export function yamlRows(text: string, columns: Columns = {}): Rows {
+export function yamlRows(source: string, columns: Columns = {}): Rows {
+  // YAML counts a lone carriage return as a line end, but the parser does not.
+  const text = source.replace(/\r\n?/g, '\n');
   const document = parseDocument(text, { merge: true, prettyErrors: false });
   const [error] = [...document.errors, ...document.warnings];
   if (error) {
     const cause =
       error.code === 'MULTIPLE_DOCS'
         ? 'a second YAML document starts here. Put all the cases in one list.'
-        : `this is not valid YAML: ${error.message}. Check the indentation, and quote text that holds ": " or starts with a symbol.`;
+        : `this is not valid YAML: ${error.message}, at ${excerptAt(text, error.pos[0])}. Indent with spaces, not tabs, and quote text that holds ": " or starts with a symbol.`;
     throw new FileMistake(lineAt(text, error.pos[0]), cause);
   }
 

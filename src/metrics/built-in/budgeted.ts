@@ -78,8 +78,8 @@ function check(run: Run, measure: Measure, limit: number, name: string): Score |
     return { name, value: Math.max(0, (2 * limit - used) / limit), passed: false, reason };
   }
   const mayBeMore = run.completeness === 'partial' && !(measure.isOnRunSpan && run.outcome !== null);
-  if (mayBeMore) return { ...PARTIAL_RUN, name };
-  return total === null ? { ...skip(measure.unknown, 'not_recorded'), name } : { name, value: true };
+  if (mayBeMore) return { name, ...PARTIAL_RUN };
+  return total === null ? { name, ...skip(measure.unknown, 'not_recorded') } : { name, value: true };
 }
 
 export const budgetedDefinition = define({ key: 'budgeted', options: budgetedOptions }, (options) => {
