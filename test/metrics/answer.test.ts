@@ -80,6 +80,7 @@ test.each([
   [{}, 'from 3-5', 5, 'fail'],
   [{}, 'on 2027-01-05', 5, 'fail'],
   [{}, 'none', 0, 'fail'],
+  [{}, '7, says v1.2', 7, 'pass'],
   [{}, '5', 'five', 'error:invalid_expected'],
   [{}, '5', '4 or 5', 'error:invalid_expected'],
   [{}, '1', true, 'error:invalid_expected'],

@@ -5,7 +5,7 @@ const MINUS = String.raw`(?<![\p{L}\p{N})%-])[-−–]\p{Sc}?`;
 
 /** Digits with whatever joins them, so that a date, a version or "1,5" is never read by halves. */
 const FIGURE = new RegExp(
-  String.raw`(${MINUS})?(?<![A-Za-z_\d])((?:(?<![.\p{L}])\.)?\d+(?:(?:[.,:/'’\u00a0\u202f-]|[eE][-+]?)\d+)*)`,
+  String.raw`(${MINUS})?(?<![A-Za-z_\d]|\d[.,])((?:(?<![.\p{L}])\.)?\d+(?:(?:[.,:/'’\u00a0\u202f-]|[eE][-+]?)\d+)*)`,
   'gu',
 );
 
