@@ -1,11 +1,13 @@
 import type { Message, RetrievedDocument } from '../../core/run.js';
-import type { Span } from '../../core/span.js';
+import type { Span, SpanEvent } from '../../core/span.js';
 
 /**
  * What a span stands for, in more detail than its role. A `chain` is a workflow or one of its steps. `untyped` is a
- * span of an AI library that does not say what it is. A `check` is a guardrail or an evaluator.
+ * span of an AI library that does not say what it is. `served` is the server's side of a tool call. A `chore` is work
+ * beside the conversation: a guardrail, an evaluator, the upkeep of a memory.
  */
-export type SpanType = 'agent' | 'chain' | 'untyped' | 'model' | 'tool' | 'retrieval' | 'check' | 'support' | 'other';
+export type SpanType =
+  'agent' | 'chain' | 'untyped' | 'model' | 'tool' | 'served' | 'retrieval' | 'chore' | 'support' | 'other';
 
 /** Token counts, of which `input` includes both cache counts and `output` includes reasoning. */
 export interface Usage {
@@ -27,6 +29,7 @@ export const FIELDS = [
   'finishReason',
   'inputTokens',
   'outputTokens',
+  'totalTokens',
   'cacheReadTokens',
   'cacheWriteTokens',
   'cost',
@@ -44,10 +47,15 @@ export interface Dialect {
   typeOf(span: Span): SpanType | null;
   /** The attributes that hold each fact, best first. */
   keys: Partial<Record<Field, readonly string[]>>;
+  /** Its attribute names are so common that they mean nothing on the spans of others. */
+  ownSpansOnly?: boolean;
+  readsEvent?(event: SpanEvent): boolean;
   prompt?(span: Span): Message[] | null;
   reply?(span: Span): Message[] | null;
   usage?(span: Span): Usage | null;
   cost?(span: Span): number | null;
+  toolArgs?(span: Span, parent: Span | undefined): unknown;
+  toolResult?(span: Span): unknown;
   documents?(span: Span): RetrievedDocument[] | null;
   /** Why the span failed, where its status does not say. */
   failure?(span: Span): string | null;

@@ -18,8 +18,7 @@ const ATTRIBUTE_CARRIERS = new Set([
   'gen_ai.content.completion',
 ]);
 
-/** Whether a log record can add anything to a run. */
-export function isAiEvent({ name }: SpanEvent): boolean {
+export function isGenAiEvent({ name }: SpanEvent): boolean {
   return MESSAGE_ROLES.has(name) || name === CHOICE || ATTRIBUTE_CARRIERS.has(name);
 }
 
@@ -31,8 +30,10 @@ function fieldsOf({ body, attributes }: SpanEvent): Fields {
 
 /** An attribute of the span, or of an event that carries attributes in its place. */
 export function attributeOf(span: Span, key: string): unknown {
-  const own = span.attributes[key];
-  if (own !== undefined) return own;
+  return span.attributes[key] ?? attributeInEvents(span, key);
+}
+
+export function attributeInEvents(span: Span, key: string): unknown {
   for (const event of span.events) {
     const value = ATTRIBUTE_CARRIERS.has(event.name) ? (event.attributes[key] ?? fieldsOf(event)[key]) : undefined;
     if (value !== undefined) return value;
@@ -46,11 +47,11 @@ interface NamedFields {
 }
 
 function eventsOf(span: Span): NamedFields[] {
-  // Pydantic AI's first format lists the events in an attribute.
+  // Logfire and early Pydantic AI list the events in an attribute.
   const listed = listOf(decoded(span.attributes.events)).filter(isFields);
   if (listed.length > 0) return listed.map((fields) => ({ name: asText(fields['event.name']), fields }));
   return span.events
-    .filter(isAiEvent)
+    .filter(isGenAiEvent)
     .sort((a, b) => Number(a.timeNs - b.timeNs))
     .map((event) => ({ name: event.name, fields: fieldsOf(event) }));
 }
@@ -58,7 +59,9 @@ function eventsOf(span: Span): NamedFields[] {
 /** Google's instrumentation puts a whole message where the others put its content. */
 function messageIn(fields: Fields, role: string): Fields {
   const { content } = fields;
-  return isFields(content) && content.parts ? { role, ...content } : { ...fields, role: fields.role ?? role };
+  if (isFields(content) && content.parts) return { role, ...content };
+  // It also keeps the event when content capture is off.
+  return { ...fields, role: fields.role ?? role, content: content === '<elided>' ? undefined : content };
 }
 
 export function promptInEvents(span: Span): Message[] | null {

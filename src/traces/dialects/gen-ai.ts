@@ -1,38 +1,57 @@
 import { AaaAttribute } from '../../core/attributes.js';
-import type { Span } from '../../core/span.js';
+import { type Span, SpanKind } from '../../core/span.js';
 import { documentsIn } from './content/documents.js';
 import { messagesOf, withInstructions } from './content/messages.js';
 import { promptIn, replyIn } from './content/payloads.js';
 import { amountOf, decoded, isFields, unflatten } from './content/values.js';
 import { type Dialect, type SpanType, typeTable } from './dialect.js';
-import { attributeOf, promptInEvents, replyInEvents } from './gen-ai-events.js';
+import { attributeInEvents, attributeOf, isGenAiEvent, promptInEvents, replyInEvents } from './gen-ai-events.js';
 
 const typeOfOperation = typeTable({
   invoke_agent: 'agent',
   invoke_workflow: 'chain',
+  invoke_graph: 'chain',
+  invoke_swarm: 'chain',
   chat: 'model',
+  'chat.completions': 'model',
+  'chat.streaming_completions': 'model',
   text_completion: 'model',
   generate_content: 'model',
   call_llm: 'model',
   execute_tool: 'tool',
   retrieval: 'retrieval',
+  vector_db_retrieve: 'retrieval',
   embeddings: 'support',
   create_agent: 'support',
 });
 
-/** Before `gen_ai.operation.name` existed, only its other attributes told what a span was. */
-function typeWithoutOperation({ attributes, name }: Span): SpanType | null {
+function namedTypeOf({ attributes, kind, name }: Span): SpanType | null {
+  const type = typeOfOperation(attributes['gen_ai.operation.name']);
+  if (type === 'tool' && kind === SpanKind.server && attributes['mcp.method.name'] !== undefined) return 'served';
+  // Microsoft Agent Framework's workflows have no operation name.
+  return type ?? (name === 'workflow.run' && attributes['workflow.id'] !== undefined ? 'chain' : null);
+}
+
+/** The last resort, for a span from before operations had names, or with an operation that we do not know. */
+export function unnamedTypeOf({ attributes, name }: Span): SpanType | null {
+  const hasModel = (attributes['gen_ai.request.model'] ?? attributes['gen_ai.response.model']) !== undefined;
+  const wroteTokens =
+    (attributes['gen_ai.usage.output_tokens'] ?? attributes['gen_ai.usage.completion_tokens']) !== undefined;
+  if (attributes['gen_ai.operation.name'] !== undefined) return hasModel && wroteTokens ? 'model' : 'support';
   if (attributes['gen_ai.tool.name'] !== undefined) return 'tool';
-  if ((attributes['gen_ai.request.model'] ?? attributes['gen_ai.response.model']) === undefined) return null;
+  if (attributes['gen_ai.agent.name'] !== undefined && name.startsWith('invoke_agent')) return 'agent';
+  if (!hasModel && !wroteTokens) return null;
   return /embed/i.test(name) ? 'support' : 'model';
 }
 
 /** The OpenTelemetry GenAI conventions, current and earlier. */
 export const genAi: Dialect = {
   name: 'gen-ai',
-  typeOf: (span) => typeOfOperation(span.attributes['gen_ai.operation.name']) ?? null,
+  typeOf: namedTypeOf,
+  readsEvent: isGenAiEvent,
   keys: {
-    output: ['gen_ai.output', 'final_result'],
+    input: ['gen_ai.prompt'],
+    output: ['gen_ai.output', 'gen_ai.completion'],
     agentName: ['gen_ai.agent.name'],
     workflowName: ['gen_ai.workflow.name'],
     model: ['gen_ai.response.model', 'gen_ai.request.model'],
@@ -45,44 +64,49 @@ export const genAi: Dialect = {
       'gen_ai.usage.completion_tokens',
       'gen_ai.aggregated_usage.output_tokens',
     ],
-    cacheReadTokens: ['gen_ai.usage.cache_read.input_tokens', 'gen_ai.usage.cache_read_input_tokens'],
+    totalTokens: ['gen_ai.usage.total_tokens'],
+    cacheReadTokens: [
+      'gen_ai.usage.cache_read.input_tokens',
+      'gen_ai.usage.cache_read_input_tokens',
+      'gen_ai.usage.cached_input_tokens',
+      'gen_ai.usage.details.cache_read_tokens',
+    ],
     cacheWriteTokens: [
       'gen_ai.usage.cache_write.input_tokens',
       'gen_ai.usage.cache_creation.input_tokens',
       'gen_ai.usage.cache_creation_input_tokens',
+      'gen_ai.usage.cache_write_input_tokens',
+      'gen_ai.usage.details.cache_write_tokens',
     ],
     cost: [AaaAttribute.cost, 'gen_ai.usage.cost', 'operation.cost'],
     toolName: ['gen_ai.tool.name'],
     toolCallId: ['gen_ai.tool.call.id'],
-    toolArgs: ['gen_ai.tool.call.arguments', 'gen_ai.tool.args'],
-    toolResult: ['gen_ai.tool.call.result'],
+    toolArgs: ['gen_ai.tool.call.arguments', 'gen_ai.tool.args', 'gen_ai.tool.input'],
+    toolResult: ['gen_ai.tool.call.result', 'gen_ai.tool.output'],
   },
   prompt(span) {
     const messages =
       messagesOf(attributeOf(span, 'gen_ai.input.messages'), 'user') ??
       messagesOf(unflatten(span.attributes, 'gen_ai.prompt.'), 'user') ??
       promptInEvents(span) ??
-      promptIn(attributeOf(span, 'gen_ai.prompt'));
+      promptIn(attributeInEvents(span, 'gen_ai.prompt'));
     return withInstructions(attributeOf(span, 'gen_ai.system_instructions'), messages);
   },
   reply: (span) =>
     messagesOf(attributeOf(span, 'gen_ai.output.messages'), 'assistant') ??
     messagesOf(unflatten(span.attributes, 'gen_ai.completion.'), 'assistant') ??
     replyInEvents(span) ??
-    replyIn(attributeOf(span, 'gen_ai.completion')),
+    replyIn(attributeInEvents(span, 'gen_ai.completion')),
+  toolArgs: (span) => attributeInEvents(span, 'gen_ai.tool.call.arguments'),
+  toolResult: (span) => attributeInEvents(span, 'gen_ai.tool.call.result'),
   cost({ attributes }) {
     const input = amountOf(attributes['gen_ai.usage.input_cost']);
     const output = amountOf(attributes['gen_ai.usage.output_cost']);
     return input === null || output === null ? null : input + output;
   },
-  documents: (span) => documentsIn(span.attributes['gen_ai.retrieval.documents']),
+  documents: (span) => documentsIn(attributeOf(span, 'gen_ai.retrieval.documents')),
   metadata({ attributes }) {
     const metadata = decoded(attributes[AaaAttribute.metadata]);
     return isFields(metadata) ? metadata : null;
   },
 };
-
-/** The last resort for a span that no convention names. An operation we do not know is about AI, and no more. */
-export function unnamedTypeOf(span: Span): SpanType | null {
-  return span.attributes['gen_ai.operation.name'] === undefined ? typeWithoutOperation(span) : 'support';
-}

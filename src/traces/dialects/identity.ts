@@ -11,6 +11,8 @@ export const IDENTITY_KEYS = {
     'traceloop.association.properties.session_id',
     'traceloop.association.properties.thread_id',
     'ai.telemetry.metadata.sessionId',
+    'langsmith.metadata.session_id',
+    'langsmith.metadata.thread_id',
   ],
   userId: [
     'langfuse.user.id',
@@ -18,6 +20,9 @@ export const IDENTITY_KEYS = {
     'enduser.id',
     'traceloop.association.properties.user_id',
     'ai.telemetry.metadata.userId',
+    'langsmith.metadata.user_id',
+    'mastra.metadata.userId',
+    'mastra.metadata.resourceId',
   ],
   tenant: [
     AaaAttribute.tenant,

@@ -1,9 +1,9 @@
 import type { SpanRole } from '../../core/run.js';
 import type { Span } from '../../core/span.js';
+import { classify } from './classify.js';
 import type { SpanType } from './dialect.js';
-import { classify } from './reading.js';
 
-export { isAiEvent } from './gen-ai-events.js';
+export { isAiEvent } from './classify.js';
 export { slimSpan } from './identity.js';
 
 const ROLES: Record<SpanType, SpanRole> = {
@@ -13,7 +13,8 @@ const ROLES: Record<SpanType, SpanRole> = {
   model: 'model',
   tool: 'tool',
   retrieval: 'support',
-  check: 'support',
+  served: 'support',
+  chore: 'support',
   support: 'support',
   other: 'other',
 };

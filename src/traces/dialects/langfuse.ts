@@ -1,7 +1,12 @@
+import { usageIn } from './content/usage.js';
 import { amountOf, decoded, type Fields, fieldsUnder, firstOf, isFields, labelOf } from './content/values.js';
 import { type Dialect, typeTable, type Usage } from './dialect.js';
 
 const TYPE = 'langfuse.observation.type';
+const MODEL = 'langfuse.observation.model.name';
+const INPUT_KEYS = ['langfuse.observation.input', 'langfuse.trace.input'];
+const OUTPUT_KEYS = ['langfuse.observation.output', 'langfuse.trace.output'];
+const CONTENT_KEYS = [...INPUT_KEYS, ...OUTPUT_KEYS];
 
 const typeOfObservation = typeTable({
   agent: 'agent',
@@ -10,24 +15,13 @@ const typeOfObservation = typeTable({
   generation: 'model',
   tool: 'tool',
   retriever: 'retrieval',
-  guardrail: 'check',
-  evaluator: 'check',
+  guardrail: 'chore',
+  evaluator: 'chore',
 });
 
 function sumOf(details: Fields, pattern: RegExp): number | null {
   const amounts = Object.keys(details).flatMap((key) => (pattern.test(key) ? (amountOf(details[key]) ?? []) : []));
   return amounts.length > 0 ? amounts.reduce((sum, amount) => sum + amount) : null;
-}
-
-/** Usage as OpenAI reports it, where the totals include their details. */
-function openAiUsageOf(details: Fields): Usage {
-  const inputDetails = firstOf(details, ['prompt_tokens_details', 'input_tokens_details']);
-  return {
-    input: amountOf(firstOf(details, ['prompt_tokens', 'promptTokens', 'input_tokens'])),
-    output: amountOf(firstOf(details, ['completion_tokens', 'completionTokens', 'output_tokens'])),
-    cacheRead: isFields(inputDetails) ? amountOf(inputDetails.cached_tokens) : null,
-    cacheWrite: null,
-  };
 }
 
 /** Langfuse's own buckets do not overlap: `input` leaves out cached tokens, and `output` reasoning. */
@@ -45,19 +39,17 @@ function bucketUsageOf(details: Fields): Usage {
 
 export const langfuse: Dialect = {
   name: 'langfuse',
-  typeOf: ({ attributes }) =>
-    attributes[TYPE] === undefined ? null : (typeOfObservation(attributes[TYPE]) ?? 'support'),
-  keys: {
-    input: ['langfuse.observation.input', 'langfuse.trace.input'],
-    output: ['langfuse.observation.output', 'langfuse.trace.output'],
-    model: ['langfuse.observation.model.name'],
+  typeOf({ attributes }) {
+    if (attributes[TYPE] !== undefined) return typeOfObservation(attributes[TYPE]) ?? 'support';
+    if (attributes[MODEL] !== undefined) return 'model';
+    return firstOf(attributes, CONTENT_KEYS) === undefined ? null : 'untyped';
   },
+  keys: { input: INPUT_KEYS, output: OUTPUT_KEYS, model: [MODEL] },
   usage({ attributes }) {
     const details = decoded(attributes['langfuse.observation.usage_details']);
     if (!isFields(details)) return null;
-    const isOpenAi = details.input === undefined && details.cache_read_input_tokens === undefined;
-    const usage = isOpenAi ? openAiUsageOf(details) : bucketUsageOf(details);
-    return usage.input === null && usage.output === null ? null : usage;
+    const hasBuckets = details.input !== undefined || details.cache_read_input_tokens !== undefined;
+    return hasBuckets ? bucketUsageOf(details) : usageIn(details);
   },
   cost({ attributes }) {
     const details = decoded(attributes['langfuse.observation.cost_details']);

@@ -1,8 +1,9 @@
+import type { Span } from '../../core/span.js';
 import { documentsIn } from './content/documents.js';
 import { messagesOf } from './content/messages.js';
-import { promptIn } from './content/payloads.js';
+import { promptIn, replyIn } from './content/payloads.js';
 import { decoded, isFields, unflatten } from './content/values.js';
-import { type Dialect, typeTable } from './dialect.js';
+import { type Dialect, type SpanType, typeTable } from './dialect.js';
 
 const KIND = 'openinference.span.kind';
 
@@ -12,13 +13,27 @@ const typeOfKind = typeTable({
   llm: 'model',
   tool: 'tool',
   retriever: 'retrieval',
-  guardrail: 'check',
-  evaluator: 'check',
+  guardrail: 'chore',
+  evaluator: 'chore',
 });
+
+/** Spans whose kind misleads, by the instrumentation that makes them. */
+function correctedTypeOf({ scope, name }: Span, type: SpanType): SpanType {
+  // A step is never a run, even where the agent's own span is lost.
+  if (type === 'chain' && scope.endsWith('smolagents') && name.startsWith('Step ')) return 'support';
+  // The model's request for the handoff is the tool call.
+  if (type === 'tool' && /openai.agents$/.test(scope) && /^handoff( |$)/.test(name)) return 'support';
+  // Every method of an LLM class is given this kind, also those that only prepare a request.
+  if (type === 'model' && scope.endsWith('llama_index') && name.includes('._prepare')) return 'support';
+  return type;
+}
 
 export const openInference: Dialect = {
   name: 'openinference',
-  typeOf: ({ attributes }) => (attributes[KIND] === undefined ? null : (typeOfKind(attributes[KIND]) ?? 'support')),
+  typeOf(span) {
+    const kind = span.attributes[KIND];
+    return kind === undefined ? null : correctedTypeOf(span, typeOfKind(kind) ?? 'support');
+  },
   keys: {
     input: ['input.value'],
     output: ['output.value'],
@@ -28,6 +43,7 @@ export const openInference: Dialect = {
     finishReason: ['llm.finish_reason'],
     inputTokens: ['llm.token_count.prompt'],
     outputTokens: ['llm.token_count.completion'],
+    totalTokens: ['llm.token_count.total'],
     cacheReadTokens: ['llm.token_count.prompt_details.cache_read'],
     cacheWriteTokens: ['llm.token_count.prompt_details.cache_write'],
     cost: ['llm.cost.total'],
@@ -41,7 +57,12 @@ export const openInference: Dialect = {
     const request = promptIn(attributes['input.value']);
     return request !== null && request.length > flattened.length ? request : flattened;
   },
-  reply: ({ attributes }) => messagesOf(unflatten(attributes, 'llm.output_messages.'), 'assistant'),
+  reply({ attributes }) {
+    const flattened = messagesOf(unflatten(attributes, 'llm.output_messages.'), 'assistant');
+    const lacksArguments = flattened?.some(({ toolCalls }) => toolCalls?.some(({ args }) => args === null));
+    const response = lacksArguments ? replyIn(attributes['output.value']) : null;
+    return response?.some(({ toolCalls }) => toolCalls) ? response : flattened;
+  },
   documents: ({ attributes }) => documentsIn(unflatten(attributes, 'retrieval.documents.')),
   metadata({ attributes }) {
     const metadata = decoded(attributes.metadata);

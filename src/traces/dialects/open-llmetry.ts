@@ -15,6 +15,7 @@ export const openLlmetry: Dialect = {
     agentName: ['traceloop.entity.name'],
     workflowName: ['traceloop.entity.name'],
     finishReason: ['gen_ai.completion.0.finish_reason', 'llm.response.finish_reason'],
+    totalTokens: ['llm.usage.total_tokens'],
     toolName: ['traceloop.entity.name'],
   },
   metadata: ({ attributes }) => fieldsUnder(attributes, 'traceloop.association.properties.'),

@@ -1,43 +1,15 @@
 import type { Message, RetrievedDocument } from '../../core/run.js';
 import { type Span, StatusCode } from '../../core/span.js';
+import { classify, type Reader } from './classify.js';
 import { documentsIn } from './content/documents.js';
-import { promptIn, replyIn, resultIn, withoutCallWrapper, withoutReturnWrapper } from './content/payloads.js';
+import { promptIn, replyIn, resultIn, withoutCallWrapper } from './content/payloads.js';
+import { type ToolResult, toolResultIn } from './content/tool-results.js';
 import { amountOf, decoded, type Fields, firstOf, labelOf, listOf, toolValueOf } from './content/values.js';
-import { type Dialect, FIELDS, type Field, type SpanType, type Usage } from './dialect.js';
-import { genAi, unnamedTypeOf } from './gen-ai.js';
+import type { Dialect, Field, SpanType, Usage } from './dialect.js';
 import { finishReasonInEvents } from './gen-ai-events.js';
-import { googleAdk } from './google-adk.js';
-import { langfuse } from './langfuse.js';
-import { openInference } from './open-inference.js';
-import { openLlmetry } from './open-llmetry.js';
-import { vercelAi } from './vercel-ai.js';
 
-/** The first to name a span's type reads it. A framework comes before the conventions it builds on. */
-const DIALECTS: readonly Dialect[] = [googleAdk, vercelAi, openInference, genAi, openLlmetry, langfuse];
-
-/** One dialect, with the others behind it for what it lacks: real spans mix conventions. */
-interface Reader {
-  dialect: Dialect;
-  dialects: readonly Dialect[];
-  keys: Record<Field, readonly string[]>;
-}
-
-function readerFor(dialect: Dialect): Reader {
-  const dialects = [...new Set([dialect, genAi, ...DIALECTS])];
-  const keys = FIELDS.map((field) => [field, dialects.flatMap((each) => each.keys[field] ?? [])]);
-  return { dialect, dialects, keys: Object.fromEntries(keys) };
-}
-
-const READERS = DIALECTS.map(readerFor);
-const GEN_AI_READER = readerFor(genAi);
-
-export function classify(span: Span): { type: SpanType; reader: Reader } {
-  for (const reader of READERS) {
-    const type = reader.dialect.typeOf(span);
-    if (type !== null) return { type, reader };
-  }
-  return { type: unnamedTypeOf(span) ?? 'other', reader: GEN_AI_READER };
-}
+type Question = Exclude<keyof Dialect, 'name' | 'keys' | 'ownSpansOnly' | 'typeOf' | 'readsEvent'>;
+type Answer<Method extends Question> = ReturnType<NonNullable<Dialect[Method]>>;
 
 /** What one span says, whatever its convention. Content is parsed when first asked for. */
 export class Reading {
@@ -50,10 +22,6 @@ export class Reading {
     const { type, reader } = classify(span);
     this.type = type;
     this.#reader = reader;
-  }
-
-  get convention(): string {
-    return this.#reader.dialect.name;
   }
 
   value(field: Field): unknown {
@@ -82,14 +50,18 @@ export class Reading {
   }
 
   usage(): Usage | null {
-    const input = amountOf(this.value('inputTokens'));
+    const own = this.#reader.dialect.usage?.(this.span);
+    if (own) return own;
+    const counted = amountOf(this.value('inputTokens'));
     const output = amountOf(this.value('outputTokens'));
-    if (input === null && output === null) return this.#ask('usage');
+    if (counted === null && output === null) return this.#ask('usage');
     const cacheRead = amountOf(this.value('cacheReadTokens'));
     const cacheWrite = amountOf(this.value('cacheWriteTokens'));
     const cached = (cacheRead ?? 0) + (cacheWrite ?? 0);
-    // Some libraries pass on Anthropic's count, which leaves the cache out.
-    return { input: input !== null && input < cached ? input + cached : input, output, cacheRead, cacheWrite };
+    if (counted === null || cached === 0) return { input: counted, output, cacheRead, cacheWrite };
+    // Some libraries pass on the input count of Anthropic or Bedrock, which leaves the cache out.
+    const leavesCacheOut = counted < cached || counted + cached + (output ?? 0) === amountOf(this.value('totalTokens'));
+    return { input: leavesCacheOut ? counted + cached : counted, output, cacheRead, cacheWrite };
   }
 
   cost(): number | null {
@@ -100,12 +72,14 @@ export class Reading {
     return this.label('toolName') ?? this.span.name.replace(/^execute_tool /, '');
   }
 
-  toolArgs(): unknown {
-    return toolValueOf(this.value('toolArgs') ?? withoutCallWrapper(decoded(this.value('input'))));
+  toolArgs(parent: Span | undefined): unknown {
+    const args = this.value('toolArgs') ?? this.#ask('toolArgs', parent) ?? this.value('input');
+    return toolValueOf(withoutCallWrapper(decoded(args)));
   }
 
-  toolResult(): unknown {
-    return toolValueOf(this.value('toolResult') ?? withoutReturnWrapper(decoded(this.value('output'))));
+  toolResult(): ToolResult {
+    const own = this.#reader.dialect.toolResult?.(this.span);
+    return toolResultIn(own ?? this.value('toolResult') ?? this.#ask('toolResult') ?? this.value('output'));
   }
 
   documents(): RetrievedDocument[] {
@@ -125,14 +99,11 @@ export class Reading {
     return labelOf(status.message) ?? labelOf(exception) ?? errorType ?? 'error';
   }
 
-  #ask<Method extends Question>(method: Method): Answer<Method> | null {
+  #ask<Method extends Question>(method: Method, parent?: Span): Answer<Method> | null {
     for (const dialect of this.#reader.dialects) {
-      const answer = dialect[method]?.(this.span);
+      const answer = dialect[method]?.(this.span, parent);
       if (answer !== undefined && answer !== null) return answer as Answer<Method>;
     }
     return null;
   }
 }
-
-type Question = Exclude<keyof Dialect, 'name' | 'keys' | 'typeOf'>;
-type Answer<Method extends Question> = ReturnType<NonNullable<Dialect[Method]>>;

@@ -1,7 +1,7 @@
 import type { SubAgent } from '../../core/run.js';
 import { hasRemoteParent } from '../../core/span.js';
 import type { ModelCall } from './model-calls.js';
-import type { SpanNode, Tree } from './tree.js';
+import { isEngineAgent, overlap, type SpanNode, type Tree } from './tree.js';
 
 /** The outermost agents and chains: the run span itself, unless that is missing or not about AI. */
 export function leadsOf({ root, nodes }: Tree): SpanNode[] {
@@ -9,7 +9,7 @@ export function leadsOf({ root, nodes }: Tree): SpanNode[] {
   const covered = new Set<SpanNode | null>();
   const leads: SpanNode[] = [];
   for (const node of nodes) {
-    if (node.aside || covered.has(node.parent)) covered.add(node);
+    if (node.inside || covered.has(node.parent)) covered.add(node);
     else if (node.role === 'agent') {
       covered.add(node);
       leads.push(node);
@@ -23,7 +23,7 @@ export function leadsOf({ root, nodes }: Tree): SpanNode[] {
  * model itself. When that agent ends by handing over, the calls after it are.
  */
 export function topCallsOf({ nodes }: Tree, calls: readonly ModelCall[]): ModelCall[] {
-  const open = calls.filter((call) => !call.node.aside);
+  const open = calls.filter((call) => !call.node.inside);
   const speakers = new Set(open.map((call) => call.node.owner));
   if (speakers.size < 2 && !nodes.some((node) => node.adopted)) return open;
 
@@ -38,47 +38,65 @@ export function topCallsOf({ nodes }: Tree, calls: readonly ModelCall[]): ModelC
   return open.filter((call, index) => isTop(call) || (handsOver && index > last));
 }
 
+/** Null for the name that the OpenAI Agents SDK gives every run. */
 function givenNameOf(node: SpanNode): string | null {
-  return node.label(node.type === 'agent' ? 'agentName' : 'workflowName');
+  const name = node.label(node.type === 'agent' ? 'agentName' : 'workflowName');
+  return name?.toLowerCase() === 'agent workflow' ? null : name;
 }
+
+/** What instrumentations put around an agent's name to make its span's. */
+const DECORATION = /^(invoke_agent|invoke_workflow|execute_task) |^(agent_run|invocation) \[|\]$|\.(run|kickoff)$/g;
 
 function nameOf(node: SpanNode): string | null {
-  return givenNameOf(node) ?? (node.span.name.replace(/^invoke_(agent|workflow) /, '') || null);
+  return givenNameOf(node) ?? (node.span.name.replace(DECORATION, '') || null);
 }
 
-export interface Agents {
-  name: string | null;
-  subAgents: SubAgent[];
-}
-
-export function agentsIn({ root, nodes }: Tree, lead: SpanNode | undefined, firstCall: ModelCall | undefined): Agents {
-  // A span that only wraps an agent, such as a runner's, has no name of its own to give.
-  const top = lead && givenNameOf(lead) !== null ? lead : (firstCall?.node.owner ?? lead);
-  const name = top ? nameOf(top) : (firstCall?.label('agentName') ?? null);
-
-  const working = new Set<SpanNode | null>();
-  const wrappers = new Set<SpanNode | null>();
+/** The outermost agent or chain below each call into another service. Each is also a run of its own. */
+function remoteAgentsIn({ root, nodes }: Tree): Set<SpanNode> {
   const remote = new Set<SpanNode>();
-  const enteringService = new Set<SpanNode | null>();
+  const entering = new Set<SpanNode | null>();
   for (const node of nodes) {
+    if (node === root || !node.parent || !(entering.has(node.parent) || hasRemoteParent(node.span))) continue;
+    (node.role === 'agent' ? remote : entering).add(node);
+  }
+  return remote;
+}
+
+function subAgentsIn(tree: Tree, own: readonly (SpanNode | undefined)[], name: string | null): SubAgent[] {
+  const candidates = tree.nodes.filter((node) => node.role === 'agent' && !own.includes(node));
+  if (candidates.length === 0) return [];
+  const remote = remoteAgentsIn(tree);
+  const working = new Set<SpanNode | null>();
+  const wrappers = new Set<SpanNode | null | undefined>();
+  for (const node of tree.nodes) {
     if (node.type === 'model' || node.type === 'tool') working.add(node.owner);
-    if (node.type === 'agent' && givenNameOf(node.parent?.owner ?? node) === null)
-      wrappers.add(node.parent?.owner ?? null);
-    if (node === root || !(enteringService.has(node.parent) || (node.parent && hasRemoteParent(node.span)))) continue;
-    (node.role === 'agent' ? remote : enteringService).add(node);
+    if (node.type === 'agent' && node.parent?.inside === node.inside) wrappers.add(node.parent.owner);
   }
 
   const subAgents: SubAgent[] = [];
-  for (const node of nodes) {
-    if (node.owner !== node && !remote.has(node)) continue;
-    const isAgent = working.has(node) || (node.type === 'agent' && !wrappers.has(node));
-    const outer = node.parent?.type === 'tool' ? null : node.parent?.owner;
+  const latest = new Map<string, SpanNode>();
+  for (const node of candidates) {
+    const isAgent = node.type === 'agent' && (!wrappers.has(node) || givenNameOf(node) !== null);
+    if (!remote.has(node) && !isAgent && !working.has(node)) continue;
+    const agent = { spanId: node.span.spanId, name: nameOf(node), remote: remote.has(node) };
+    const key = `${node.inside?.order} ${agent.name}`;
+    const previous = latest.get(key);
     // A framework may open a span for each turn of an agent, and a second library one more around it.
-    const isRepeat = nameOf(node) === (outer && outer !== root ? nameOf(outer) : node.aside ? null : name);
-    const isOwn = node === top || node === lead || (isRepeat && node.sequence === null);
-    if (remote.has(node) || (isAgent && !isOwn)) {
-      subAgents.push({ spanId: node.span.spanId, name: nameOf(node), remote: remote.has(node) });
-    }
+    const isRepeat = (!node.inside && agent.name === name) || (previous !== undefined && overlap(previous, node));
+    if (isRepeat && !agent.remote && !isEngineAgent(node)) continue;
+    latest.set(key, node);
+    subAgents.push(agent);
   }
-  return { name, subAgents };
+  return subAgents;
+}
+
+export function agentsIn(
+  tree: Tree,
+  lead: SpanNode | undefined,
+  firstCall: ModelCall | undefined,
+): { name: string | null; subAgents: SubAgent[] } {
+  // A span that only wraps an agent, such as a runner's, has no name of its own to give.
+  const top = lead && givenNameOf(lead) !== null ? lead : (firstCall?.node.owner ?? lead);
+  const name = top ? nameOf(top) : (firstCall?.label('agentName') ?? null);
+  return { name, subAgents: subAgentsIn(tree, [lead, top], name) };
 }

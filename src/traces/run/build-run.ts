@@ -1,14 +1,14 @@
-import { type Completeness, type Run, type RunSpan, runIdOf } from '../../core/run.js';
+import { type Completeness, type RetrievedDocument, type Run, type RunSpan, runIdOf } from '../../core/run.js';
 import type { Span } from '../../core/span.js';
 import { plain } from '../dialects/content/values.js';
 import { agentsIn, leadsOf, topCallsOf } from './agents.js';
 import { openingOf, type Speakers, transcriptOf, turnOf } from './conversation.js';
-import { endingOf, statedOutcomeOf } from './ending.js';
+import { endingOf } from './ending.js';
 import { linkTurns, modelCallsIn } from './model-calls.js';
 import { originOf } from './origin.js';
 import { areToolsVisible, recogniseUntypedTools, toolsIn } from './tool-calls.js';
 import { totalsOf } from './totals.js';
-import { assignOwners, type Member, type SpanNode, treeOf } from './tree.js';
+import { assignOwners, isEngineAgent, type Member, type SpanNode, treeOf } from './tree.js';
 
 export type { Member };
 
@@ -45,6 +45,17 @@ function timelineEntryOf(node: SpanNode, startNs: bigint): RunSpan {
   };
 }
 
+/** A retriever built from others passes on the documents it kept, so theirs are not added. */
+function documentsIn(nodes: readonly SpanNode[]): RetrievedDocument[] {
+  const covered = new Set<SpanNode | null>();
+  return nodes.flatMap((node) => {
+    if (node.type !== 'retrieval') return [];
+    const documents = covered.has(node.inside) ? [] : node.documents();
+    if (documents.length > 0 || covered.has(node.inside)) covered.add(node);
+    return documents;
+  });
+}
+
 /** Reads a run out of its spans. The result does not depend on their order. */
 export function buildRun({ traceId, spanId, spans, ancestors, completeness, remoteParent }: RunParts): Run {
   const tree = treeOf(spans, spanId);
@@ -69,8 +80,7 @@ export function buildRun({ traceId, spanId, spans, ancestors, completeness, remo
   const last = root?.span ?? members.toSorted((a, b) => Number(a.endNs - b.endNs)).at(-1);
   const startedAt = millisecondsIn(startNs);
   const totals = totalsOf(tree, calls, startedAt);
-  // An agent that states its outcome is ours, and has a span for every tool call.
-  const isEngineRun = leads.length === 1 && lead?.type === 'agent' && statedOutcomeOf(lead) !== undefined;
+  const isEngineRun = leads.length === 1 && isEngineAgent(lead);
 
   return {
     id: runIdOf(traceId, spanId),
@@ -96,7 +106,7 @@ export function buildRun({ traceId, spanId, spans, ancestors, completeness, remo
     messages: turnOf(speakers, tools, input, answer),
     tools: tools.list,
     toolsVisible: completeness !== 'partial' && (isEngineRun || areToolsVisible(tree, calls)),
-    documents: nodes.flatMap((node) => (node.type === 'retrieval' ? node.documents() : [])),
+    documents: documentsIn(nodes),
     subAgents,
     models: totals.models,
     modelCalls: calls.length > 0 ? calls.length : null,

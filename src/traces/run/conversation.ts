@@ -17,7 +17,7 @@ export interface Speakers {
  * for input and output, but not the user's.
  */
 function enclosing(lead: SpanNode | undefined, call: ModelCall | undefined): SpanNode[] {
-  const path = pathTo(call?.node).filter((node) => node.role === 'agent' && !node.aside);
+  const path = pathTo(call?.node).filter((node) => node.role === 'agent' && !node.inside);
   if (!lead || path.includes(lead)) return path;
   if (call) return [lead, ...path];
   const below = [lead];
@@ -62,6 +62,14 @@ export function statedAnswerOf(lead: SpanNode | undefined): string | null {
   return finalTextOf(lead?.reply(), 'turns');
 }
 
+/** Some agents record as their output all that the model said on the way, or its last reply with a line break. */
+function onlyRepeats(stated: string, calls: readonly ModelCall[], replied: string): boolean {
+  if (stated === replied || stated.trim() === replied.trim()) return true;
+  const said = calls.flatMap((call) => call.reply() ?? []).filter(({ role }) => role === 'assistant');
+  const squeezed = (text: string): string => text.replace(/\s+/g, '');
+  return squeezed(stated) === squeezed(said.map(({ content }) => content).join(''));
+}
+
 export function answerOf({ leads, topCalls }: Speakers): string | null {
   const call = topCalls.at(-1);
   const replied = call?.failure() === null ? finalTextOf(call.reply(), 'choices') : null;
@@ -73,7 +81,7 @@ export function answerOf({ leads, topCalls }: Speakers): string | null {
     // An answer in JSON may have a field named like those that hold the answer in a framework's state.
     if (structured !== replied && canonical(structured) === canonical(decoded(node.value('output')))) break;
     const stated = statedAnswerOf(node);
-    if (stated) return stated;
+    if (stated) return replied !== null && onlyRepeats(stated, topCalls, replied) ? replied : stated;
   }
   return replied;
 }
@@ -84,10 +92,18 @@ export function transcriptOf({ leads }: Speakers): Message[] {
   return messages.slice(latestUserIndex(messages) + 1);
 }
 
+/** The Responses API makes a message of each tool call, and one more of the text beside them. */
+function asOneTurn(reply: Message[]): Message[] {
+  if (reply.length < 2 || reply.some(({ role }) => role !== 'assistant')) return reply;
+  const toolCalls = reply.flatMap((message) => message.toolCalls ?? []);
+  if (toolCalls.length === 0) return [reply.find(({ content }) => content !== '') ?? (reply[0] as Message)];
+  return [{ role: 'assistant', content: reply.map(({ content }) => content).join(''), toolCalls }];
+}
+
 /** The top agent's turn. It is put together from replies and results, since each prompt repeats all before it. */
 export function turnOf(speakers: Speakers, tools: Tools, input: string | null, answer: string | null): Message[] {
   const messages: Message[] = input === null ? [] : [{ role: 'user', content: input }];
-  const replies = speakers.topCalls.flatMap((call) => call.reply() ?? []);
+  const replies = speakers.topCalls.flatMap((call) => asOneTurn(call.reply() ?? []));
   for (const message of replies.length > 0 ? replies : transcriptOf(speakers)) {
     if (message.role !== 'assistant') continue;
     messages.push(message);

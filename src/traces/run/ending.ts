@@ -1,47 +1,39 @@
-import { AaaAttribute } from '../../core/attributes.js';
-import { OUTCOMES, type Outcome, type Run } from '../../core/run.js';
+import type { Run } from '../../core/run.js';
 import { answerOf, type Speakers, statedAnswerOf } from './conversation.js';
-import type { SpanNode } from './tree.js';
+import { isEngineAgent, pathTo, type SpanNode, statedOutcomeOf } from './tree.js';
 
-export function statedOutcomeOf(node: SpanNode | null | undefined): Outcome | undefined {
-  const stated = node?.span.attributes[AaaAttribute.outcome];
-  return OUTCOMES.find((outcome) => outcome === stated);
-}
+type Ending = Pick<Run, 'outcome' | 'error' | 'answer'>;
 
 const CANCELLATION = /^(asyncio\.)?(exceptions\.)?(CancelledError|AbortError)\b/;
 
-function failed(node: SpanNode, error: string): Pick<Run, 'outcome' | 'error'> {
+function failedEnding(node: SpanNode, error: string, stated: string | null): Ending {
   const type = node.span.attributes['error.type'];
-  return { outcome: CANCELLATION.test(typeof type === 'string' ? type : error) ? 'cancelled' : 'error', error };
+  const outcome = CANCELLATION.test(typeof type === 'string' ? type : error) ? 'cancelled' : 'error';
+  // Some libraries record the error as the output.
+  return { outcome, error, answer: stated && !stated.includes(error) && !error.includes(stated) ? stated : null };
 }
 
 /** How the run ended. A failed tool, or a failed call that was tried again, does not fail it. */
-export function endingOf(root: SpanNode | null, speakers: Speakers): Pick<Run, 'outcome' | 'error' | 'answer'> {
+export function endingOf(root: SpanNode | null, speakers: Speakers): Ending {
   if (root === null) return { outcome: null, error: null, answer: answerOf(speakers) };
   const lead = speakers.leads.at(-1);
-  const stated = statedAnswerOf(lead);
 
+  // A run that did not succeed has only the answer it states: a reply that a guardrail held back is none.
   for (const node of lead && lead !== root ? [root, lead] : [root]) {
     const outcome = statedOutcomeOf(node);
     const failure = node.failure();
-    // A span that states its outcome states its answer too. A reply that a guardrail held back is not one.
-    if (outcome === 'success' && node.role === 'agent')
-      return { outcome, error: null, answer: stated ?? answerOf(speakers) };
-    if (outcome === 'success') return { outcome, error: null, answer: answerOf(speakers) };
-    if (outcome) return { outcome, error: failure ?? outcome, answer: stated };
-    if (failure !== null)
-      return {
-        ...failed(node, failure),
-        answer: stated && !stated.includes(failure) && !failure.includes(stated) ? stated : null,
-      };
+    if (outcome === 'success') {
+      return { outcome, error: null, answer: isEngineAgent(node) ? statedAnswerOf(node) : answerOf(speakers) };
+    }
+    if (outcome) return { outcome, error: failure ?? outcome, answer: statedAnswerOf(lead) };
+    if (failure !== null) return failedEnding(node, failure, statedAnswerOf(lead));
   }
 
   const answer = answerOf(speakers);
-  // Many libraries leave the run span's status unset when the error passes through it.
-  const lastCall = speakers.topCalls.at(-1)?.node;
-  for (let node = answer === null ? lastCall : undefined; node && node !== root; node = node.parent ?? undefined) {
+  // Many libraries leave the run span's status unset when an error passes through it.
+  for (const node of answer === null ? pathTo(speakers.topCalls.at(-1)?.node).reverse() : []) {
     const failure = node.failure();
-    if (failure !== null) return { ...failed(node, failure), answer };
+    if (failure !== null) return failedEnding(node, failure, null);
   }
   return { outcome: 'success', error: null, answer };
 }

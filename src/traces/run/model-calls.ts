@@ -9,6 +9,8 @@ const TWIN_WINDOW = 32;
 export class ModelCall {
   /** The next call of the same agent, whose prompt repeats this one's reply and what its tools returned. */
   next: ModelCall | null = null;
+  /** A model span around this call and others, which may hold their sum. */
+  wrapper: SpanNode | null = null;
   #reply: Message[] | null | undefined;
 
   /** `spans` is innermost first, since the span nearest the wire knows best what was sent. */
@@ -28,6 +30,11 @@ export class ModelCall {
 
   label(field: Field): string | null {
     return this.first((node) => node.label(field));
+  }
+
+  /** A fact that holds for every call of a wrapper. */
+  setting(field: 'model' | 'provider'): string | null {
+    return this.label(field) ?? this.wrapper?.label(field) ?? null;
   }
 
   usage(): Usage | null {
@@ -92,10 +99,13 @@ function stacksIn({ nodes }: Tree): ModelCall[] {
       stacks.push(call);
       continue;
     }
-    const answered = within.length === 1 ? within : within.filter((each) => each.failure() === null);
-    const call = answered.length === 1 ? calls.get(answered[0] as SpanNode) : undefined;
-    call?.spans.push(node);
-    if (call) calls.set(node, call);
+    const only = within.length === 1 ? calls.get(within[0] as SpanNode) : undefined;
+    only?.spans.push(node);
+    if (only) calls.set(node, only);
+    for (const each of only ? [] : within) {
+      const call = calls.get(each);
+      if (call) call.wrapper = node;
+    }
   }
   return stacks.reverse();
 }
@@ -144,8 +154,7 @@ export function modelCallsIn(tree: Tree): ModelCall[] {
 export function linkTurns(calls: readonly ModelCall[]): void {
   const latest = new Map<SpanNode | null, ModelCall>();
   for (const call of calls) {
-    const { owner, aside, parent } = call.node;
-    const speaker = owner ?? (aside ? parent : null);
+    const speaker = call.node.owner ?? call.node.inside;
     const previous = latest.get(speaker);
     if (previous) previous.next = call;
     latest.set(speaker, call);

@@ -29,6 +29,11 @@ function isSameExecution(execution: Execution, node: SpanNode, { id, name, args 
   return id !== null && execution.id !== null ? id === execution.id : !conflict(execution.args, args);
 }
 
+/** A span within a tool's is the same call if it repeats the name, or is named as one of its phases. */
+function isPartOf({ name, args, spans }: Execution, node: SpanNode, seen: ToolRequest): boolean {
+  return name === seen.name ? !conflict(args, seen.args) : node.span.name.startsWith(`${spans[0].span.name}.`);
+}
+
 /** Tool spans, with those that several instrumentations made for one call taken together. */
 function executionsIn({ nodes }: Tree): Execution[] {
   const executions: Execution[] = [];
@@ -39,8 +44,8 @@ function executionsIn({ nodes }: Tree): Execution[] {
       if (outer && node.type !== 'agent' && node.type !== 'model') enclosing.set(node, outer);
       continue;
     }
-    const seen = { id: node.label('toolCallId'), name: node.toolName(), args: node.toolArgs() };
-    const wraps = outer?.name === seen.name && !conflict(outer.args, seen.args);
+    const seen = { id: node.label('toolCallId'), name: node.toolName(), args: node.toolArgs(node.parent?.span) };
+    const wraps = outer && isPartOf(outer, node, seen);
     let execution = wraps ? outer : executions.slice(-TWIN_WINDOW).find((each) => isSameExecution(each, node, seen));
     if (execution) {
       execution.spans.push(node);
@@ -80,14 +85,15 @@ function resultsAfter(call: ModelCall): Results {
 
 function toolCallOf(execution: Execution, asked: ToolRequest = execution): ToolCall {
   const { spans } = execution;
+  const results = spans.map((node) => node.toolResult());
   // A span's arguments can be wrapped or be a Python repr, so they are shown only where they differ in value.
   const isChanged = !isFields(asked.args) ? execution.args !== null : conflict(asked.args, execution.args);
   return {
     id: asked.id ?? execution.id,
     name: asked.name,
     args: isChanged ? execution.args : asked.args,
-    result: spans.reduce<unknown>((result, node) => result ?? node.toolResult(), null),
-    error: spans.some((node) => node.failure() !== null),
+    result: results.find(({ value }) => value !== null)?.value ?? null,
+    error: spans.some((node) => node.failure() !== null) || results.some(({ isError }) => isError),
     spanId: spans[0].span.spanId,
   };
 }

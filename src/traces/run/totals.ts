@@ -25,12 +25,28 @@ function agentTotalsIn({ nodes }: Tree, calls: readonly ModelCall[]): ModelCall[
   return totals;
 }
 
+/** A wrapper's sum stands for the calls in it when they have no counts of their own. */
+function withWrapperTotals(calls: readonly ModelCall[]): readonly ModelCall[] {
+  const summed = new Set(calls.flatMap(({ wrapper }) => wrapper ?? []));
+  if (summed.size === 0) return calls;
+  for (const call of calls) if (call.wrapper && call.usage()) summed.delete(call.wrapper);
+  for (const wrapper of summed) if (!wrapper.usage()) summed.delete(wrapper);
+  const others = calls.filter(({ wrapper }) => !wrapper || !summed.has(wrapper));
+  return [...others, ...[...summed].map((wrapper) => new ModelCall([wrapper]))];
+}
+
+function providerOf(call: ModelCall, model: string | null): string | null {
+  const provider = call.setting('provider');
+  // Google's kit names itself as the provider, also of a model such as `openai/gpt-4o`.
+  return model?.includes('/') && (provider === 'google' || provider === 'gcp.vertex.agent') ? null : provider;
+}
+
 function priceOf(call: ModelCall, model: string | null, usage: Usage | null, at: number): number | null {
   const recorded = call.first((node) => node.cost());
   if (recorded !== null || usage === null || usage.input === null || usage.output === null) return recorded;
   const { input: inputTokens, output: outputTokens, cacheRead: cachedTokens, cacheWrite: cacheWriteTokens } = usage;
   return costOf(
-    { model, provider: call.label('provider'), inputTokens, outputTokens, cachedTokens, cacheWriteTokens },
+    { model, provider: providerOf(call, model), inputTokens, outputTokens, cachedTokens, cacheWriteTokens },
     at,
   );
 }
@@ -44,8 +60,8 @@ export function totalsOf(tree: Tree, calls: readonly ModelCall[], startedAt: num
   const models = new Set<string>();
   const totals: Totals = { models: [], inputTokens: 0, cachedTokens: null, outputTokens: 0, cost: 0 };
   let answered = 0;
-  for (const call of [...calls, ...agentTotalsIn(tree, calls)]) {
-    const model = call.label('model');
+  for (const call of [...withWrapperTotals(calls), ...agentTotalsIn(tree, calls)]) {
+    const model = call.setting('model');
     if (model !== null) models.add(model);
     const usage = call.usage();
     if (!usage?.input && !usage?.output && call.failure() !== null) continue;

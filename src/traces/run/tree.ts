@@ -1,5 +1,5 @@
 import { AaaAttribute } from '../../core/attributes.js';
-import type { SpanRole } from '../../core/run.js';
+import { OUTCOMES, type Outcome, type SpanRole } from '../../core/run.js';
 import type { Span } from '../../core/span.js';
 import { Reading } from '../dialects/reading.js';
 
@@ -18,8 +18,8 @@ export class SpanNode extends Reading {
   order = -1;
   /** Its parent never arrived, so it hangs from the run span. */
   adopted = false;
-  /** Inside a tool, a retriever or a check, where nothing said is said to the user. */
-  aside = false;
+  /** The nearest tool, retriever or chore above it. Nothing said inside one is said to the user. */
+  inside: SpanNode | null = null;
   /** The agent it works for, itself included: the nearest one, or else the outermost chain, since the last tool. */
   owner: SpanNode | null = null;
 
@@ -29,6 +29,7 @@ export class SpanNode extends Reading {
     const sequence = span.attributes[AaaAttribute.sequence];
     this.sequence = Number.isFinite(sequence) ? (sequence as number) : null;
     if (role === 'other') this.type = 'other';
+    if (this.type === 'served') this.type = 'tool';
   }
 }
 
@@ -106,14 +107,14 @@ function numbered(sorted: readonly SpanNode[]): SpanNode[] {
   return nodes;
 }
 
-/** Sets `aside` and `owner`, which depend on the types of the spans above. */
+/** Sets `inside` and `owner`, which depend on the types of the spans above. */
 export function assignOwners({ root, nodes }: Tree): void {
   for (const node of nodes) {
     const { parent, type } = node;
     const isBoundary =
-      parent !== root && (parent?.type === 'tool' || parent?.type === 'retrieval' || parent?.type === 'check');
+      parent !== root && (parent?.type === 'tool' || parent?.type === 'retrieval' || parent?.type === 'chore');
     const inherited = isBoundary ? null : (parent?.owner ?? null);
-    node.aside = isBoundary || (parent?.aside ?? false);
+    node.inside = isBoundary ? parent : (parent?.inside ?? null);
     node.owner = type === 'agent' ? node : (inherited ?? (node.role === 'agent' && type !== 'tool' ? node : null));
   }
 }
@@ -127,4 +128,14 @@ export function pathTo(node: SpanNode | undefined): SpanNode[] {
 
 export function overlap(a: SpanNode, b: SpanNode): boolean {
   return a.span.startNs < b.span.endNs && b.span.startNs < a.span.endNs;
+}
+
+export function statedOutcomeOf(node: SpanNode): Outcome | undefined {
+  const stated = node.span.attributes[AaaAttribute.outcome];
+  return OUTCOMES.find((outcome) => outcome === stated);
+}
+
+/** An agent that states its outcome follows our own conventions: it has a span for each step, and states its answer. */
+export function isEngineAgent(node: SpanNode | undefined): boolean {
+  return node?.type === 'agent' && statedOutcomeOf(node) !== undefined;
 }

@@ -1,11 +1,11 @@
 import type { RetrievedDocument } from '../../../core/run.js';
-import { withoutReturnWrapper } from './payloads.js';
-import { decoded, firstOf, isFields, labelOf, listOf } from './values.js';
+import { isText, withoutReturnWrapper } from './payloads.js';
+import { decoded, firstOf, isFields, labelOf } from './values.js';
 
 const TEXT_KEYS = ['content', 'text', 'page_content', 'pageContent', 'document.content', 'document'];
 
 function documentOf(item: unknown): RetrievedDocument | null {
-  if (typeof item === 'string') return { id: null, text: item, score: null };
+  if (isText(item)) return { id: null, text: item, score: null };
   if (!isFields(item)) return null;
   const inner = [item.document, item.node, item.kwargs].find(isFields) ?? item;
   const text = firstOf(inner, TEXT_KEYS);
@@ -20,8 +20,6 @@ export function documentsIn(payload: unknown): RetrievedDocument[] | null {
   const value = withoutReturnWrapper(decoded(payload));
   const list = isFields(value) ? firstOf(value, ['documents', 'results', 'nodes', 'output']) : value;
   if (!Array.isArray(list)) return null;
-  const documents = listOf(list)
-    .map(documentOf)
-    .filter((document) => document !== null);
+  const documents = list.map(documentOf).filter((document) => document !== null);
   return documents.length > 0 ? documents : null;
 }

@@ -26,7 +26,7 @@ function roleNamed(name: unknown): Role | undefined {
 }
 
 /** Takes off the envelopes of OpenInference, OpenAI's choices and LangChain's two serializers. */
-function unwrapped(item: Fields): Fields {
+export function unwrapped(item: Fields): Fields {
   const inner = isFields(item.message) ? item.message : item;
   if (isFields(inner.kwargs) && Array.isArray(inner.id)) return { type: inner.id.at(-1), ...inner.kwargs };
   return isFields(inner.data) && roleNamed(inner.type) ? { type: inner.type, ...inner.data } : inner;

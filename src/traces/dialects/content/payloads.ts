@@ -4,11 +4,21 @@ import { asText, decoded, type Fields, firstOf, isFields, listOf } from './value
 
 // Several conventions record whatever went into or came out of a function: text, a request, or a framework's state.
 
-const QUESTION_KEYS = ['input', 'question', 'query', 'prompt', 'task', 'user_input', 'user_msg', 'message'];
-const ANSWER_KEYS = ['answer', 'final_answer', 'final_output', 'output', 'response', 'result'];
+const QUESTION_KEYS = [
+  'input',
+  'question',
+  'query',
+  'prompt',
+  'task',
+  'user_input',
+  'user_msg',
+  'user_message',
+  'message',
+];
+const ANSWER_KEYS = ['answer', 'final_answer', 'final_output', 'output', 'response', 'result', 'raw'];
 
 /** JSON that a length limit cut short, a Python `repr`, or a mask in the place of hidden content. */
-const NOT_TEXT = /^\s*(\[*\s*\{\s*["']|\[?[A-Z]\w*\((\w+=|\)$)|<[\w.]+ object |\[object \w+\]$|__REDACTED__$)/;
+const NOT_TEXT = /^\s*(\[*\s*\{\s*["']|\[?[A-Z]\w*\((\w+=|\)$)|<[\w.]+( object|\()|\[object \w+\]$|__REDACTED__$)/;
 
 export function isText(value: unknown): value is string {
   return typeof value === 'string' && !NOT_TEXT.test(value);
@@ -17,17 +27,16 @@ export function isText(value: unknown): value is string {
 /** What a decorated function was called with: its one positional argument, or else its named ones. */
 export function withoutCallWrapper(value: unknown): unknown {
   if (!isFields(value)) return value;
-  if (isFields(value.inputs) && ('tags' in value || 'kwargs' in value || 'input_str' in value)) return value.inputs;
-  if (typeof value.inputs === 'string' && 'kwargs' in value) return value.inputs;
-  if ('input_str' in value) return decoded(value.input_str);
-  if (!Array.isArray(value.args) || !isFields(value.kwargs)) return value;
-  if (value.args.length === 0) return value.kwargs;
-  return value.args.length === 1 && Object.keys(value.kwargs).length === 0 ? value.args[0] : value;
+  if ('tags' in value && 'kwargs' in value) return value.inputs ?? decoded(value.input_str) ?? value;
+  const { args = [], kwargs } = value;
+  if (!Array.isArray(args) || !isFields(kwargs) || 'lc' in value) return value;
+  if (args.length === 0) return kwargs;
+  return args.length === 1 && Object.keys(kwargs).length === 0 ? args[0] : value;
 }
 
 export function withoutReturnWrapper(value: unknown): unknown {
   if (!isFields(value) || !('kwargs' in value) || 'lc' in value) return value;
-  return value.outputs ?? value.output ?? value;
+  return 'outputs' in value ? value.outputs : (value.output ?? value);
 }
 
 function said(role: Message['role'], content: string): Message[] {

@@ -107,5 +107,7 @@ function withLists(value: unknown, depth = MAX_KEY_PARTS): unknown {
 /** The attributes whose keys start with `prefix`, by the rest of their keys. Null when there are none. */
 export function fieldsUnder(attributes: Attributes, prefix: string): Fields | null {
   const keys = Object.keys(attributes).filter((key) => key.startsWith(prefix));
-  return keys.length > 0 ? Object.fromEntries(keys.map((key) => [key.slice(prefix.length), attributes[key]])) : null;
+  return keys.length > 0
+    ? Object.fromEntries(keys.map((key) => [key.slice(prefix.length), decoded(attributes[key])]))
+    : null;
 }

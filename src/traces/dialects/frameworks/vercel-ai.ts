@@ -1,6 +1,6 @@
-import { messagesOf } from './content/messages.js';
-import { fieldsUnder } from './content/values.js';
-import type { Dialect } from './dialect.js';
+import { messagesOf } from '../content/messages.js';
+import { fieldsUnder } from '../content/values.js';
+import type { Dialect } from '../dialect.js';
 
 /** The AI SDK's own attributes: versions 4 to 6, and the legacy integration of 7. */
 export const vercelAi: Dialect = {

@@ -1,0 +1,31 @@
+import { unwrapped } from './messages.js';
+import { resultTextOf } from './parts.js';
+import { withoutReturnWrapper } from './payloads.js';
+import { decoded, type Fields, isFields, toolValueOf } from './values.js';
+
+export interface ToolResult {
+  value: unknown;
+  /** The framework caught an error and returned it as the result, so the span's status may not show it. */
+  isError: boolean;
+}
+
+function langChainResultIn(fields: Fields): ToolResult | null {
+  const message = unwrapped(isFields(fields.output) ? fields.output : fields);
+  if (!('tool_call_id' in message && 'content' in message)) return null;
+  return { value: toolValueOf(resultTextOf(message.content)), isError: message.status === 'error' };
+}
+
+/** What a tool returned, out of the envelope that LangChain, LlamaIndex or Google's SDK puts around it. */
+export function toolResultIn(payload: unknown): ToolResult {
+  const parsed = decoded(payload);
+  const fields = withoutReturnWrapper(parsed);
+  if (!isFields(fields))
+    return { value: toolValueOf(Array.isArray(fields) || fields !== parsed ? fields : payload), isError: false };
+  if ('raw_output' in fields && 'tool_name' in fields) {
+    return { value: toolValueOf(fields.raw_output), isError: fields.is_error === true };
+  }
+  const isFunctionResponse = 'response' in fields && 'name' in fields && 'id' in fields;
+  const value = isFunctionResponse && isFields(fields.response) ? fields.response : fields;
+  const isMcpError = Array.isArray(value.content) && (value.isError ?? value.is_error) === true;
+  return langChainResultIn(fields) ?? { value: toolValueOf(value), isError: isMcpError };
+}

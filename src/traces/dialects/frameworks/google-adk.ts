@@ -1,0 +1,28 @@
+import type { Span } from '../../../core/span.js';
+import { promptIn, replyIn } from '../content/payloads.js';
+import type { Dialect } from '../dialect.js';
+
+const RESULT = 'gcp.vertex.agent.tool_response';
+
+/** With content capture off, every payload is written as an empty object. */
+function hasToolContent({ attributes }: Span): boolean {
+  return attributes[RESULT] !== '{}';
+}
+
+/** What Google's Agent Development Kit adds to the GenAI conventions. */
+export const googleAdk: Dialect = {
+  name: 'google-adk',
+  typeOf({ scope, name }) {
+    // Parallel calls get a span each, and one more for their merged results.
+    if (name === 'execute_tool (merged)') return 'support';
+    if (scope !== 'gcp.vertex.agent') return null;
+    if (name.startsWith('invocation')) return 'chain';
+    if (name.startsWith('agent_run')) return 'agent';
+    return name === 'call_llm' ? 'model' : null;
+  },
+  keys: {},
+  prompt: ({ attributes }) => promptIn(attributes['gcp.vertex.agent.llm_request']),
+  reply: ({ attributes }) => replyIn(attributes['gcp.vertex.agent.llm_response']),
+  toolArgs: (span) => (hasToolContent(span) ? span.attributes['gcp.vertex.agent.tool_call_args'] : null),
+  toolResult: (span) => (hasToolContent(span) ? span.attributes[RESULT] : null),
+};

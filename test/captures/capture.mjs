@@ -1,0 +1,122 @@
+// Usage: node test/captures/capture.mjs SETUP...
+// Runs real frameworks against a scripted model on loopback and saves what their exporters send.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { homedir, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { createJiti } from 'jiti';
+import { FORMATS, sendReply } from './model.mjs';
+import { scenariosFor, truthOf } from './scenarios.mjs';
+import { QUIET, SETUPS } from './setups.mjs';
+
+const { protobufToJson } = await createJiti(import.meta.url).import('../../src/traces/otlp/json.ts');
+const HERE = import.meta.dirname;
+const GROUPS = { traces: 'resourceSpans', logs: 'resourceLogs' };
+const ABOUT_THE_MACHINE = /^(host|os|process|code)\.|stack|^service\.instance\.id$|^terminal\.type$/;
+
+/** Takes out what describes the machine: stack traces, host attributes and paths. */
+function scrubbed(key, value) {
+  if (key === 'attributes') return value.filter((attribute) => !ABOUT_THE_MACHINE.test(attribute.key));
+  if (typeof value !== 'string') return value;
+  return value.replace(/(file:\/\/)?\/(tmp|root|home|Users|private|var)\/[\w./@+-]+/g, '/path');
+}
+
+function serve(scenarios, takes) {
+  let take;
+  return createServer(async (request, response) => {
+    const raw = await buffer(request);
+    const body = request.headers['content-encoding'] === 'gzip' ? gunzipSync(raw) : raw;
+    const [path] = request.url.split('?');
+    const signal = /\/v1\/(traces|logs)$/.exec(path)?.[1];
+    if (path in FORMATS)
+      return sendReply(scenarios[take.name].replies[take.turns], take.turns++, path, JSON.parse(body), response);
+    if (path.startsWith('/begin/')) {
+      take = { name: path.slice('/begin/'.length), turns: 0, traces: [], logs: [] };
+      takes.push(take);
+      return response.end(scenarios[take.name].input);
+    }
+    if (signal) {
+      const isJson = request.headers['content-type'].includes('json');
+      take?.[signal].push(...((isJson ? JSON.parse(body) : protobufToJson(signal, body))[GROUPS[signal]] ?? []));
+    }
+    response.writeHead(signal ? 200 : 404).end();
+  }).listen(0, '127.0.0.1');
+}
+
+function commandOf({ script, packages, mode = '' }) {
+  if (script.endsWith('.mjs')) return [process.execPath, join(HERE, 'node', script), mode];
+  const pinned = packages.flatMap((name) => ['--with', name]);
+  return [
+    'uv',
+    'run',
+    '--quiet',
+    '--no-project',
+    '--python',
+    '3.11',
+    ...pinned,
+    'python',
+    '-B',
+    join(HERE, 'python', script),
+    mode,
+  ];
+}
+
+/** The application gets a home of its own and no keys: only what the installers need is passed on. */
+async function runApp(setup, url) {
+  const home = mkdtempSync(join(tmpdir(), 'capture-'));
+  const passedOn = Object.entries(process.env).filter(([name]) => /^(PATH|UV_\w+|PYENV_\w+|SSL_CERT_FILE)$/.test(name));
+  const env = {
+    UV_CACHE_DIR: join(homedir(), '.cache/uv'),
+    ...Object.fromEntries(passedOn),
+    ...QUIET,
+    HOME: home,
+    SCENARIOS: setup.scenarios.join(' '),
+    CAPTURE_URL: url,
+    OTEL_EXPORTER_OTLP_ENDPOINT: url,
+    OTEL_SERVICE_NAME: 'travel',
+    OPENAI_BASE_URL: `${url}/v1`,
+    OPENAI_API_BASE: `${url}/v1`,
+    OPENAI_API_KEY: 'none',
+    ...setup.env,
+  };
+  const [command, ...args] = commandOf(setup);
+  const [code] = await once(spawn(command, args, { env, cwd: home, stdio: 'inherit', timeout: 300_000 }), 'exit');
+  rmSync(home, { recursive: true });
+  if (code !== 0) throw new Error(`${setup.script} failed.`);
+}
+
+async function capture(name) {
+  const setup = SETUPS[name];
+  const scenarios = scenariosFor(setup);
+  const takes = [];
+  const server = serve(scenarios, takes);
+  await once(server, 'listening');
+  await runApp(setup, `http://127.0.0.1:${server.address().port}`).finally(() => server.close());
+
+  const folder = join(HERE, '../fixtures/frameworks', name);
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder, { recursive: true });
+  for (const take of takes) {
+    const scenario = scenarios[take.name];
+    // Some clients try a rejected request again.
+    while (scenario.replies.at(-1).rejected && scenario.replies.length < take.turns)
+      scenario.replies.push({ rejected: true });
+    if (take.turns !== scenario.replies.length) {
+      throw new Error(
+        `${name}/${take.name} made ${take.turns} model calls; its script has ${scenario.replies.length}.`,
+      );
+    }
+    writeFileSync(join(folder, `${take.name}.truth.json`), `${JSON.stringify(truthOf(scenario))}\n`);
+    for (const [signal, group] of Object.entries(GROUPS)) {
+      const json = JSON.stringify({ [group]: take[signal] }, scrubbed);
+      if (take[signal].length > 0)
+        writeFileSync(join(folder, `${take.name}.${signal}.json.gz`), gzipSync(json, { level: 9 }));
+    }
+  }
+}
+
+for (const name of process.argv.slice(2)) await capture(name);

@@ -1,0 +1,115 @@
+// A scripted reply in the three wire formats that the frameworks speak, whole and as a stream of events.
+import { usageOf } from './scenarios.mjs';
+
+const callId = (turn, index) => `call_${turn}_${index}`;
+
+function chatCompletion({ text = null, calls = [] }, turn, model) {
+  const { input, cached, output } = usageOf(turn);
+  const toolCalls = calls.map(({ name, args }, index) => ({
+    index,
+    id: callId(turn, index),
+    type: 'function',
+    function: { name, arguments: JSON.stringify(args) },
+  }));
+  const message = { role: 'assistant', content: text, tool_calls: calls.length > 0 ? toolCalls : undefined };
+  const finish_reason = calls.length > 0 ? 'tool_calls' : 'stop';
+  const head = { id: `chatcmpl-${turn}`, created: 1, model };
+  const usage = {
+    prompt_tokens: input,
+    completion_tokens: output,
+    total_tokens: input + output,
+    prompt_tokens_details: { cached_tokens: cached },
+  };
+  const chunk = (choices, rest) => ({ ...head, object: 'chat.completion.chunk', choices, ...rest });
+  return {
+    whole: { ...head, object: 'chat.completion', choices: [{ index: 0, message, finish_reason }], usage },
+    events: [
+      chunk([{ index: 0, delta: { ...message, content: text?.slice(0, 4) } }]),
+      chunk([{ index: 0, delta: { content: text?.slice(4) } }]),
+      chunk([{ index: 0, delta: {}, finish_reason }]),
+      chunk([], { usage }),
+    ],
+  };
+}
+
+function response({ text, calls = [] }, turn, model) {
+  const { input, cached, output } = usageOf(turn);
+  const content = [{ type: 'output_text', text, annotations: [] }];
+  const items = [
+    ...(text ? [{ type: 'message', id: `msg_${turn}`, role: 'assistant', status: 'completed', content }] : []),
+    ...calls.map(({ name, args }, index) => ({
+      type: 'function_call',
+      id: `fc_${turn}_${index}`,
+      call_id: callId(turn, index),
+      name,
+      arguments: JSON.stringify(args),
+      status: 'completed',
+    })),
+  ];
+  const usage = {
+    input_tokens: input,
+    output_tokens: output,
+    total_tokens: input + output,
+    input_tokens_details: { cached_tokens: cached },
+    output_tokens_details: { reasoning_tokens: 0 },
+  };
+  const head = { id: `resp_${turn}`, object: 'response', created_at: 1, model, tools: [], tool_choice: 'auto' };
+  const whole = { ...head, parallel_tool_calls: true, status: 'completed', output: items, usage };
+  const events = [
+    { type: 'response.created', response: { ...head, status: 'in_progress', output: [] } },
+    ...items.map((item, output_index) => ({ type: 'response.output_item.done', item, output_index })),
+    { type: 'response.completed', response: whole },
+  ];
+  return { whole, events: events.map((event, sequence_number) => ({ ...event, sequence_number })) };
+}
+
+function anthropicMessage({ text, calls = [] }, turn, model) {
+  const { input, cached, output } = usageOf(turn);
+  const content = [
+    ...(text ? [{ type: 'text', text }] : []),
+    ...calls.map(({ name, args }, index) => ({ type: 'tool_use', id: callId(turn, index), name, input: args })),
+  ];
+  const stop_reason = calls.length > 0 ? 'tool_use' : 'end_turn';
+  const usage = { input_tokens: input - cached, cache_read_input_tokens: cached, output_tokens: output };
+  const head = { id: `msg_${turn}`, type: 'message', role: 'assistant', model, usage };
+  const blockEvents = (block, index) => {
+    const [empty, delta] =
+      block.type === 'text'
+        ? [{ text: '' }, { type: 'text_delta', text: block.text }]
+        : [{ input: {} }, { type: 'input_json_delta', partial_json: JSON.stringify(block.input) }];
+    return [
+      { type: 'content_block_start', index, content_block: { ...block, ...empty } },
+      { type: 'content_block_delta', index, delta },
+      { type: 'content_block_stop', index },
+    ];
+  };
+  return {
+    whole: { ...head, content, stop_reason },
+    events: [
+      { type: 'message_start', message: { ...head, content: [] } },
+      ...content.flatMap(blockEvents),
+      { type: 'message_delta', delta: { stop_reason }, usage },
+      { type: 'message_stop' },
+    ],
+  };
+}
+
+export const FORMATS = {
+  '/v1/chat/completions': chatCompletion,
+  '/v1/responses': response,
+  '/v1/messages': anthropicMessage,
+};
+
+export function sendReply(reply, turn, path, request, out) {
+  if (!reply || reply.rejected) {
+    out.writeHead(400, { 'content-type': 'application/json' });
+    out.end(JSON.stringify({ error: { type: 'invalid_request_error', message: 'The model rejected the request.' } }));
+    return;
+  }
+  const { whole, events } = FORMATS[path](reply, turn, request.model);
+  out.writeHead(200, { 'content-type': request.stream ? 'text/event-stream' : 'application/json' });
+  if (!request.stream) return out.end(JSON.stringify(whole));
+  for (const event of events)
+    out.write(`${event.type ? `event: ${event.type}\n` : ''}data: ${JSON.stringify(event)}\n\n`);
+  out.end(path === '/v1/chat/completions' ? 'data: [DONE]\n\n' : '');
+}

@@ -1,0 +1,38 @@
+// The tools, the exporter and the loop over scenarios that every application shares.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-proto';
+import { BatchSpanProcessor, NodeTracerProvider } from '@opentelemetry/sdk-trace-node';
+import { z } from 'zod';
+
+export const MODEL = 'gpt-4o-mini';
+export const INSTRUCTIONS = 'You are a travel assistant.';
+
+function weatherIn({ city }) {
+  if (city !== 'Oslo') throw new Error(`Unknown city: ${city}`);
+  return { temperature: 4 };
+}
+
+export const toolOf = (id, shape, execute) => ({ id, description: id, inputSchema: z.object(shape), execute });
+export const get_weather = toolOf('get_weather', { city: z.string() }, async (args) => weatherIn(args));
+export const add = toolOf('add', { a: z.number(), b: z.number() }, async ({ a, b }) => a + b);
+export const search_docs = toolOf('search_docs', { query: z.string() }, async () => 'Refunds take five days.');
+
+/** Returns a function that flushes. */
+export function startTelemetry() {
+  const provider = new NodeTracerProvider({ spanProcessors: [new BatchSpanProcessor(new OTLPTraceExporter())] });
+  provider.register();
+  return () => provider.forceFlush();
+}
+
+/** Calls `run(scenario, question)` for each scenario. Only `fail` may throw. */
+export async function play(run, flush) {
+  for (const scenario of process.env.SCENARIOS.split(' ')) {
+    const question = await (await fetch(`${process.env.CAPTURE_URL}/begin/${scenario}`)).text();
+    await run(scenario, question).catch((error) => {
+      if (scenario !== 'fail') throw error;
+    });
+    // Some libraries end their spans after the call returns.
+    await sleep(300);
+    await flush();
+  }
+}

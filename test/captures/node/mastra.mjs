@@ -1,0 +1,39 @@
+import { openai } from '@ai-sdk/openai';
+import { Mastra } from '@mastra/core';
+import { Agent } from '@mastra/core/agent';
+import { createTool } from '@mastra/core/tools';
+import { Observability } from '@mastra/observability';
+import { OtelExporter } from '@mastra/otel-exporter';
+import { add, get_weather, INSTRUCTIONS, MODEL, play, search_docs } from './common.mjs';
+
+function agent(id, tools, agents) {
+  const byId = Object.fromEntries(tools.map((tool) => [tool.id, createTool(tool)]));
+  return new Agent({
+    id,
+    name: id,
+    description: id,
+    instructions: INSTRUCTIONS,
+    model: openai.chat(MODEL),
+    tools: byId,
+    agents,
+  });
+}
+
+const researcher = agent('researcher', [search_docs]);
+const custom = { endpoint: `${process.env.CAPTURE_URL}/v1/traces`, protocol: 'http/protobuf' };
+const exporter = new OtelExporter({ provider: { custom } });
+const mastra = new Mastra({
+  agents: { travel: agent('travel', [get_weather, add], { researcher }), researcher },
+  logger: false,
+  observability: new Observability({ configs: { otel: { serviceName: 'travel', exporters: [exporter] } } }),
+});
+
+await play(
+  async (scenario, question) => {
+    const travel = mastra.getAgent('travel');
+    const options = { tracingOptions: { metadata: { threadId: 'session-1', userId: 'user-1' } } };
+    if (scenario === 'stream') await (await travel.stream(question, options)).consumeStream();
+    else await travel.generate(question, options);
+  },
+  () => exporter.flush(),
+);

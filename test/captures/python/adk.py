@@ -1,0 +1,38 @@
+from common import INSTRUCTIONS, MODE, MODEL, add, get_weather, play, search_docs, start_telemetry
+from google.adk.agents import LlmAgent, RunConfig
+from google.adk.agents.run_config import StreamingMode
+from google.adk.models.lite_llm import LiteLlm
+from google.adk.runners import InMemoryRunner
+from google.adk.tools.agent_tool import AgentTool
+from google.genai.types import Content, Part
+
+start_telemetry()
+if MODE == "openinference":
+    from openinference.instrumentation.google_adk import GoogleADKInstrumentor
+
+    GoogleADKInstrumentor().instrument()
+
+model = LiteLlm(f"openai/{MODEL}")
+# Without this callback, which early versions lack, a tool that raises ends the run.
+recovery = {"on_tool_error_callback": lambda tool, args, tool_context, error: {"error": str(error)}}
+recovery = {name: callback for name, callback in recovery.items() if name in LlmAgent.model_fields}
+
+
+def researcher():
+    return LlmAgent(name="researcher", model=model, tools=[search_docs])
+
+
+tools = [get_weather, add, AgentTool(researcher())]
+agent = LlmAgent(name="travel", model=model, instruction=INSTRUCTIONS, tools=tools, sub_agents=[researcher()], **recovery)
+
+
+async def run(scenario, question):
+    runner = InMemoryRunner(agent, app_name="travel")
+    await runner.session_service.create_session(app_name="travel", user_id="user-1", session_id="session-1")
+    config = RunConfig(streaming_mode=StreamingMode.SSE if scenario == "stream" else StreamingMode.NONE)
+    message = Content(role="user", parts=[Part(text=question)])
+    async for _ in runner.run_async(user_id="user-1", session_id="session-1", new_message=message, run_config=config):
+        pass
+
+
+play(run)

@@ -1,0 +1,85 @@
+"""The tools, the exporters and the loop over scenarios that every application shares."""
+
+import asyncio
+import inspect
+import os
+import sys
+from urllib.request import urlopen
+
+from opentelemetry import _logs, trace
+from opentelemetry.exporter.otlp.proto.http._log_exporter import OTLPLogExporter
+from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.sdk._logs import LoggerProvider
+from opentelemetry.sdk._logs.export import BatchLogRecordProcessor
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+MODE = sys.argv[1]
+URL = os.environ["CAPTURE_URL"]
+MODEL = "gpt-4o-mini"
+INSTRUCTIONS = "You are a travel assistant."
+DOCUMENTS = ["Refunds take five days.", "Refunds go to the original card."]
+
+spans = BatchSpanProcessor(OTLPSpanExporter())
+logs = LoggerProvider()
+
+
+def start_telemetry(export=True):
+    provider = TracerProvider()
+    if export:
+        provider.add_span_processor(spans)
+    trace.set_tracer_provider(provider)
+    logs.add_log_record_processor(BatchLogRecordProcessor(OTLPLogExporter()))
+    _logs.set_logger_provider(logs)
+
+
+def get_weather(city: str) -> dict:
+    """Current weather in a city.
+
+    Args:
+        city: Its name.
+    """
+    if city != "Oslo":
+        raise ValueError(f"Unknown city: {city}")
+    return {"temperature": 4}
+
+
+def add(a: int, b: int) -> int:
+    """Add two numbers.
+
+    Args:
+        a: The first.
+        b: The second.
+    """
+    return a + b
+
+
+def search_docs(query: str) -> str:
+    """Search the help pages.
+
+    Args:
+        query: What to look for.
+    """
+    return " ".join(DOCUMENTS)
+
+
+def play(run, flush=lambda: None):
+    """Calls run(scenario, question) for each scenario. Only `fail` may raise."""
+
+    async def each():
+        for scenario in os.environ["SCENARIOS"].split():
+            question = urlopen(f"{URL}/begin/{scenario}").read().decode()
+            try:
+                result = run(scenario, question)
+                if inspect.isawaitable(result):
+                    await result
+            except Exception:
+                if scenario != "fail":
+                    raise
+            # Some libraries end their spans from a task or thread of their own.
+            await asyncio.sleep(0.3)
+            flush()
+            spans.force_flush()
+            logs.force_flush()
+
+    asyncio.run(each())

@@ -1,0 +1,25 @@
+import asyncio
+
+from common import MODEL, add, get_weather, play, search_docs, start_telemetry
+from crewai import Agent, Crew, Task
+from crewai.tools import tool
+from openinference.instrumentation.crewai import CrewAIInstrumentor
+from openinference.instrumentation.openai import OpenAIInstrumentor
+
+start_telemetry()
+CrewAIInstrumentor().instrument()
+OpenAIInstrumentor().instrument()
+
+
+def kick_off(role, tools, question):
+    agent = Agent(role=role, goal="Help.", backstory="Helpful.", llm=MODEL, tools=list(map(tool, tools)))
+    task = Task(description="{question}", expected_output="One sentence.", agent=agent)
+    return Crew(name=role, agents=[agent], tasks=[task]).kickoff({"question": question}).raw
+
+
+def ask_researcher(question: str) -> str:
+    """Ask the researcher."""
+    return kick_off("researcher", [search_docs], question)
+
+
+play(lambda scenario, question: asyncio.to_thread(kick_off, "travel", [get_weather, add, ask_researcher], question))

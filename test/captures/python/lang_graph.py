@@ -1,0 +1,80 @@
+import os
+
+from common import DOCUMENTS, INSTRUCTIONS, MODE, MODEL, URL, add, get_weather, play, start_telemetry
+from langchain.agents import create_agent
+from langchain.agents.middleware import wrap_tool_call
+from langchain_core.documents import Document
+from langchain_core.messages import ToolMessage
+from langchain_core.retrievers import BaseRetriever
+from langchain_openai import ChatOpenAI
+
+start_telemetry(export=MODE != "langfuse")
+callbacks, flush = [], lambda: None
+if MODE in ("openinference", "stacked"):
+    from openinference.instrumentation.langchain import LangChainInstrumentor
+
+    LangChainInstrumentor().instrument()
+if MODE == "stacked":
+    from openinference.instrumentation.openai import OpenAIInstrumentor
+
+    OpenAIInstrumentor().instrument()
+if MODE == "openllmetry":
+    from opentelemetry.instrumentation.langchain import LangchainInstrumentor
+
+    LangchainInstrumentor().instrument()
+if MODE == "otel":
+    from opentelemetry.instrumentation.genai.langchain import LangChainInstrumentor
+
+    LangChainInstrumentor().instrument()
+if MODE == "langfuse":
+    from langfuse import Langfuse
+    from langfuse.langchain import CallbackHandler
+
+    flush = Langfuse(public_key="pk", secret_key="none", base_url=URL).flush
+    callbacks = [CallbackHandler()]
+if MODE == "langsmith":
+    from langchain_core.tracers.langchain import wait_for_all_tracers as flush
+
+    os.environ.update(LANGSMITH_TRACING="true", LANGSMITH_TRACING_MODE="otel", LANGSMITH_ENDPOINT=URL)
+
+
+class HelpPages(BaseRetriever):
+    def _get_relevant_documents(self, query):
+        return [Document(text) for text in DOCUMENTS]
+
+
+def search_docs(query: str) -> str:
+    """Search the help pages."""
+    return " ".join(document.page_content for document in HelpPages().invoke(query))
+
+
+def ask_researcher(question: str) -> str:
+    """Ask the researcher."""
+    return researcher.invoke({"messages": [("user", question)]})["messages"][-1].content
+
+
+@wrap_tool_call
+def report_errors(request, handler):
+    try:
+        return handler(request)
+    except ValueError as error:
+        return ToolMessage(str(error), tool_call_id=request.tool_call["id"], status="error")
+
+
+model = ChatOpenAI(model=MODEL, stream_usage=True)
+researcher = create_agent(model, [search_docs], name="researcher")
+tools = [get_weather, add, ask_researcher]
+agent = create_agent(model, tools, system_prompt=INSTRUCTIONS, middleware=[report_errors], name="travel")
+
+
+def run(scenario, question):
+    earlier = [("user", "Hello."), ("assistant", "How can I help?")]
+    state = {"messages": [*earlier, ("user", question)]}
+    config = {"callbacks": callbacks, "configurable": {"thread_id": "session-1"}}
+    if scenario == "stream":
+        list(agent.stream(state, config, stream_mode="messages"))
+    else:
+        agent.invoke(state, config)
+
+
+play(run, flush)

@@ -1,0 +1,37 @@
+from common import DOCUMENTS, INSTRUCTIONS, MODEL, add, get_weather, play, start_telemetry
+from llama_index.core.agent.workflow import FunctionAgent
+from llama_index.core.retrievers import BaseRetriever
+from llama_index.core.schema import NodeWithScore, TextNode
+from llama_index.llms.openai import OpenAI
+from openinference.instrumentation.llama_index import LlamaIndexInstrumentor
+
+start_telemetry()
+LlamaIndexInstrumentor().instrument()
+
+
+class HelpPages(BaseRetriever):
+    def _retrieve(self, query_bundle):
+        return [NodeWithScore(node=TextNode(text=text), score=0.5) for text in DOCUMENTS]
+
+
+def search_docs(query: str) -> str:
+    """Search the help pages."""
+    return " ".join(node.text for node in HelpPages().retrieve(query))
+
+
+def agent(name, tools, streaming=False):
+    usage = {"stream_options": {"include_usage": True}} if streaming else {}
+    llm = OpenAI(MODEL, additional_kwargs=usage)
+    return FunctionAgent(name=name, llm=llm, tools=tools, system_prompt=INSTRUCTIONS, streaming=streaming)
+
+
+async def ask_researcher(question: str) -> str:
+    """Ask the researcher."""
+    return str(await agent("researcher", [search_docs]).run(user_msg=question))
+
+
+async def run(scenario, question):
+    await agent("travel", [get_weather, add, ask_researcher], scenario == "stream").run(user_msg=question)
+
+
+play(run)

@@ -1,0 +1,23 @@
+from agent_framework import Agent
+from agent_framework.observability import enable_instrumentation
+from agent_framework.openai import OpenAIChatCompletionClient
+from common import INSTRUCTIONS, MODEL, add, get_weather, play, search_docs, start_telemetry
+
+start_telemetry()
+enable_instrumentation(enable_sensitive_data=True)
+
+client = OpenAIChatCompletionClient(model=MODEL)
+researcher = Agent(client=client, name="researcher", tools=[search_docs])
+tools = [get_weather, add, researcher.as_tool(name="ask_researcher", arg_name="question")]
+agent = Agent(client=client, name="travel", instructions=INSTRUCTIONS, tools=tools)
+
+
+async def run(scenario, question):
+    if scenario == "stream":
+        async for _ in agent.run(question, stream=True):
+            pass
+    else:
+        await agent.run(question)
+
+
+play(run)

@@ -1,0 +1,43 @@
+from agents import Agent, Runner, function_tool, set_trace_processors
+from common import INSTRUCTIONS, MODE, MODEL, add, get_weather, play, search_docs, spans, start_telemetry
+
+# The default processor uploads traces to OpenAI.
+set_trace_processors([])
+if MODE == "logfire":
+    import logfire
+
+    logfire.configure(send_to_logfire=False, console=False, metrics=False)
+    logfire.instrument_openai_agents()
+    flush = logfire.force_flush
+else:
+    start_telemetry()
+    flush = spans.force_flush
+if MODE == "openinference":
+    from openinference.instrumentation.openai_agents import OpenAIAgentsInstrumentor
+
+    OpenAIAgentsInstrumentor().instrument()
+if MODE == "openllmetry":
+    from opentelemetry.instrumentation.openai_agents import OpenAIAgentsInstrumentor
+
+    OpenAIAgentsInstrumentor().instrument()
+if MODE == "otel":
+    from opentelemetry.instrumentation.genai.openai import OpenAIInstrumentor
+    from opentelemetry.instrumentation.genai.openai_agents import OpenAIAgentsInstrumentor
+
+    OpenAIAgentsInstrumentor().instrument()
+    OpenAIInstrumentor().instrument()
+
+researcher = Agent(name="researcher", model=MODEL, tools=[function_tool(search_docs)])
+tools = [function_tool(get_weather), function_tool(add), researcher.as_tool("ask_researcher", "Ask the researcher.")]
+agent = Agent(name="travel", model=MODEL, instructions=INSTRUCTIONS, tools=tools, handoffs=[researcher])
+
+
+async def run(scenario, question):
+    if scenario == "stream":
+        async for _ in Runner.run_streamed(agent, question).stream_events():
+            pass
+    else:
+        await Runner.run(agent, question)
+
+
+play(run, flush)

@@ -1,0 +1,36 @@
+import common
+from common import INSTRUCTIONS, MODEL, add, play, search_docs, start_telemetry
+from pydantic_ai import Agent, ModelRetry
+from pydantic_ai.models.openai import OpenAIChatModel
+
+start_telemetry()
+Agent.instrument_all()
+
+
+def get_weather(city: str) -> dict:
+    """Current weather in a city."""
+    try:
+        return common.get_weather(city)
+    except ValueError as error:
+        raise ModelRetry(str(error)) from None
+
+
+async def ask_researcher(question: str) -> str:
+    """Ask the researcher."""
+    return (await researcher.run(question)).output
+
+
+model = OpenAIChatModel(MODEL)
+researcher = Agent(model, name="researcher", tools=[search_docs])
+agent = Agent(model, name="travel", instructions=INSTRUCTIONS, tools=[get_weather, add, ask_researcher])
+
+
+async def run(scenario, question):
+    if scenario == "stream":
+        async with agent.run_stream(question) as result:
+            await result.get_output()
+    else:
+        await agent.run(question)
+
+
+play(run)

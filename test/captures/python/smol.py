@@ -1,0 +1,19 @@
+from common import MODEL, add, get_weather, play, search_docs, start_telemetry
+from openinference.instrumentation.smolagents import SmolagentsInstrumentor
+from smolagents import OpenAIModel, ToolCallingAgent, tool
+
+start_telemetry()
+SmolagentsInstrumentor().instrument()
+
+
+def agent(name, tools, **options):
+    model = OpenAIModel(MODEL)
+    return ToolCallingAgent(list(map(tool, tools)), model, name=name, description=name, verbosity_level=-1, **options)
+
+
+def run(scenario, question):
+    team = [agent("researcher", [search_docs])]
+    agent("travel", [get_weather, add], managed_agents=team, stream_outputs=scenario == "stream").run(question)
+
+
+play(run)

@@ -1,0 +1,27 @@
+from common import INSTRUCTIONS, MODEL, add, get_weather, play, search_docs, start_telemetry
+from strands import Agent, tool
+from strands.models.openai import OpenAIModel
+
+start_telemetry()
+
+
+def agent(name, tools):
+    model = OpenAIModel(model_id=MODEL)
+    return Agent(model, name=name, system_prompt=INSTRUCTIONS, tools=list(map(tool, tools)), callback_handler=None)
+
+
+async def ask_researcher(question: str) -> str:
+    """Ask the researcher."""
+    return str(await agent("researcher", [search_docs]).invoke_async(question))
+
+
+async def run(scenario, question):
+    travel = agent("travel", [get_weather, add, ask_researcher])
+    if scenario == "stream":
+        async for _ in travel.stream_async(question):
+            pass
+    else:
+        await travel.invoke_async(question)
+
+
+play(run)

@@ -1,0 +1,122 @@
+// Each framework with one way to instrument it, at the versions that were captured. Node packages: node/package.json.
+
+/** Keeps each library from reporting to its makers or fetching from them. */
+export const QUIET = {
+  CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+  CREWAI_DISABLE_TELEMETRY: 'true',
+  CREWAI_DISABLE_VERSION_CHECK: 'true',
+  CREWAI_TRACING_ENABLED: 'false',
+  DO_NOT_TRACK: '1',
+  HF_HUB_OFFLINE: '1',
+  LITELLM_LOCAL_MODEL_COST_MAP: 'True',
+  MASTRA_TELEMETRY_DISABLED: '1',
+  TRACELOOP_TELEMETRY: 'false',
+};
+
+const ALL = ['tools', 'stream', 'delegate', 'fail'];
+const OTEL = ['opentelemetry-sdk==1.45.2', 'opentelemetry-exporter-otlp-proto-http==1.45.2'];
+const LATEST_CONVENTIONS = {
+  OTEL_SEMCONV_STABILITY_OPT_IN: 'gen_ai_latest_experimental',
+  OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'SPAN_ONLY',
+};
+
+function python(script, base, traits = {}) {
+  return (mode, packages = [], rest = {}) => ({
+    script,
+    mode,
+    packages: [...OTEL, ...base, ...packages],
+    scenarios: ALL,
+    ...traits,
+    ...rest,
+  });
+}
+
+const langGraph = python('lang_graph.py', ['langchain==1.7.1', 'langgraph==1.3.6', 'langchain-openai==1.8.11'], {
+  retriever: true,
+});
+const openAiAgents = python('openai_agents.py', ['openai-agents==0.30.0'], {
+  scenarios: [...ALL, 'handoff'],
+  delegation: ['ask_researcher', { input: 'How long do refunds take?' }],
+  handoff: ['transfer_to_researcher', {}],
+});
+const adk = python('adk.py', ['litellm==1.115.1'], {
+  scenarios: [...ALL, 'handoff'],
+  delegation: ['researcher', { request: 'How long do refunds take?' }],
+  handoff: ['transfer_to_agent', { agent_name: 'researcher' }],
+});
+const pydanticAi = python('pydantic_agents.py', []);
+const strands = python('strands_agents.py', ['strands-agents[openai]==1.72.0']);
+const claude = python('claude_agent.py', ['claude-agent-sdk==0.2.205'], {
+  scenarios: ['tools', 'fail'],
+  toolPrefix: 'mcp__travel__',
+});
+const mastra = {
+  script: 'mastra.mjs',
+  scenarios: ALL,
+  delegation: ['agent-researcher', { prompt: 'How long do refunds take?' }],
+};
+const OPENAI_INFERENCE = 'openinference-instrumentation-openai==0.1.81';
+
+export const SETUPS = {
+  'langgraph-openinference': langGraph('openinference', ['openinference-instrumentation-langchain==0.1.90']),
+  'langgraph-stacked': langGraph('stacked', ['openinference-instrumentation-langchain==0.1.90', OPENAI_INFERENCE]),
+  'langgraph-openllmetry': langGraph('openllmetry', ['opentelemetry-instrumentation-langchain==0.62.4']),
+  'langgraph-langfuse': langGraph('langfuse', ['langfuse==5.4.0']),
+  'langgraph-langsmith': langGraph('langsmith', ['langsmith==0.18.5']),
+  'langgraph-otel': langGraph('otel', ['opentelemetry-instrumentation-genai-langchain==1.3b0'], {
+    env: LATEST_CONVENTIONS,
+  }),
+  'openai-agents-openinference': openAiAgents('openinference', ['openinference-instrumentation-openai-agents==2.6.0']),
+  'openai-agents-openllmetry': openAiAgents('openllmetry', ['opentelemetry-instrumentation-openai-agents==0.62.4']),
+  'openai-agents-logfire': openAiAgents('logfire', ['logfire==6.3.0']),
+  'openai-agents-otel': openAiAgents(
+    'otel',
+    ['opentelemetry-instrumentation-genai-openai-agents==1.3b0', 'opentelemetry-instrumentation-genai-openai==1.3b0'],
+    { env: { ...LATEST_CONVENTIONS, OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'SPAN_AND_EVENT' } },
+  ),
+  'adk-2': adk('own', ['google-adk==2.17.1'], {
+    env: { OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'SPAN_ONLY' },
+  }),
+  'adk-2-logs': adk('own', ['google-adk==2.17.1'], {
+    env: { OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'EVENT_ONLY' },
+  }),
+  'adk-2-no-content': adk('own', ['google-adk==2.17.1'], { scenarios: ['tools'] }),
+  'adk-1.28': adk('own', [], {
+    packages: ['google-adk==1.28.0', 'litellm==1.115.1'],
+    env: { OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'true' },
+  }),
+  'adk-1.28-no-content': adk('own', [], {
+    packages: ['google-adk==1.28.0', 'litellm==1.115.1'],
+    env: { ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS: 'false' },
+    scenarios: ['tools'],
+  }),
+  'adk-1.14': adk('own', ['google-adk==1.14.1'], { scenarios: ['stream', 'delegate', 'fail', 'handoff'] }),
+  'adk-openinference': adk('openinference', ['google-adk==2.17.1', 'openinference-instrumentation-google-adk==1.1.2']),
+  'pydantic-ai-2': pydanticAi('', ['pydantic-ai-slim[openai]==2.85.0']),
+  'pydantic-ai-0': pydanticAi('', [], {
+    packages: ['pydantic-ai-slim[openai]==0.8.1', 'opentelemetry-exporter-otlp-proto-http==1.37.0'],
+  }),
+  strands: strands(''),
+  'strands-latest-conventions': strands('', [], { env: LATEST_CONVENTIONS }),
+  'agent-framework': python('microsoft_agents.py', ['agent-framework-core==1.26.0', 'agent-framework-openai==1.18.2'])(
+    '',
+  ),
+  smolagents: python('smol.py', ['smolagents[openai]==1.26.0', 'openinference-instrumentation-smolagents==0.1.43'], {
+    finalTool: 'final_answer',
+    delegation: ['researcher', { task: 'How long do refunds take?' }],
+  })(''),
+  llamaindex: python(
+    'llama.py',
+    ['llama-index-core==0.14.26', 'llama-index-llms-openai==0.9.1', 'openinference-instrumentation-llama-index==4.6.1'],
+    { retriever: true },
+  )(''),
+  crewai: python('crew.py', ['crewai==1.15.44', 'openinference-instrumentation-crewai==1.1.21', OPENAI_INFERENCE], {
+    scenarios: ['tools', 'delegate'],
+  })(''),
+  'claude-agent-openinference': claude('openinference', ['openinference-instrumentation-claude-agent-sdk==0.1.22']),
+  'claude-agent': claude('own'),
+  mastra,
+  'vercel-ai-5': { script: 'vercel-ai.mjs', mode: '5', scenarios: ALL },
+  'vercel-ai-7': { script: 'vercel-ai.mjs', mode: '7', scenarios: ALL },
+  'langgraph-js-openinference': { script: 'langgraph.mjs', scenarios: ALL },
+};
