@@ -1,0 +1,72 @@
+import { execFile } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { parse } from 'yaml';
+import { installKafka, ROOT } from './install.mjs';
+import { freePort, scratchFolder, startProgram } from './program.mjs';
+
+// The quick compiler alone halves the processor time of a broker that lives for minutes.
+const JAVA = ['-Xmx1g', '-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC'];
+
+/** The broker of docker-compose.yml, whose image turns KAFKA_LOG_DIRS into log.dirs. */
+function composeBroker() {
+  const { environment } = parse(readFileSync(join(ROOT, 'docker-compose.yml'), 'utf8'), { merge: true }).services.kafka;
+  const properties = Object.entries(environment)
+    .filter(([name]) => name.startsWith('KAFKA_') && !name.endsWith('_OPTS'))
+    .map(([name, value]) => [name.slice('KAFKA_'.length).toLowerCase().replaceAll('_', '.'), value]);
+  return { clusterId: environment.CLUSTER_ID, properties: Object.fromEntries(properties) };
+}
+
+/**
+ * Starts one Kafka broker on loopback. `listeners` adds to the plain one, as `{ NAME: { port, protocol } }`;
+ * `properties` and `formatArgs` go to the broker and to its storage tool.
+ */
+export async function startKafka({ port, listeners = {}, properties = {}, formatArgs = [] } = {}) {
+  const java = [...JAVA, '-cp', await installKafka()];
+  port ??= await freePort();
+  const controllerPort = await freePort();
+  const { folder, remove } = scratchFolder('kafka');
+  const all = Object.entries({
+    INTERNAL: { port, protocol: 'PLAINTEXT' },
+    CONTROLLER: { port: controllerPort, protocol: 'PLAINTEXT' },
+    ...listeners,
+  });
+  const addresses = all.map(([name, listener]) => `${name}://127.0.0.1:${listener.port}`).join();
+  const compose = composeBroker();
+  const settings = {
+    ...compose.properties,
+    listeners: addresses,
+    'advertised.listeners': addresses,
+    'listener.security.protocol.map': all.map(([name, { protocol }]) => `${name}:${protocol}`).join(),
+    'controller.quorum.voters': `1@127.0.0.1:${controllerPort}`,
+    'log.dirs': join(folder, 'data'),
+    ...properties,
+  };
+  const file = join(folder, 'server.properties');
+  writeFileSync(
+    file,
+    Object.entries(settings).reduce((text, [name, value]) => `${text}${name}=${value}\n`, ''),
+  );
+  const format = ['kafka.tools.StorageTool', 'format', '-t', compose.clusterId, '-c', file, ...formatArgs];
+  await promisify(execFile)('java', [...java, ...format]);
+
+  const ready = (output) => output.includes('Kafka Server started');
+  const start = () =>
+    startProgram({ name: 'kafka', command: 'java', args: [...java, 'kafka.Kafka', file], folder, ready });
+  let program = await start();
+  return {
+    broker: `127.0.0.1:${port}`,
+    logFile: program.logFile,
+    /** Stops the broker with `signal`, awaits `whileDown`, and starts it again on the same data. */
+    async restart({ signal = 'SIGKILL', whileDown } = {}) {
+      await program.stop(signal);
+      await whileDown?.();
+      program = await start();
+    },
+    async stop() {
+      await program.stop();
+      remove();
+    },
+  };
+}

@@ -1,0 +1,138 @@
+import { decodeBatch } from './client.js';
+import { type Cluster, type Patience, REQUEST_TIMEOUT_MS } from './cluster.js';
+import { errorType, type FetchedPartition, type Message } from './protocol.js';
+
+const MAX_READ_BYTES = 1 << 20;
+/** How long a waiting read lingers for others to share its request. */
+const GATHER_MS = 5;
+
+// Where a record batch keeps what is needed to step over it.
+const LENGTH_AT = 8;
+const LENGTH_END = 12;
+const LAST_OFFSET_DELTA_AT = 23;
+const TIME_AT = 35;
+
+export interface Position {
+  topic: string;
+  partition: number;
+  offset: number;
+}
+
+export interface Fetched {
+  messages: Message[];
+  next: number;
+  /** Where the partition ended when it was read. */
+  end: number;
+}
+
+interface Waiter extends Position {
+  leader: string;
+  deadline: number;
+  resolve(fetched: FetchedPartition): void;
+  reject(error: unknown): void;
+}
+
+/** A time up to `waitMs` from now. Idle readers get the same one, so that they go on sharing a request. */
+export function deadlineAfter(waitMs: number): number {
+  const step = Math.ceil(waitMs / 2);
+  return step === 0 ? 0 : Math.floor((Date.now() + waitMs) / step) * step;
+}
+
+/** Reads at any offset. Reads of one topic that wait at the same time share one long poll. */
+export class Fetcher {
+  #gathered: Waiter[] = [];
+
+  constructor(private readonly cluster: Cluster) {}
+
+  /** About a megabyte of messages. At the end of the partition, waits for more until `deadline`. */
+  fetch(position: Position, deadline: number, patience?: Patience): Promise<Fetched> {
+    const { topic, partition } = position;
+    let { offset } = position;
+    return this.cluster.retry(async () => {
+      const leader = await this.cluster.leader(topic, partition);
+      for (;;) {
+        const { error, batches, highWatermark } = await new Promise<FetchedPartition>((resolve, reject) =>
+          this.#gather({ topic, partition, offset, leader, deadline, resolve, reject }),
+        );
+        if (error === null) return { ...(await decodeBatches(batches, offset)), end: highWatermark };
+        if (errorType(error) !== 'OFFSET_OUT_OF_RANGE') throw error;
+        const bounds = (await this.cluster.bounds(topic))[partition];
+        if (bounds === undefined || (offset >= bounds.start && offset <= bounds.end)) throw error;
+        offset = offset < bounds.start ? bounds.start : bounds.end;
+      }
+    }, patience);
+  }
+
+  #gather(waiter: Waiter): void {
+    if (waiter.deadline === 0) this.#poll([waiter]);
+    else if (this.#gathered.push(waiter) === 1) setTimeout(() => this.#pollGathered(), GATHER_MS);
+  }
+
+  #pollGathered(): void {
+    const polls = new Map<string, Waiter[]>();
+    // A request names a partition once, so its second offset goes into a second request.
+    const offsetsAsked = new Map<string, number[]>();
+    for (const waiter of this.#gathered.splice(0)) {
+      const offsets = offsetsAsked.get(`${waiter.topic}/${waiter.partition}`) ?? [];
+      offsetsAsked.set(`${waiter.topic}/${waiter.partition}`, offsets);
+      if (!offsets.includes(waiter.offset)) offsets.push(waiter.offset);
+      const name = `${waiter.leader}/${waiter.topic}/${offsets.indexOf(waiter.offset)}`;
+      if (!polls.has(name)) polls.set(name, []);
+      polls.get(name)?.push(waiter);
+    }
+    for (const waiters of polls.values()) this.#poll(waiters);
+  }
+
+  async #poll(waiters: Waiter[]): Promise<void> {
+    const { topic, leader } = waiters[0] as Waiter;
+    const maxWaitTime = Math.max(0, Math.min(...waiters.map(({ deadline }) => deadline)) - Date.now());
+    const partitions = [...new Map(waiters.map(({ partition, offset }) => [partition, offset]))].map(
+      ([partition, fetchOffset]) => ({ partition, fetchOffset, maxBytes: MAX_READ_BYTES }),
+    );
+    let answers: Map<number, FetchedPartition>;
+    try {
+      const fetched = await this.cluster.ask(
+        leader,
+        (broker) => broker.fetchBatches({ topic, partitions, maxWaitTime }),
+        maxWaitTime + REQUEST_TIMEOUT_MS,
+      );
+      answers = new Map(fetched.map((answer) => [answer.partition, answer]));
+    } catch (error) {
+      for (const waiter of waiters) waiter.reject(error);
+      return;
+    }
+    for (const waiter of waiters) {
+      const answer = answers.get(waiter.partition);
+      if (answer !== undefined && isAnswered(waiter, answer)) waiter.resolve(answer);
+      else this.#gather(waiter);
+    }
+  }
+}
+
+/** A partition can hold more and still come back without a whole batch, when others have filled the response. */
+function isAnswered({ offset, deadline }: Waiter, { error, batches, highWatermark }: FetchedPartition): boolean {
+  if (error !== null || batchEnd(batches, 0) <= batches.length) return true;
+  return highWatermark <= offset && Date.now() + GATHER_MS >= deadline;
+}
+
+function batchEnd(batches: Buffer, start: number): number {
+  return start + LENGTH_END > batches.length ? Infinity : start + LENGTH_END + batches.readInt32BE(start + LENGTH_AT);
+}
+
+/** A batch that cannot be decoded comes back as one message of its raw bytes, for a stage to set aside. */
+async function decodeBatches(shared: Buffer, from: number): Promise<Pick<Fetched, 'messages' | 'next'>> {
+  // Messages are views of this, and passing a view to another thread copies all that is behind it.
+  const batches = Buffer.from(shared);
+  const messages: Message[] = [];
+  let next = from;
+  for (let at = 0, end = batchEnd(batches, 0); end <= batches.length; at = end, end = batchEnd(batches, at)) {
+    const batch = batches.subarray(at, end);
+    const offset = Number(batch.readBigInt64BE(0)) + batch.readInt32BE(LAST_OFFSET_DELTA_AT);
+    const decoded = await decodeBatch(batch).catch(() => [
+      { offset, time: Number(batch.readBigInt64BE(TIME_AT)), key: '', value: batch, headers: {} },
+    ]);
+    for (const message of decoded) if (message.offset >= from) messages.push(message);
+    next = offset + 1;
+  }
+  return { messages, next };
+}

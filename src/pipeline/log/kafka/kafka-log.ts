@@ -1,0 +1,126 @@
+import { crc32 } from 'node:zlib';
+import {
+  type Batch,
+  type Bounds,
+  type Checkpoint,
+  type Claim,
+  type GroupCheckpoint,
+  groupKey,
+  type Log,
+  type NewRecord,
+  type Topic,
+} from '../log.js';
+import { KafkaClaim } from './claim.js';
+import { Cluster } from './cluster.js';
+import { isPassing } from './errors.js';
+import { deadlineAfter, Fetcher } from './fetcher.js';
+import { Ledger, savedEntry } from './ledger.js';
+import { Member, type Share } from './member.js';
+import type { KafkaOptions } from './options.js';
+import { readRecords, writeRecords } from './records.js';
+import { CHECKPOINTS, ensureTopics, topicName } from './topics.js';
+import { newProducer, Writer } from './writer.js';
+
+/** Short, because a sender is waiting to be told to try again. */
+const APPEND_PATIENCE_MS = 5000;
+
+/** The log on Kafka, shared by any number of processes. */
+export class KafkaLog implements Log {
+  readonly fetcher: Fetcher;
+  readonly #ledgers: Ledger[];
+  #writer: Promise<Writer> | undefined;
+
+  private constructor(
+    readonly cluster: Cluster,
+    readonly options: KafkaOptions,
+    readonly partitions: number,
+  ) {
+    this.fetcher = new Fetcher(cluster);
+    const topic = topicName(options, CHECKPOINTS);
+    this.#ledgers = Array.from({ length: partitions }, (_, partition) => new Ledger(this.fetcher, topic, partition));
+  }
+
+  /** Connects, and creates or checks the topics. `warn` hears of outages that last. */
+  static async open(options: KafkaOptions, warn: (message: string) => void): Promise<KafkaLog> {
+    const cluster = new Cluster(options, warn);
+    try {
+      await cluster.connect();
+      return new KafkaLog(cluster, options, await ensureTopics(cluster, options));
+    } catch (error) {
+      cluster.close();
+      throw error;
+    }
+  }
+
+  async append(topic: Topic, records: readonly NewRecord[], partition?: number): Promise<void> {
+    const byPartition = new Map<number, NewRecord[]>();
+    for (const record of records) {
+      const target = partition ?? crc32(record.key) % this.partitions;
+      if (!byPartition.has(target)) byPartition.set(target, []);
+      byPartition.get(target)?.push(record);
+    }
+    const name = topicName(this.options, topic);
+    await this.#withWriter((writer) =>
+      Promise.all([...byPartition].map(([target, own]) => writeRecords(writer, name, target, own))),
+    );
+  }
+
+  async read(topic: Topic, partition: number, offset: number, waitMs: number): Promise<Batch> {
+    const position = { topic: topicName(this.options, topic), partition, offset };
+    try {
+      return await readRecords(this.fetcher, position, deadlineAfter(waitMs), waitMs || undefined);
+    } catch (error) {
+      // To a reader that is prepared to wait, a broker that is away is one more quiet spell.
+      if (waitMs > 0 && isPassing(error)) return { records: [], next: offset };
+      throw error;
+    }
+  }
+
+  bounds(topic: Topic): Promise<Bounds[]> {
+    return this.cluster.retry(() => this.cluster.bounds(topicName(this.options, topic)));
+  }
+
+  join(topic: Topic, group: string, work: (claim: Claim) => Promise<void>, signal: AbortSignal): Promise<void> {
+    const { cluster, fetcher, options } = this;
+    const name = topicName(options, topic);
+    const hold = (share: Share): Promise<void> => {
+      const ledger = this.#ledgers[share.partition] as Ledger;
+      return KafkaClaim.hold({ cluster, fetcher, options, ledger, topic, group }, share, work);
+    };
+    const consumerGroup = { id: `${name}.${group}`, topic: name, sessionTimeout: options.sessionTimeout };
+    return new Member(cluster, consumerGroup, hold).run(signal);
+  }
+
+  async createGroup(topic: Topic, group: string, checkpoints: readonly Checkpoint[]): Promise<void> {
+    const create = async (ledger: Ledger, partition: number): Promise<void> => {
+      await ledger.refresh();
+      const start = checkpoints[partition];
+      if (start === undefined || ledger.saved(groupKey({ topic, group }))) return;
+      const entry = savedEntry('start', { checkpoint: { ...start, topic, group, partition } });
+      await this.#withWriter((writer) => writer.write(ledger.topic, partition, [entry]));
+    };
+    await Promise.all(this.#ledgers.map(create));
+  }
+
+  async checkpoints(): Promise<GroupCheckpoint[]> {
+    await Promise.all(this.#ledgers.map((ledger) => ledger.refresh(APPEND_PATIENCE_MS)));
+    return this.#ledgers.flatMap((ledger) => ledger.checkpoints());
+  }
+
+  async close(): Promise<void> {
+    this.cluster.close();
+  }
+
+  async #withWriter(write: (writer: Writer) => Promise<unknown>): Promise<void> {
+    this.#writer ??= newProducer(this.cluster, APPEND_PATIENCE_MS).then(
+      (producer) => new Writer(this.cluster, producer, APPEND_PATIENCE_MS),
+    );
+    const current = this.#writer;
+    try {
+      await write(await current);
+    } catch (error) {
+      if (this.#writer === current) this.#writer = undefined;
+      throw error;
+    }
+  }
+}

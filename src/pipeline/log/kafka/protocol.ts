@@ -1,0 +1,105 @@
+// The parts of Kafka's protocol that we speak, in the shapes kafkajs gives them. Its 64-bit integers are strings.
+
+export interface NewMessage {
+  key: string | null;
+  value: Uint8Array | null;
+  headers?: Record<string, string>;
+}
+
+export interface Message {
+  offset: number;
+  time: number;
+  key: string;
+  value: Buffer | null;
+  headers: Record<string, Buffer | undefined>;
+}
+
+export interface Producer {
+  producerId: string;
+  producerEpoch: number;
+}
+
+export interface Membership {
+  groupId: string;
+  memberId: string;
+  groupGenerationId: number;
+}
+
+export type ByTopic<T> = { topic: string; partitions: T[] }[];
+
+export interface FetchRequest {
+  topic: string;
+  maxWaitTime: number;
+  partitions: { partition: number; fetchOffset: number; maxBytes: number }[];
+}
+
+export interface FetchedPartition {
+  partition: number;
+  error: Error | null;
+  highWatermark: number;
+  /** Record batches as stored. The last may be cut short. */
+  batches: Buffer;
+}
+
+export interface Broker {
+  connect(): Promise<void>;
+  metadata(topics: string[]): Promise<{
+    brokers: { nodeId: number; host: string; port: number }[];
+    topicMetadata: { partitionMetadata: { partitionId: number; leader: number }[] }[];
+  }>;
+  createTopics(request: {
+    timeout: number;
+    topics: {
+      topic: string;
+      numPartitions: number;
+      replicationFactor: number;
+      configEntries: { name: string; value: string }[];
+    }[];
+  }): Promise<unknown>;
+  describeConfigs(request: {
+    resources: { type: number; name: string; configNames: string[] }[];
+  }): Promise<{ resources: { configEntries: { configName: string; configValue: string }[] }[] }>;
+  initProducerId(request: { transactionalId: null; transactionTimeout: number }): Promise<Producer>;
+  produce(
+    request: Producer & {
+      timeout: number;
+      topicData: ByTopic<{ partition: number; firstSequence: number; messages: NewMessage[] }>;
+    },
+  ): Promise<{ topics: { topicName: string; partitions: { partition: number; baseOffset: string }[] }[] }>;
+  fetchBatches(request: FetchRequest): Promise<FetchedPartition[]>;
+  listOffsets(request: {
+    isolationLevel: number;
+    topics: ByTopic<{ partition: number; timestamp: number }>;
+  }): Promise<{ responses: ByTopic<{ partition: number; offset: string }> }>;
+  findGroupCoordinator(request: {
+    groupId: string;
+    coordinatorType: number;
+  }): Promise<{ coordinator: { host: string; port: number } }>;
+  joinGroup(request: {
+    groupId: string;
+    memberId: string;
+    sessionTimeout: number;
+    rebalanceTimeout: number;
+    groupProtocols: { name: string; metadata: Buffer }[];
+  }): Promise<{ generationId: number; memberId: string; members: { memberId: string; memberMetadata: Buffer }[] }>;
+  syncGroup(request: {
+    groupId: string;
+    memberId: string;
+    generationId: number;
+    groupAssignment: { memberId: string; memberAssignment: Buffer }[];
+  }): Promise<{ memberAssignment: Buffer }>;
+  heartbeat(request: Membership): Promise<unknown>;
+  leaveGroup(request: { groupId: string; memberId: string }): Promise<unknown>;
+  offsetCommit(request: Membership & { topics: ByTopic<{ partition: number; offset: number }> }): Promise<unknown>;
+  offsetFetch(request: {
+    groupId: string;
+    topics: ByTopic<{ partition: number }>;
+  }): Promise<{ responses: ByTopic<{ partition: number; offset: string }> }>;
+}
+
+/** Kafka's name for the error, such as `REBALANCE_IN_PROGRESS`, from under whatever wraps it. */
+export function errorType(error: unknown): string | undefined {
+  if (!(error instanceof Error)) return undefined;
+  const { type, errors, cause } = error as Error & { type?: string; errors?: unknown[] };
+  return type ?? errorType(errors?.[0] ?? cause);
+}

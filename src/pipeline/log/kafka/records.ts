@@ -1,0 +1,85 @@
+// A record too large for Kafka is written as parts, and then as an index that lists their offsets. Readers step over
+// parts and follow the index. So writers may interleave, and one that dies midway leaves nothing that can be read.
+import type { Batch, LogRecord, NewRecord } from '../log.js';
+import type { Patience } from './cluster.js';
+import type { Fetcher, Position } from './fetcher.js';
+import type { Message, NewMessage } from './protocol.js';
+import { MAX_BATCH_BYTES, sizeOf, type Writer } from './writer.js';
+
+const PART_BYTES = 900_000;
+
+/** The header that marks a message as something other than a whole record. */
+const KIND = 'aaa.v1';
+
+/** Carries nothing: it is written for the producer epoch of its batch. */
+export const FENCE: NewMessage = { key: 'fence', value: null, headers: { [KIND]: 'fence' } };
+
+export function partsOf(value: Uint8Array, keyOf: (index: number) => string): NewMessage[] {
+  return Array.from({ length: Math.ceil(value.length / PART_BYTES) }, (_, index) => ({
+    key: keyOf(index),
+    value: value.subarray(index * PART_BYTES, (index + 1) * PART_BYTES),
+    headers: { [KIND]: 'part' },
+  }));
+}
+
+/** The parts at `offsets`, joined. Null when Kafka no longer has them all. */
+export async function readParts(
+  fetcher: Fetcher,
+  place: Omit<Position, 'offset'>,
+  offsets: readonly number[],
+  patience?: Patience,
+): Promise<Buffer | null> {
+  const parts: Buffer[] = [];
+  for (const offset of offsets) {
+    const [part] = (await fetcher.fetch({ ...place, offset }, 0, patience)).messages;
+    if (part?.offset !== offset || part.value === null) return null;
+    parts.push(part.value);
+  }
+  return Buffer.concat(parts);
+}
+
+export async function writeRecords(
+  writer: Writer,
+  topic: string,
+  partition: number,
+  records: readonly NewRecord[],
+): Promise<void> {
+  const messages: NewMessage[] = [];
+  for (const { key, value } of records) {
+    if (sizeOf({ key, value }) <= MAX_BATCH_BYTES) messages.push({ key, value });
+    else {
+      const parts = partsOf(value, () => key);
+      const offsets = await writer.write(topic, partition, parts);
+      messages.push({ key, value: Buffer.from(offsets.join()), headers: { [KIND]: 'index' } });
+    }
+  }
+  await writer.write(topic, partition, messages);
+}
+
+export async function readRecords(
+  fetcher: Fetcher,
+  position: Position,
+  deadline: number,
+  patience?: Patience,
+): Promise<Batch> {
+  for (let { offset } = position; ; ) {
+    const { messages, next, end } = await fetcher.fetch({ ...position, offset }, deadline, patience);
+    const records: LogRecord[] = [];
+    for (const message of messages) {
+      const kind = message.headers[KIND]?.toString();
+      if (kind === undefined) records.push(recordOf(message, message.value ?? Buffer.alloc(0)));
+      if (kind !== 'index') continue;
+      // A large record is a batch of its own, which bounds what one read holds.
+      if (records.length > 0) return { records, next: message.offset };
+      const value = await readParts(fetcher, position, String(message.value).split(',').map(Number), patience);
+      if (value !== null) return { records: [recordOf(message, value)], next: message.offset + 1 };
+    }
+    // Having stepped over something is news to a reader that waits to reach the end.
+    if (records.length > 0 || next >= end) return { records, next };
+    offset = next;
+  }
+}
+
+function recordOf({ key, offset, time }: Message, value: Uint8Array): LogRecord {
+  return { key, value, offset, time };
+}

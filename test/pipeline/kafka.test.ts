@@ -1,0 +1,52 @@
+import fc from 'fast-check';
+import { compressSync } from 'snappy';
+import { describe, expect, test } from 'vitest';
+import { assignPartitions } from '../../src/pipeline/log/kafka/assignment.js';
+import { decompressors } from '../../src/pipeline/log/kafka/codecs.js';
+import { kafkaSection } from '../../src/pipeline/log/kafka/options.js';
+
+test('two rounds share out any partitions evenly, and none passes straight from one member to another', () => {
+  const owners = fc.array(fc.integer({ min: -1, max: 5 }), { minLength: 1, maxLength: 40 });
+  const property = fc.property(owners, fc.integer({ min: 1, max: 8 }), (ownerOf, memberCount) => {
+    const all = [...ownerOf.keys()];
+    const held = new Map(
+      Array.from({ length: memberCount }, (_, member) => [`m${member}`, all.filter((one) => ownerOf[one] === member)]),
+    );
+    const first = assignPartitions(all.length, held);
+    const owned = [...held.values()].flat();
+    for (const [member, own] of first) {
+      expect(own.filter((one) => owned.includes(one) && !held.get(member).includes(one))).toEqual([]);
+    }
+
+    const second = assignPartitions(all.length, first);
+    const sizes = [...second.values()].map((own) => own.length);
+    expect([...second.values()].flat().sort((a, b) => a - b)).toEqual(all);
+    expect(Math.max(...sizes) - Math.min(...sizes)).toBeLessThanOrEqual(1);
+    for (const [member, own] of first) expect(second.get(member)).toEqual(expect.arrayContaining(own));
+  });
+  fc.assert(property, { seed: 3, numRuns: 500 });
+});
+
+test('a partition that two members claim stays with one', () => {
+  const held = new Map(Object.entries({ a: [0], b: [0] }));
+  expect([...assignPartitions(2, held).values()]).toEqual([[0], [1]]);
+});
+
+test('snappy is read in the framing of Java clients too', async () => {
+  const block = (text) => {
+    const bytes = compressSync(text);
+    return Buffer.concat([Buffer.from([0, 0, 0, bytes.length]), bytes]);
+  };
+  const framed = Buffer.concat([Buffer.from('82534e41505059000000000100000001', 'hex'), block('one '), block('two')]);
+  expect(String(await decompressors[2](framed))).toBe('one two');
+});
+
+describe('kafka.brokers', () => {
+  test('is a list, or text with commas', () => {
+    expect(kafkaSection.parse({ brokers: 'a:9092, [::1]:9093' }).brokers).toEqual(['a:9092', '[::1]:9093']);
+  });
+
+  test.each(['kafka', 'http://kafka:9092', ''])('refuses "%s"', (brokers) => {
+    expect(() => kafkaSection.parse({ brokers })).toThrow('expected HOST:PORT');
+  });
+});
