@@ -20,7 +20,10 @@ export async function startCollector({ broker, jaegerUrl, httpPort, grpcPort, co
     ...env,
   };
   const ready = () => answers(`http://127.0.0.1:${settings.COLLECTOR_HEALTH_PORT}`);
-  const args = configs.flatMap((config) => ['--config', config]);
+  const args = [
+    ...configs.flatMap((config) => ['--config', config]),
+    '--feature-gates=confmap.enableMergeAppendOption',
+  ];
   const start = () => startProgram({ name: 'collector', command, args, env: settings, folder, ready });
   let program = await start();
   return {

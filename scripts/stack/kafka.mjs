@@ -20,26 +20,32 @@ function composeBroker() {
 
 /**
  * Starts one Kafka broker on loopback. `listeners` adds to the plain one, as `{ NAME: { port, protocol } }`;
- * `properties` and `formatArgs` go to the broker and to its storage tool.
+ * `properties` and `formatArgs` go to the broker and to its storage tool. With `joins`, it is one more broker in the
+ * cluster of that first one, which is also the controller.
  */
-export async function startKafka({ port, listeners = {}, properties = {}, formatArgs = [] } = {}) {
+export async function startKafka({ port, listeners = {}, properties = {}, formatArgs = [], joins } = {}) {
   const java = [...JAVA, '-cp', await installKafka()];
   port ??= await freePort();
-  const controllerPort = await freePort();
+  const cluster = joins?.cluster ?? { controllerPort: await freePort(), nodes: 0 };
   const { folder, remove } = scratchFolder('kafka');
   const all = Object.entries({
     INTERNAL: { port, protocol: 'PLAINTEXT' },
-    CONTROLLER: { port: controllerPort, protocol: 'PLAINTEXT' },
+    CONTROLLER: { port: cluster.controllerPort, protocol: 'PLAINTEXT' },
     ...listeners,
   });
-  const addresses = all.map(([name, listener]) => `${name}://127.0.0.1:${listener.port}`).join();
+  const addresses = all
+    .filter(([name]) => !(joins && name === 'CONTROLLER'))
+    .map(([name, listener]) => `${name}://127.0.0.1:${listener.port}`)
+    .join();
   const compose = composeBroker();
   const settings = {
     ...compose.properties,
+    ...(joins && { 'process.roles': 'broker' }),
+    'node.id': ++cluster.nodes,
     listeners: addresses,
     'advertised.listeners': addresses,
     'listener.security.protocol.map': all.map(([name, { protocol }]) => `${name}:${protocol}`).join(),
-    'controller.quorum.voters': `1@127.0.0.1:${controllerPort}`,
+    'controller.quorum.voters': `1@127.0.0.1:${cluster.controllerPort}`,
     'log.dirs': join(folder, 'data'),
     ...properties,
   };
@@ -57,6 +63,7 @@ export async function startKafka({ port, listeners = {}, properties = {}, format
   let program = await start();
   return {
     broker: `127.0.0.1:${port}`,
+    cluster,
     logFile: program.logFile,
     /** Stops the broker with `signal`, awaits `whileDown`, and starts it again on the same data. */
     async restart({ signal = 'SIGKILL', whileDown } = {}) {

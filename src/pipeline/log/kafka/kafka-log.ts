@@ -12,7 +12,6 @@ import {
 } from '../log.js';
 import { KafkaClaim } from './claim.js';
 import { Cluster } from './cluster.js';
-import { isPassing } from './errors.js';
 import { deadlineAfter, Fetcher } from './fetcher.js';
 import { Ledger, savedEntry } from './ledger.js';
 import { Member, type Share } from './member.js';
@@ -65,15 +64,9 @@ export class KafkaLog implements Log {
     );
   }
 
-  async read(topic: Topic, partition: number, offset: number, waitMs: number): Promise<Batch> {
+  read(topic: Topic, partition: number, offset: number, waitMs: number): Promise<Batch> {
     const position = { topic: topicName(this.options, topic), partition, offset };
-    try {
-      return await readRecords(this.fetcher, position, deadlineAfter(waitMs), waitMs || undefined);
-    } catch (error) {
-      // To a reader that is prepared to wait, a broker that is away is one more quiet spell.
-      if (waitMs > 0 && isPassing(error)) return { records: [], next: offset };
-      throw error;
-    }
+    return readRecords(this.fetcher, position, deadlineAfter(waitMs));
   }
 
   bounds(topic: Topic): Promise<Bounds[]> {

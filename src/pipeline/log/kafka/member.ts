@@ -3,17 +3,20 @@ import { assignPartitions } from './assignment.js';
 import { MemberAssignment, MemberMetadata } from './client.js';
 import { type Cluster, REQUEST_TIMEOUT_MS } from './cluster.js';
 import { isPassing } from './errors.js';
-import { errorType, type Membership } from './protocol.js';
+import { errorType, type GroupOffset, type Membership } from './protocol.js';
 
 const PROTOCOL = 'aaa-cooperative-v1';
 /** How long work may take to finish once it is told to. Past that, its partition is handed on regardless. */
 const DRAIN_MS = 20_000;
 const LEAVE_MS = 2000;
+const MIN_BEAT_MS = 200;
 
 export interface Group {
   id: string;
   topic: string;
   sessionTimeout: number;
+  /** Whether offsets go out within moments, rather than with the next heartbeat. */
+  commitsPromptly?: boolean;
 }
 
 /** A partition that the group has given to this member. */
@@ -23,8 +26,8 @@ export interface Share {
   signal: AbortSignal;
   /** Aborts when the partition is no longer ours, finished or not. */
   lost: AbortSignal;
-  /** Sets the group's plain consumer offset, which goes out with the next heartbeat. */
-  reach(offset: number): void;
+  /** Sets the group's plain consumer offset. */
+  reach(offset: number, metadata?: string): void;
 }
 
 interface Holding {
@@ -39,7 +42,7 @@ interface Holding {
 export class Member {
   readonly #holdings = new Map<number, Holding>();
   readonly #working = new Set<Promise<void>>();
-  readonly #reached = new Map<number, number>();
+  readonly #reached = new Map<number, GroupOffset>();
   readonly #stopping = new AbortController();
   readonly #left = new AbortController();
   #wake = new AbortController();
@@ -81,6 +84,7 @@ export class Member {
       this.#wake = new AbortController();
       await this.cluster.retry(() => this.#beat(), this.#left.signal);
       await sleep(systemClock, Math.min(this.group.sessionTimeout / 10, 3000), this.#wake.signal);
+      if (this.#round && this.group.commitsPromptly) await sleep(systemClock, MIN_BEAT_MS, this.#left.signal);
     }
     // A first join may have been under way when we left.
     await this.#leave();
@@ -169,8 +173,10 @@ export class Member {
       this.#holdings.delete(partition);
       if (!this.#round?.assigned.includes(partition)) this.#wake.abort();
     });
-    const reach = (offset: number): void => {
-      if (!lost.aborted) this.#reached.set(partition, offset);
+    const reach = (offset: number, metadata?: string): void => {
+      if (lost.aborted) return;
+      this.#reached.set(partition, { partition, offset, metadata });
+      if (this.group.commitsPromptly) this.#wake.abort();
     };
     this.#holdings.set(partition, holding);
     const working = this.work({ partition, signal, lost, reach })
@@ -194,13 +200,11 @@ export class Member {
     for (const partition of this.#reached.keys()) {
       if (!assigned.includes(partition) && !reported.includes(partition)) this.#reached.delete(partition);
     }
-    const partitions = [...this.#reached].map(([partition, offset]) => ({ partition, offset }));
+    const partitions = [...this.#reached.values()];
     if (partitions.length === 0) return;
     const request = { ...this.#membership(), topics: [{ topic: this.group.topic, partitions }] };
     await this.cluster.askCoordinator(this.group.id, (broker) => broker.offsetCommit(request), timeoutMs);
-    for (const { partition, offset } of partitions) {
-      if (this.#reached.get(partition) === offset) this.#reached.delete(partition);
-    }
+    for (const sent of partitions) if (this.#reached.get(sent.partition) === sent) this.#reached.delete(sent.partition);
   }
 
   /** A courtesy: without it, the others wait for the session to time out. */

@@ -34,9 +34,12 @@ export const kafkaSection = z.strictObject({
     .union([
       z.literal(false),
       z.strictObject({
-        spans: topicName.default('otlp_spans'),
-        logs: topicName.default('otlp_logs'),
-        from: z.enum(['earliest', 'latest']).default('latest').describe('Where the first worker starts reading.'),
+        spans: topicName.or(z.literal(false)).default('otlp_spans'),
+        logs: topicName.or(z.literal(false)).default('otlp_logs'),
+        from: z
+          .enum(['earliest', 'latest'])
+          .optional()
+          .describe('Where the first worker starts. Default: latest, unless an evaluator says earliest.'),
       }),
     ])
     .prefault({})

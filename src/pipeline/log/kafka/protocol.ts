@@ -25,6 +25,12 @@ export interface Membership {
   groupGenerationId: number;
 }
 
+export interface GroupOffset {
+  partition: number;
+  offset: number;
+  metadata?: string;
+}
+
 export type ByTopic<T> = { topic: string; partitions: T[] }[];
 
 export interface FetchRequest {
@@ -90,11 +96,11 @@ export interface Broker {
   }): Promise<{ memberAssignment: Buffer }>;
   heartbeat(request: Membership): Promise<unknown>;
   leaveGroup(request: { groupId: string; memberId: string }): Promise<unknown>;
-  offsetCommit(request: Membership & { topics: ByTopic<{ partition: number; offset: number }> }): Promise<unknown>;
+  offsetCommit(request: Membership & { topics: ByTopic<GroupOffset> }): Promise<unknown>;
   offsetFetch(request: {
     groupId: string;
     topics: ByTopic<{ partition: number }>;
-  }): Promise<{ responses: ByTopic<{ partition: number; offset: string }> }>;
+  }): Promise<{ responses: ByTopic<{ partition: number; offset: string; metadata: string | null }> }>;
 }
 
 /** Kafka's name for the error, such as `REBALANCE_IN_PROGRESS`, from under whatever wraps it. */

@@ -56,14 +56,9 @@ export async function writeRecords(
   await writer.write(topic, partition, messages);
 }
 
-export async function readRecords(
-  fetcher: Fetcher,
-  position: Position,
-  deadline: number,
-  patience?: Patience,
-): Promise<Batch> {
+export async function readRecords(fetcher: Fetcher, position: Position, deadline: number): Promise<Batch> {
   for (let { offset } = position; ; ) {
-    const { messages, next, end } = await fetcher.fetch({ ...position, offset }, deadline, patience);
+    const { messages, next, end } = await fetcher.fetch({ ...position, offset }, deadline);
     const records: LogRecord[] = [];
     for (const message of messages) {
       const kind = message.headers[KIND]?.toString();
@@ -71,7 +66,7 @@ export async function readRecords(
       if (kind !== 'index') continue;
       // A large record is a batch of its own, which bounds what one read holds.
       if (records.length > 0) return { records, next: message.offset };
-      const value = await readParts(fetcher, position, String(message.value).split(',').map(Number), patience);
+      const value = await readParts(fetcher, position, String(message.value).split(',').map(Number));
       if (value !== null) return { records: [recordOf(message, value)], next: message.offset + 1 };
     }
     // Having stepped over something is news to a reader that waits to reach the end.

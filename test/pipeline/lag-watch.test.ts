@@ -1,0 +1,39 @@
+import { expect, test } from 'vitest';
+import { LagWatch } from '../../src/pipeline/source/lag-watch.js';
+
+/** Takes one sample a second, each `[reached, end]` or null for a failure, and says after each whether it lags. */
+function verdicts(samples) {
+  const watch = new LagWatch(3000, 0);
+  return samples.map((sample, second) => {
+    if (sample === null) watch.unreachable();
+    else watch.sample(second * 1000, [sample[0]], [sample[1]]);
+    return watch.isLagging(second * 1000);
+  });
+}
+
+const seconds = (count, sampleAt) => Array.from({ length: count }, (_, second) => sampleAt(second));
+
+test('workers who stay a moment behind steady traffic are not lagging', () => {
+  expect(verdicts(seconds(20, (second) => [second * 100, second * 100 + 150]))).not.toContain(true);
+});
+
+test('a partition that nobody reads lags from the tolerance on, until it is read', () => {
+  const samples = [...seconds(5, () => [10, 11]), [11, 11]];
+  expect(verdicts(samples)).toEqual([false, false, false, true, true, false]);
+});
+
+test('workers who keep pace ten seconds behind go on lagging', () => {
+  expect(verdicts(seconds(40, (second) => [second, second + 10])).slice(3)).not.toContain(false);
+});
+
+test('a sample that never comes back counts as lag', () => {
+  expect(new LagWatch(3000, 0).isLagging(3000)).toBe(true);
+});
+
+test.each([
+  [2, 11],
+  [600, 45],
+])('after %i s without a broker, senders get %i s to try again', (down, grace) => {
+  const all = verdicts([[0, 0], ...seconds(down, () => null), ...seconds(60, () => [0, 0])]);
+  expect(all.lastIndexOf(true)).toBe(down + grace);
+});
