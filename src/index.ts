@@ -68,3 +68,9 @@ export {
   skip,
 } from './metrics/metric.js';
 export { scoreRun, versionOf } from './metrics/score-run.js';
+export type { OnlineStatus } from './pipeline/in-process.js';
+export { OnlineEvaluator, type OnlineEvaluatorOptions } from './pipeline/online-evaluator.js';
+export type { ScoreRecord } from './pipeline/scoring/score-record.js';
+export { type JsonlSinkOptions, jsonlSink } from './pipeline/sinks/jsonl.js';
+export { type OtlpSinkOptions, otlpSink } from './pipeline/sinks/otlp.js';
+export type { ScoreSink } from './pipeline/sinks/sink.js';

@@ -83,10 +83,11 @@ export class Assembler {
     if (this.#openBytes() > this.#options.maxOpenBytes) this.#makeRoom(arrival.time);
   }
 
-  /** After a restore, puts back a part that `save` listed. Parts go in the order they first came. */
-  refill(traceId: string, part: Part, arrival: Arrival): void {
+  /** After a restore, puts back a part that `save` listed. Parts go in the order they first came; null is one that is gone. */
+  refill(traceId: string, part: Part | null, arrival: Arrival): void {
     const trace = this.#traces.get(traceId);
-    if (trace) this.#changing(trace, () => trace.add(part, arrival, this.#options.runSpan));
+    if (trace && part) this.#changing(trace, () => trace.add(part, arrival, this.#options.runSpan));
+    else if (trace) trace.damaged = true;
   }
 
   /** Emits the runs whose wait is over at `now`. */

@@ -40,8 +40,7 @@ export interface LogChunk {
 /** An open trace without its spans, which are read from the log again. */
 export interface SavedTrace {
   id: string;
-  /** Offsets and times, in turn. */
-  arrivals: number[];
+  arrivals: [offset: number, time: number][];
   dropped: string;
   marks: string;
   due: number;
@@ -174,7 +173,7 @@ export class OpenTrace {
   }
 
   save(): SavedTrace {
-    const arrivals = this.#arrivals().flatMap(({ offset, time }) => [offset, time]);
+    const arrivals = this.#arrivals().map(({ offset, time }): [number, number] => [offset, time]);
     const { id, due, lastArrival, damaged } = this;
     return {
       id,

@@ -1,0 +1,23 @@
+import { existsSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { type Config, configSchema } from './schema.js';
+import { readYamlFile } from './yaml-file.js';
+
+export const DEFAULT_CONFIG_FILE = 'aaa.yaml';
+
+/** Checks that need no expected value and cost nothing. */
+const WITHOUT_A_FILE = { evaluators: [{ metrics: [{ outcomeIs: 'success' }, 'noToolErrors', 'noRepeatedToolCalls'] }] };
+
+/** The file that applies: the one named, else `aaa.yaml` if the working folder has one. */
+export function configFileOf(named: string | undefined): string | undefined {
+  return named ?? [DEFAULT_CONFIG_FILE, 'aaa.yml'].find((file) => existsSync(file));
+}
+
+export async function loadConfig(file: string | undefined): Promise<Config> {
+  if (file === undefined) return configFrom(WITHOUT_A_FILE);
+  return { ...(await readYamlFile(file, configSchema)), baseDir: dirname(resolve(file)) };
+}
+
+export function configFrom(settings: unknown, baseDir = process.cwd()): Config {
+  return { ...configSchema.parse(settings), baseDir };
+}

@@ -1,0 +1,117 @@
+import { z } from 'zod';
+import { MiB } from '../../core/bytes.js';
+import { duration } from '../../core/duration.js';
+import { metricSpec } from '../../metrics/registry.js';
+import { type AssemblyOptions, DEFAULT_ASSEMBLY } from '../../traces/assembly/options.js';
+import { jsonlSinkOptions } from '../sinks/jsonl.js';
+import { otlpSinkOptions } from '../sinks/otlp.js';
+import { groupSettings, oneOrMore } from './selection.js';
+
+const SIZE = /^(\d+(?:\.\d+)?) ?(?:([KMGT])i?)?B?$/i;
+
+/** Bytes, or a number with a unit. MB and MiB both mean 2^20 bytes. */
+const size = z
+  .string('expected a size such as 64MiB')
+  .regex(SIZE, 'expected a size such as 64MiB')
+  .transform((text) => {
+    const [, amount, unit = ' '] = SIZE.exec(text) ?? [];
+    return Math.floor(Number(amount) * 1024 ** ' KMGT'.indexOf(unit.toUpperCase()));
+  })
+  .refine((bytes) => bytes >= 1024, 'expected at least 1KiB');
+
+/** A key with nothing under it, as is left when its entries are commented out, is the same as no key. */
+function optional<Schema extends z.ZodType>(schema: Schema, otherwise: z.input<Schema>): z.ZodType<z.output<Schema>> {
+  return z.preprocess((value) => value ?? otherwise, schema).prefault(otherwise);
+}
+
+const evaluator = z.strictObject({
+  ...groupSettings,
+  metrics: z.array(metricSpec).min(1, 'expected at least one metric'),
+  /** Where the group starts the first time it runs. */
+  from: z.enum(['latest', 'earliest']).default('latest'),
+  /** For one metric on one run. */
+  timeout: duration.refine((ms) => ms > 0, 'expected more than 0').prefault('2m'),
+});
+
+const evaluators = z.array(evaluator).superRefine((all, context) => {
+  for (const [index, { group }] of all.entries()) {
+    if (all.findIndex((other) => other.group === group) === index) continue;
+    context.addIssue({
+      code: 'custom',
+      path: [index, 'group'],
+      message: `"${group}" names two groups. Give each its own "group".`,
+    });
+  }
+});
+
+const sinkKinds = { otlp: otlpSinkOptions, jsonl: jsonlSinkOptions };
+const sink = z
+  .strictObject(sinkKinds)
+  .partial()
+  .refine((kinds) => Object.keys(kinds).length === 1, {
+    message: `expected one of ${Object.keys(sinkKinds).join(', ')} after each "- "`,
+    when: ({ issues }) => issues.length === 0,
+  });
+
+const assembly = z
+  .strictObject({
+    quiet: duration.optional(),
+    orphanAfter: duration.optional(),
+    partialAfter: duration.optional(),
+    runSpan: oneOrMore(z.string()).optional(),
+    maxTraceBytes: size.optional(),
+    maxOpenBytes: size.optional(),
+  })
+  .transform(({ quiet, orphanAfter, partialAfter, ...rest }): AssemblyOptions => {
+    const quietMs = quiet ?? DEFAULT_ASSEMBLY.quietMs;
+    const orphanMs = Math.max(quietMs, orphanAfter ?? DEFAULT_ASSEMBLY.orphanMs);
+    const partialMs = Math.max(quietMs, partialAfter ?? Math.max(orphanMs, DEFAULT_ASSEMBLY.partialMs));
+    return { ...DEFAULT_ASSEMBLY, ...rest, quietMs, orphanMs, partialMs };
+  });
+
+const redaction = z.strictObject({
+  enabled: z.boolean().default(true),
+  patterns: z.record(z.string(), z.string()).optional(),
+  secretKeys: oneOrMore(z.string()).optional(),
+  keep: oneOrMore(z.enum(['secret', 'email', 'iban', 'card', 'phone'])).optional(),
+  /** A file whose default export is a Redactor, used in place of the standard one. */
+  module: z.string().optional(),
+});
+
+const limits = z.strictObject({
+  maxRequestBytes: size.refine((bytes) => bytes <= 256 * MiB, 'expected at most 256MiB').prefault('64MiB'),
+  /** How far the assembler may fall behind before senders are asked to wait. */
+  maxBacklogBytes: size.prefault('1GiB'),
+  minFreeDiskBytes: size.prefault('256MiB'),
+});
+
+export const configSchema = z.strictObject({
+  $schema: z.string().optional(),
+  evaluators,
+  sinks: optional(z.array(sink), []),
+  assembly: optional(assembly, {}),
+  redaction: optional(redaction, {}),
+  limits: optional(limits, {}),
+  /** What senders must present as a bearer token. */
+  token: z.string().trim().min(1).optional(),
+});
+
+/** Plain data, so it can be handed to other threads. */
+export type Config = z.output<typeof configSchema> & {
+  /** Where its relative paths start. */
+  baseDir: string;
+};
+export type EvaluatorConfig = Config['evaluators'][number];
+
+/** For editors. */
+export function configJsonSchema(): object {
+  return z.toJSONSchema(configSchema, {
+    io: 'input',
+    override({ jsonSchema }) {
+      if (!jsonSchema.oneOrMore) return;
+      const { oneOrMore: _, ...list } = jsonSchema;
+      for (const key of Object.keys(jsonSchema)) delete jsonSchema[key];
+      jsonSchema.anyOf = [list.items as z.core.JSONSchema.JSONSchema, list];
+    },
+  });
+}

@@ -1,0 +1,151 @@
+import { Worker } from 'node:worker_threads';
+import { AaaError } from '../../core/errors.js';
+import type { Verdict } from '../../core/verdict.js';
+import type { Config, EvaluatorConfig } from '../config/schema.js';
+import { packRecords } from '../log/packing.js';
+import { connect, type Peer } from '../threads.js';
+import { type Job, type MetricHost, type MetricThread, type MetricThreadData, Sign } from './metric-protocol.js';
+import type { Scorer } from './scorer.js';
+
+/** A module that never finishes loading would otherwise hold up the start for good. */
+const LOAD_TIMEOUT_MS = 120_000;
+
+interface Pending extends Job {
+  json: Uint8Array;
+  /** It was under way when the thread stopped, so it runs alone to show whether it was the cause. */
+  isSuspect: boolean;
+  resolve(verdicts: Verdict[]): void;
+  reject(error: unknown): void;
+}
+
+interface Thread {
+  worker: Worker;
+  peer: Peer<MetricThread>;
+  signs: Float64Array;
+  isLoaded: boolean;
+  watchdog: NodeJS.Timeout;
+}
+
+/**
+ * Runs a group's metrics on a thread of their own. A metric that never returns, exits or runs out of memory gets an
+ * error verdict for that run, and the thread is replaced.
+ */
+export class IsolatedScorer implements Scorer {
+  #waiting: Pending[] = [];
+  readonly #sent = new Map<number, Pending>();
+  #thread: Thread | undefined;
+  #lastId = 0;
+  #isClosed = false;
+
+  constructor(
+    private readonly config: Config,
+    private readonly evaluator: EvaluatorConfig,
+    private readonly warn: (message: string) => void,
+  ) {}
+
+  /** Rejects if the metrics cannot be loaded. */
+  async start(): Promise<void> {
+    const signs = new Float64Array(new SharedArrayBuffer(3 * Float64Array.BYTES_PER_ELEMENT));
+    const workerData: MetricThreadData = { config: this.config, group: this.evaluator.group, signs };
+    const worker = new Worker(new URL('./metric-thread.js', import.meta.url), { workerData });
+    const peer = connect<MetricThread>(worker, {
+      scored: (results) => this.#finish(results),
+      warn: this.warn,
+    } satisfies MetricHost);
+    const thread: Thread = { worker, peer, signs, isLoaded: false, watchdog: this.#watch(() => thread) };
+    this.#thread = thread;
+    worker.on('error', ({ name }) =>
+      this.#replace(thread, 'metric_crashed', `stopped its thread with an uncaught ${name}`),
+    );
+    worker.on('exit', () => this.#replace(thread, 'metric_crashed', 'ended its thread'));
+    try {
+      await peer.load();
+    } catch (error) {
+      this.#drop(thread);
+      throw error;
+    }
+    thread.isLoaded = true;
+    this.#dispatch();
+  }
+
+  score(json: Uint8Array): Promise<Verdict[]> {
+    return new Promise((resolve, reject) => {
+      const job = { id: ++this.#lastId, failures: {}, json, isSuspect: false, resolve, reject };
+      if (this.#waiting.push(job) === 1) queueMicrotask(() => this.#dispatch());
+    });
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    if (this.#thread) this.#drop(this.#thread);
+  }
+
+  #dispatch(): void {
+    const [first] = this.#waiting;
+    if (!first || this.#isClosed) return;
+    if (!this.#thread) {
+      this.start().catch((error) => {
+        for (const job of this.#waiting.splice(0)) job.reject(error);
+      });
+      return;
+    }
+    const [running] = this.#sent.values();
+    if (!this.#thread.isLoaded || running?.isSuspect || (running && first.isSuspect)) return;
+    const jobs = this.#waiting.splice(0, first.isSuspect ? 1 : this.#waiting.length);
+    for (const job of jobs) this.#sent.set(job.id, job);
+    const block = packRecords(jobs.map(({ json }) => ({ key: '', value: json })));
+    this.#thread.peer.take.asEvent(
+      jobs.map(({ id, failures }) => ({ id, failures })),
+      block,
+    );
+  }
+
+  #finish(results: string): void {
+    for (const [id, verdicts] of JSON.parse(results) as [number, Verdict[]][]) {
+      this.#sent.get(id)?.resolve(verdicts);
+      this.#sent.delete(id);
+    }
+    this.#dispatch();
+  }
+
+  /** Counts its own turns rather than the time, so a machine that was suspended blames no metric. */
+  #watch(threadOf: () => Thread): NodeJS.Timeout {
+    const { timeout } = this.evaluator;
+    const everyMs = Math.min(timeout / 4, 1000);
+    let [lastPulse, stillMs] = [-1, 0];
+    return setInterval(() => {
+      const thread = threadOf();
+      const pulse = thread.signs[Sign.pulse] as number;
+      [lastPulse, stillMs] = [pulse, pulse === lastPulse ? stillMs + everyMs : 0];
+      const limit = thread.isLoaded ? timeout : LOAD_TIMEOUT_MS;
+      if (stillMs > limit) this.#replace(thread, 'metric_timeout', `blocked its thread for over ${limit} ms`);
+    }, everyMs);
+  }
+
+  #replace(thread: Thread, code: string, deed: string): void {
+    if (thread !== this.#thread) return;
+    const { group } = this.evaluator;
+    this.#drop(
+      thread,
+      new AaaError('module_failed', { message: `A metric of ${group} ${deed} while it was loading.` }),
+    );
+    if (!thread.isLoaded) return;
+    this.warn(`A metric of ${group} ${deed}. The thread starts again.`);
+    const jobs = [...this.#sent.values()];
+    const [lastJob, lastMetric] = [thread.signs[Sign.job] as number, thread.signs[Sign.metric] as number];
+    if (jobs.length === 1 && jobs[0]?.id === lastJob)
+      jobs[0].failures[lastMetric] = { code, reason: `The metric ${deed}.` };
+    // Jobs start in order, but one that started earlier may have been the last to call a metric.
+    for (const [index, job] of jobs.entries()) job.isSuspect = job.id <= lastJob || index < this.evaluator.concurrency;
+    this.#sent.clear();
+    this.#waiting = jobs.concat(this.#waiting);
+    this.#dispatch();
+  }
+
+  #drop(thread: Thread, error?: Error): void {
+    if (thread === this.#thread) this.#thread = undefined;
+    clearInterval(thread.watchdog);
+    thread.peer.$close(error);
+    void thread.worker.terminate();
+  }
+}

@@ -1,0 +1,30 @@
+import type { Config } from '../config/schema.js';
+
+/** A run to score. */
+export interface Job {
+  id: number;
+  /** Metrics that stopped the thread on this run, by their place in the group, and so get an error without being run. */
+  failures: Record<number, { code: string; reason: string }>;
+}
+
+export interface MetricThreadData {
+  config: Config;
+  group: string;
+  /** Shared memory, which can be read even when the thread is stuck. */
+  signs: Float64Array;
+}
+
+/** Places in `signs`: a count that rises while the thread is alive, and the job and metric it started last. */
+export const Sign = { pulse: 0, job: 1, metric: 2 } as const;
+
+export interface MetricThread {
+  load(): Promise<void>;
+  /** The block holds each job's run, in order. */
+  take(jobs: Job[], block: Uint8Array): void;
+}
+
+export interface MetricHost {
+  /** Pairs of a job's id and its verdicts, as JSON, which crosses threads faster than objects do. */
+  scored(results: string): void;
+  warn(message: string): void;
+}

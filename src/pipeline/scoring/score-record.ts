@@ -1,0 +1,32 @@
+import { hash } from 'node:crypto';
+import type { RunHeader } from '../../core/run.js';
+import type { Verdict } from '../../core/verdict.js';
+import type { ScoresRecord } from '../records.js';
+
+/** One verdict as sinks get it. It is the same, to the letter, each time it is sent. */
+export interface ScoreRecord extends Verdict {
+  /** 32 hex digits, from the run, group, name and version. */
+  id: string;
+  traceId: string;
+  /** The run span's id. */
+  spanId: string;
+  group: string;
+  run: RunHeader;
+}
+
+export function scoresRecordOf(run: RunHeader, group: string, verdicts: readonly Verdict[]): ScoresRecord {
+  const idOf = ({ name, version }: Verdict): string =>
+    hash('sha256', [run.id, group, name, version].join('\0')).slice(0, 32);
+  return { run, group, verdicts: verdicts.map((verdict) => ({ id: idOf(verdict), ...verdict })) };
+}
+
+export function scoresOf({ run, group, verdicts }: ScoresRecord): ScoreRecord[] {
+  const { traceId, spanId } = run;
+  return verdicts.map((verdict) => ({ traceId, spanId, group, run, ...verdict }));
+}
+
+/** A score as one flat object, for JSON lines. */
+export function flatScore({ id, run, ...score }: ScoreRecord): object {
+  const time = new Date(Number(BigInt(run.endNs) / 1_000_000n)).toISOString();
+  return { id, ...score, runId: run.id, agent: run.agent, service: run.service, time };
+}

@@ -1,0 +1,71 @@
+import type { Clock } from '../../core/clock.js';
+import { AaaError, messageOf } from '../../core/errors.js';
+import type { ScoreRecord } from '../scoring/score-record.js';
+import { deliver } from './deliver.js';
+import { type Receipt, type ScoreSink, SinkError } from './sink.js';
+
+const BATCH_SIZE = 1000;
+/** With no log to keep them, scores cannot wait for a backend for long. This is about eight seconds. */
+const ATTEMPTS = 6;
+
+interface WriterContext {
+  clock: Clock;
+  warn(message: string): void;
+}
+
+/** Sends scores to sinks for a command that ends. A sink that will not take them is an error, never passed over. */
+export class SinkWriter {
+  readonly #waiting: ScoreRecord[] = [];
+
+  private constructor(
+    private readonly sinks: readonly ScoreSink[],
+    private readonly context: WriterContext,
+  ) {}
+
+  static async open(sinks: readonly ScoreSink[], context: WriterContext): Promise<SinkWriter> {
+    await Promise.all(sinks.map((sink) => sink.open?.()));
+    return new SinkWriter(sinks, context);
+  }
+
+  async write(scores: readonly ScoreRecord[]): Promise<void> {
+    if (this.sinks.length > 0 && this.#waiting.push(...scores) >= BATCH_SIZE) await this.flush();
+  }
+
+  async flush(): Promise<void> {
+    const batch = this.#waiting.splice(0);
+    const outcomes = await Promise.allSettled(
+      this.sinks.map(async (sink) => {
+        await this.#deliver(sink, batch, sink.write.bind(sink));
+        if (sink.writeEvents) await this.#deliver(sink, batch, sink.writeEvents.bind(sink));
+      }),
+    );
+    for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
+  }
+
+  async close(): Promise<void> {
+    await this.flush().finally(() => Promise.all(this.sinks.map((sink) => sink.close?.())));
+  }
+
+  #deliver<T>(
+    { name = 'A sink' }: ScoreSink,
+    items: readonly T[],
+    send: (items: readonly T[], signal: AbortSignal) => Receipt | Promise<Receipt>,
+  ): Promise<void> {
+    const fail = (cause: unknown): never => {
+      throw new AaaError('sink_failed', { message: `${name}: ${messageOf(cause)}. Not every score was sent.`, cause });
+    };
+    return deliver(items, {
+      clock: this.context.clock,
+      signal: new AbortController().signal,
+      send,
+      onSent: (_, { rejected }) => void (rejected > 0 && this.context.warn(`${name} rejected ${rejected} item(s).`)),
+      onFailure: (error, attempt) => {
+        if (attempt >= ATTEMPTS) fail(error);
+        if (attempt === 1 && !(error instanceof SinkError && error.blamesBatch)) {
+          this.context.warn(`${name}: ${messageOf(error)}. Trying again.`);
+        }
+      },
+      onGivenUp: (_, error) => fail(error),
+    });
+  }
+}

@@ -1,0 +1,104 @@
+import type { Run, RunHeader } from '../../core/run.js';
+import type { Verdict } from '../../core/verdict.js';
+import type { RunRecord } from '../records.js';
+import type { DatedScores, StoreWriter } from '../stages/store.js';
+import { type Connection, type DatabaseFile, openForReading, openForWriting } from './database.js';
+
+/** Keys start with the run's start, so new rows land at the end of each index and a range of time is one scan. */
+const STORE_FILE: DatabaseFile = {
+  name: 'store.db',
+  pragmas: ['page_size = 16384'],
+  migrations: [
+    `CREATE TABLE runs (
+       seq INTEGER PRIMARY KEY, started_at REAL NOT NULL, id TEXT NOT NULL, agent TEXT, service TEXT, version TEXT,
+       environment TEXT, session_id TEXT, user_id TEXT, tenant TEXT, outcome TEXT, completeness TEXT NOT NULL,
+       is_eval INTEGER NOT NULL, remote_parent INTEGER NOT NULL, UNIQUE (started_at, id));
+     CREATE TABLE run_contents (seq INTEGER PRIMARY KEY, json BLOB NOT NULL);
+     CREATE TABLE verdicts (
+       run_started_at REAL, run_id TEXT, group_name TEXT, name TEXT, version TEXT, status TEXT NOT NULL, value REAL,
+       passed INTEGER, reason TEXT, code TEXT, cost REAL, scored_at REAL NOT NULL,
+       PRIMARY KEY (run_started_at, run_id, group_name, name, version)) WITHOUT ROWID;`,
+  ],
+};
+
+const PAGE_ROWS = 200;
+
+export interface RunQuery {
+  /** Milliseconds since the epoch. */
+  since?: number;
+  traceId?: string;
+}
+
+export type StoredVerdict = Verdict & { group: string; scoredAt: number };
+
+/** The runs and verdicts of a data folder. Nothing is ever deleted from it unasked. */
+export class Store implements StoreWriter {
+  private constructor(private readonly database: Connection) {}
+
+  static forWriting(folder: string): Store {
+    return new Store(openForWriting(folder, STORE_FILE));
+  }
+
+  /** Works beside a running server. */
+  static forReading(folder: string): Store {
+    return new Store(openForReading(folder, STORE_FILE));
+  }
+
+  addRuns(runs: readonly RunRecord[]): void {
+    const addRun = this.database.prepare(
+      'INSERT OR IGNORE INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)',
+    );
+    const addContent = this.database.prepare('INSERT INTO run_contents VALUES (?, ?)');
+    this.database.transaction(() => {
+      for (const { header: run, json } of runs) {
+        const { changes, lastInsertRowid } = addRun.run(
+          ...[run.startedAt, run.id, run.agent, run.service, run.version, run.environment, run.sessionId, run.userId],
+          ...[run.tenant, run.outcome, run.completeness, Number(run.isEval), Number(run.remoteParent)],
+        );
+        if (changes > 0) addContent.run(lastInsertRowid, json);
+      }
+    })();
+  }
+
+  addScores(scores: readonly DatedScores[]): void {
+    const add = this.database.prepare('INSERT OR IGNORE INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)');
+    this.database.transaction(() => {
+      for (const { run, group, verdicts, scoredAt } of scores) {
+        for (const { name, version, status, value, passed, reason, code, cost = null } of verdicts) {
+          const mark = passed === null ? null : Number(passed);
+          add.run(run.startedAt, run.id, group, name, version, status, value, mark, reason, code, cost, scoredAt);
+        }
+      }
+    })();
+  }
+
+  /** Oldest first. Read a page at a time, so that a slow reader never keeps the writer's journal from being emptied. */
+  *runs({ since = Number.MIN_SAFE_INTEGER, traceId = '' }: RunQuery = {}): Generator<Run> {
+    const page = this.database.prepare<unknown[], { startedAt: number; id: string; seq: number }>(
+      `SELECT started_at AS startedAt, id, seq FROM runs
+       WHERE (started_at, id) > (?, ?) AND substr(id, 1, length(?)) = ? ORDER BY started_at, id LIMIT ${PAGE_ROWS}`,
+    );
+    const content = this.database.prepare<[number], Buffer>('SELECT json FROM run_contents WHERE seq = ?').pluck();
+    for (let after: { startedAt: number; id: string } | undefined = { startedAt: since, id: '' }; after; ) {
+      const rows = page.all(after.startedAt, after.id, traceId, traceId);
+      for (const { seq } of rows) yield JSON.parse(String(content.get(seq))) as Run;
+      after = rows[PAGE_ROWS - 1];
+    }
+  }
+
+  verdictsOf({ startedAt, id }: Pick<RunHeader, 'startedAt' | 'id'>): StoredVerdict[] {
+    const select = this.database.prepare<[number, string], Omit<StoredVerdict, 'passed'> & { passed: number | null }>(
+      `SELECT group_name AS "group", name, version, status, value, passed, reason, code, cost, scored_at AS scoredAt
+       FROM verdicts WHERE run_started_at = ? AND run_id = ? ORDER BY scored_at`,
+    );
+    return select.all(startedAt, id).map(({ passed, cost, ...verdict }) => ({
+      ...verdict,
+      passed: passed === null ? null : passed === 1,
+      cost: cost ?? undefined,
+    }));
+  }
+
+  close(): void {
+    this.database.close();
+  }
+}

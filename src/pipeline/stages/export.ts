@@ -1,0 +1,85 @@
+import { messageOf } from '../../core/errors.js';
+import { sinkGroup } from '../groups.js';
+import { type LogRecord, Topic } from '../log/log.js';
+import { decodeScores, decodeTelemetry } from '../records.js';
+import { type ScoreRecord, scoresOf } from '../scoring/score-record.js';
+import { deliver } from '../sinks/deliver.js';
+import type { Receipt, ScoreSink } from '../sinks/sink.js';
+import { restoredCounts, SetAside, type Stage } from './stage.js';
+
+interface Route<T> {
+  topic: Topic;
+  name: string;
+  itemsOf(record: Uint8Array): T[];
+  send(items: readonly T[], signal: AbortSignal): Receipt | Promise<Receipt>;
+}
+
+const scoresIn = (record: Uint8Array): ScoreRecord[] => scoresOf(decodeScores(record));
+
+function spansIn(record: Uint8Array): Uint8Array[] {
+  const { kind, request } = decodeTelemetry(record);
+  return kind === 'traces' ? [request] : [];
+}
+
+/** One stage for each thing that each sink sends. */
+export function exportStages(sinks: readonly ScoreSink[]): Stage[] {
+  return sinks.flatMap((sink, index) => {
+    const name = sink.name ?? `sink ${index + 1}`;
+    const { write, writeEvents, forward } = sink;
+    const scores = { topic: Topic.scores, itemsOf: scoresIn };
+    const stages = [exporting({ ...scores, name, send: write.bind(sink) })];
+    if (writeEvents) stages.push(exporting({ ...scores, name: `${name} (events)`, send: writeEvents.bind(sink) }));
+    if (forward) {
+      const spans = { topic: Topic.telemetry, itemsOf: spansIn };
+      stages.push(exporting({ ...spans, name: `${name} (forward)`, send: forward.bind(sink) }));
+    }
+    return stages;
+  });
+}
+
+function exporting<T>({ topic, name, itemsOf, send }: Route<T>): Stage {
+  const stage = { topic, group: sinkGroup(name) };
+  return {
+    ...stage,
+    open(context, claim) {
+      const counts = restoredCounts(claim, ['exported', 'rejected', 'failures', 'setAside']);
+      const setAside = new SetAside(context, stage, claim, counts);
+      return {
+        start: claim.restored?.checkpoint.offset ?? 0,
+        commitsEachBatch: true,
+        async handle(records: LogRecord[]) {
+          const before = { offset: records[0]?.offset ?? 0, keep: {}, counts: { ...counts } };
+          const parcels = setAside.readable(records, (record) => ({ record, items: itemsOf(record.value) }));
+          await deliver(
+            parcels.filter(({ items }) => items.length > 0),
+            {
+              clock: context.clock,
+              signal: claim.signal,
+              send: (batch, signal) =>
+                send(
+                  batch.flatMap(({ items }) => items),
+                  signal,
+                ),
+              onSent(batch, { rejected, omitted }) {
+                const sent = batch.reduce((total, { items }) => total + items.length, 0) - omitted;
+                counts.exported += Math.max(0, sent - rejected);
+                counts.rejected += rejected;
+                if (rejected > 0)
+                  context.warn(`${name}: the backend took a batch but rejected ${rejected} of its items.`);
+              },
+              async onFailure(error, attempt) {
+                if (attempt === 1 || attempt % 20 === 0) context.warn(`${name}: ${messageOf(error)}. Trying again.`);
+                // Saved at once, so that the status shows an outage while it lasts.
+                before.counts.failures = ++counts.failures;
+                await claim.commit(before);
+              },
+              onGivenUp: ({ record }, error) => setAside.add(record, error),
+            },
+          );
+          await setAside.flush();
+        },
+        progress: () => ({ keep: {}, counts }),
+      };
+    },
+  };
+}
