@@ -6,6 +6,8 @@ import { build } from 'esbuild';
 const entryPoints = {
   index: 'src/index.ts',
   cli: 'src/cli/main.ts',
+  'stage-thread': 'src/server/stage-thread.ts',
+  'metric-thread': 'src/pipeline/scoring/metric-thread.ts',
 };
 
 const { metafile } = await build({

@@ -1,1 +1,101 @@
 #!/usr/bin/env node
+// Declares the commands. Each loads its code only when it runs, so that none pays for another's imports.
+import { readFileSync } from 'node:fs';
+import { Command, CommanderError, Option } from 'commander';
+import { AaaError, messageOf } from '../core/errors.js';
+import { share, wholeNumber } from './arguments.js';
+import { note } from './output.js';
+
+const COULD_NOT_RUN = 2;
+
+const { version } = JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8')) as {
+  version: string;
+};
+
+const program = new Command('aaa')
+  .description('Scores what AI agents did, from their OpenTelemetry.')
+  .version(version)
+  .showHelpAfterError('Add --help to see the usage.')
+  .exitOverride();
+
+/** A command's function gets its arguments and options, and returns 1 if a gate failed. */
+function lazily<Args extends unknown[]>(
+  load: () => Promise<(...args: Args) => Promise<unknown>>,
+): (...args: Args) => Promise<void> {
+  return async (...args) => {
+    const code = await (await load())(...args);
+    if (typeof code === 'number') process.exitCode = code;
+  };
+}
+
+/** A command that reads recorded runs. */
+function reading(command: Command): Command {
+  return command
+    .argument('[files...]', 'OTLP files of traces and logs')
+    .option('--data <dir>', 'read the runs that "aaa serve" stored in this folder')
+    .option('--since <time>', 'only runs that started within a duration (7d) or after a date')
+    .option('--trace <id>', 'only the runs of this trace')
+    .option('-c, --config <file>', 'the configuration (default: aaa.yaml)')
+    .option('--json', 'print one JSON object per line');
+}
+
+program
+  .command('demo')
+  .description('run the whole pipeline on example traffic')
+  .option('--once', 'exit when the examples are scored')
+  .option('--port <port>', 'the port for OTLP/HTTP (default: any free one)', wholeNumber(0, 65535))
+  .action(lazily(async () => (await import('./demo/demo.js')).demo));
+
+program
+  .command('serve')
+  .description('receive OTLP, score each run and send the scores on')
+  .option('-c, --config <file>', 'the configuration (default: aaa.yaml)')
+  .option('--port <port>', 'the port for OTLP/HTTP and the API', wholeNumber(0, 65535), 4318)
+  .option('--host <address>', 'the address to listen on; any but loopback needs a token', '127.0.0.1')
+  .option('--data <dir>', 'the folder for the log and the stored runs', '.aaa')
+  .addOption(new Option('--memory', 'keep the log in memory and store nothing').conflicts('data'))
+  .option('--roles <list>', 'the stages to run, of ingest,assemble,store,evaluate,export (default: all)')
+  .action(lazily(async () => (await import('./serve.js')).serveCommand));
+
+reading(program.command('runs'))
+  .description('show the runs in trace files or in a data folder')
+  .action(lazily(async () => (await import('./runs.js')).runsCommand));
+
+reading(program.command('score'))
+  .description('score recorded runs')
+  .option('--all', 'score every run that matches, whatever a group\'s "sample"')
+  .option('--export', 'send the scores to the sinks')
+  .option('--min-pass-rate <share>', 'exit 1 if fewer runs than this pass every metric', share)
+  .action(lazily(async () => (await import('./score.js')).scoreCommand));
+
+program
+  .command('schema')
+  .description('print the JSON Schema of aaa.yaml, for editors')
+  .action(async () => {
+    const { configJsonSchema } = await import('../pipeline/config/schema.js');
+    console.log(JSON.stringify(configJsonSchema(), null, 2));
+  });
+
+// A reader such as `head` has had enough. That is no failure, but it must not hide one either.
+process.stdout.on('error', () => process.exit(process.exitCode ?? COULD_NOT_RUN));
+
+// Until a command has returned, any way of ending counts as a failure: a user's module may call process.exit().
+let hasFinished = false;
+process.on('exit', (code) => {
+  if (!hasFinished && (code === 0 || code === 13)) process.exitCode = COULD_NOT_RUN;
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : COULD_NOT_RUN;
+  else {
+    note(error instanceof AaaError ? error.message : (error instanceof Error && error.stack) || messageOf(error));
+    process.exitCode = COULD_NOT_RUN;
+  }
+}
+hasFinished = true;
+
+// Users' modules may leave timers and sockets open.
+await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
+process.exit();

@@ -1,0 +1,37 @@
+import { once } from 'node:events';
+import { styleText } from 'node:util';
+import { printable } from '../core/printable.js';
+
+/** Writes a result. Waits when the reader is slow, so that a long listing takes no memory. */
+export async function print(line: string): Promise<void> {
+  if (!process.stdout.write(`${line}\n`)) await once(process.stdout, 'drain');
+}
+
+export function printJson(value: unknown): Promise<void> {
+  return print(JSON.stringify(value));
+}
+
+/** Progress and remarks, which stay out of the results. */
+export function note(message: string): void {
+  process.stderr.write(`${printable(message)}\n`);
+}
+
+export function styled(style: Parameters<typeof styleText>[0], text: string): string {
+  return process.stdout.isTTY && process.stdout.hasColors() ? styleText(style, text) : text;
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** Resolves when the user or a supervisor asks the process to stop. A second request ends it at once. */
+export function stopRequest(): Promise<void> {
+  return new Promise((resolve) => {
+    const signals = ['SIGINT', 'SIGTERM'] as const;
+    const stop = (): void => {
+      for (const signal of signals) process.off(signal, stop);
+      resolve();
+    };
+    for (const signal of signals) process.on(signal, stop);
+  });
+}

@@ -1,0 +1,72 @@
+import { statfsSync } from 'node:fs';
+import { formatBytes, MiB } from '../core/bytes.js';
+import { AaaError, messageOf } from '../core/errors.js';
+import { ASSEMBLE_GROUP, createGroups, EVALUATOR_PREFIX, unplannedGroups } from '../pipeline/groups.js';
+import { Topic } from '../pipeline/log/log.js';
+import { memoryLog } from '../pipeline/log/memory.js';
+import type { Backend } from './backend.js';
+import { groupPlan, type StageSettings } from './stages.js';
+
+const UPKEEP_EVERY_MS = 1000;
+/** What a group may leave unread in a log that is kept in memory. */
+const MAX_UNREAD_IN_MEMORY = 512 * MiB;
+
+/** The log in a data folder, or in memory when there is none, with the upkeep that a broker would do by itself. */
+export async function embeddedBackend(settings: StageSettings, warn: (message: string) => void): Promise<Backend> {
+  const { dataFolder, config } = settings;
+  const plan = groupPlan(settings);
+  const log =
+    dataFolder === null ? memoryLog() : (await import('../pipeline/sqlite/log-storage.js')).sqliteLog(dataFolder);
+  let shortage: AaaError | null = null;
+
+  function checkSpace(): AaaError | null {
+    const refusal = (message: string): AaaError => new AaaError('unavailable', { message, retryable: true });
+    if (dataFolder === null) {
+      const isFull = plan.some(({ topic, group }) => log.unreadBytes(topic, group) > MAX_UNREAD_IN_MEMORY);
+      return isFull ? refusal('The log in memory is full, because a sink or a group is not keeping up.') : null;
+    }
+    const { bavail, bsize } = statfsSync(dataFolder);
+    const { minFreeDiskBytes } = config.limits;
+    return bavail * bsize < minFreeDiskBytes
+      ? refusal(`The disk has less than ${formatBytes(minFreeDiskBytes)} free.`)
+      : null;
+  }
+
+  let lastProblem = '';
+  function upkeep(): void {
+    try {
+      shortage = checkSpace();
+      log.reclaim();
+    } catch (error) {
+      if (messageOf(error) !== lastProblem) warn(`The log could not be reclaimed: ${messageOf(error)}`);
+      lastProblem = messageOf(error);
+    }
+  }
+  let timer: NodeJS.Timeout | undefined;
+
+  return {
+    log,
+    async prepare() {
+      const retired = await unplannedGroups(log, plan);
+      await createGroups(log, plan, retired);
+      for (const { topic, group } of retired) {
+        if (group.startsWith(EVALUATOR_PREFIX) && log.unreadBytes(topic, group) > 0) {
+          warn(`${group} is no longer configured and had runs left to score. "aaa score" can still score them.`);
+        }
+        log.removeGroup(topic, group);
+      }
+      upkeep();
+      timer = setInterval(upkeep, UPKEEP_EVERY_MS);
+    },
+    pressure() {
+      const { maxBacklogBytes } = config.limits;
+      if (shortage || log.unreadBytes(Topic.telemetry, ASSEMBLE_GROUP) <= maxBacklogBytes) return shortage;
+      const message = `Over ${formatBytes(maxBacklogBytes)} of telemetry is waiting to be assembled.`;
+      return new AaaError('overloaded', { message, retryable: true });
+    },
+    async close() {
+      clearInterval(timer);
+      await log.close();
+    },
+  };
+}

@@ -1,0 +1,133 @@
+import type { AddressInfo } from 'node:net';
+import { systemClock } from '../core/clock.js';
+import { AaaError } from '../core/errors.js';
+import type { Config } from '../pipeline/config/schema.js';
+import { otlpHandler } from '../pipeline/receiver/otlp-http.js';
+import { Ingest, type IngestCounts } from '../pipeline/stages/ingest.js';
+import { caughtUp, type PipelineStatus, pipelineStatus } from '../pipeline/status.js';
+import { addressOf, isLoopback, leadsTo, urlOf } from './addresses.js';
+import { embeddedBackend } from './embedded.js';
+import { closeServer, httpServer, listen } from './http.js';
+import { ROLES } from './roles.js';
+import { type StageSettings, startStageThread } from './stages.js';
+
+const REQUEST_GRACE_MS = 3000;
+/** What is already on the log gets this long to reach the sinks. Whatever does not is taken up at the next start. */
+const DRAIN_MS = 2000;
+
+export interface ServeOptions extends StageSettings {
+  host: string;
+  port: number;
+  warn(message: string): void;
+}
+
+export interface ServerStatus extends PipelineStatus {
+  /** Since this process started. `refused` counts requests. */
+  ingest: IngestCounts & { refused: number };
+}
+
+export interface RunningServer {
+  url: string;
+  status(): Promise<ServerStatus>;
+  /** Rejects if the pipeline ends by itself. */
+  died: Promise<never>;
+  /** Settles nothing: open traces carry on at the next start. */
+  stop(): Promise<void>;
+}
+
+/** Resolves once telemetry is accepted and every group's starting point is fixed. */
+export async function serve({ host, port, warn, ...settings }: ServeOptions): Promise<RunningServer> {
+  const { config, roles } = settings;
+  const address = await addressOf(host);
+  checkToken(config, address);
+
+  const backend = await embeddedBackend(settings, warn);
+  const context = { log: backend.log, clock: systemClock, warn };
+  const stopped = new Set<string>();
+  const onHealth = (group: string, problem: string | null): void =>
+    void (problem ? stopped.add(group) : stopped.delete(group));
+  let die: (error: Error) => void = () => {};
+  const died = new Promise<never>((_, reject) => {
+    die = reject;
+  });
+  died.catch(() => {});
+  const stages = startStageThread(backend.log, settings, { warn, onHealth }, die);
+
+  const stopping = new AbortController();
+  const shuttingDown = new AaaError('unavailable', { message: 'The server is stopping.', retryable: true });
+  const ingest = new Ingest(context, backend.pressure);
+  const ingests = roles.includes('ingest');
+  let refused = 0;
+  const status = async (): Promise<ServerStatus> => ({
+    ingest: { ...ingest.counts, refused },
+    ...(await pipelineStatus(backend.log)),
+  });
+  const otlp = otlpHandler({
+    accept: (signal, request) =>
+      stopping.signal.aborted ? Promise.reject(shuttingDown) : ingest.accept(signal, request),
+    maxRequestBytes: config.limits.maxRequestBytes,
+    onRefused(code) {
+      refused++;
+      if (code === 429) ingest.hold();
+    },
+  });
+  const server = httpServer({
+    otlp: ingests ? otlp : undefined,
+    token: config.token,
+    unready: () => (stopping.signal.aborted ? 'stopping' : stopped.size > 0 ? 'a stage has stopped' : null),
+    status,
+  });
+
+  let ticking: Promise<void> | undefined;
+  async function stop(drainMs: number): Promise<void> {
+    stopping.abort();
+    await Promise.all([closeServer(server, REQUEST_GRACE_MS), ticking]);
+    if (drainMs > 0) await caughtUp(context, drainMs).catch(() => {});
+    await stages.stop().finally(() => backend.close());
+  }
+
+  try {
+    await checkSinks(config, { address, port });
+    await stages.load();
+    await backend.prepare();
+    if (ingests) await ingest.mark('resume');
+    await listen(server, address, port);
+  } catch (error) {
+    await stop(0).catch(() => {});
+    throw error;
+  }
+  stages.run();
+  if (ingests) ticking = ingest.tick(Math.min(Math.max(config.assembly.quietMs / 5, 50), 1000), stopping.signal);
+
+  let stopOnce: Promise<void> | undefined;
+  const runsAll = ROLES.every((role) => roles.includes(role));
+  return {
+    url: urlOf(server.address() as AddressInfo),
+    status,
+    died,
+    stop() {
+      stopOnce ??= stop(runsAll ? DRAIN_MS : 0);
+      return stopOnce;
+    },
+  };
+}
+
+function checkToken(config: Config, address: string): void {
+  if (isLoopback(address) || config.token !== undefined) return;
+  throw new AaaError('token_required', {
+    message:
+      `Listening on ${address} lets other machines in, so it needs a token. Set AAA_TOKEN, or "token" in the ` +
+      'configuration, and have senders add the header "Authorization: Bearer TOKEN".',
+  });
+}
+
+async function checkSinks(config: Config, own: { address: string; port: number }): Promise<void> {
+  for (const { otlp } of config.sinks) {
+    if (!otlp || !(await leadsTo(otlp.endpoint, own))) continue;
+    throw new AaaError('invalid_sink', {
+      message:
+        `The sink at ${new URL(otlp.endpoint).origin} is this server's own receiver, so its scores would go nowhere. ` +
+        `Give it the address of your backend. If a Collector or Jaeger has port ${own.port}, start with --port ${own.port + 1}.`,
+    });
+  }
+}

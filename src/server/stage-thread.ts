@@ -1,0 +1,65 @@
+// The entry of the thread that runs every stage but ingest, so that none of them delays an acknowledgement.
+import { setMaxListeners } from 'node:events';
+import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
+import { systemClock } from '../core/clock.js';
+import { sinksOf } from '../pipeline/config/sinks.js';
+import { remoteLog } from '../pipeline/log/remote.js';
+import { IsolatedScorer } from '../pipeline/scoring/isolated-scorer.js';
+import { evaluateStage } from '../pipeline/stages/evaluate.js';
+import { exportStages } from '../pipeline/stages/export.js';
+import { runStage, type Stage } from '../pipeline/stages/stage.js';
+import { storeStages } from '../pipeline/stages/store.js';
+import { connect } from '../pipeline/threads.js';
+import type { Role } from './roles.js';
+import type { StageHost, StageThread, StageThreadData } from './stages.js';
+
+const { config, roles, dataFolder, logPort, partitions } = workerData as StageThreadData;
+const stages: Stage[] = [];
+const resources: { close?(): unknown }[] = [];
+const stopping = new AbortController();
+let running: Promise<unknown> = Promise.resolve();
+setMaxListeners(0, stopping.signal);
+
+const warn = (message: string): void => void host.warn.asEvent(message);
+
+const STAGES_OF: Record<Role, () => Promise<Stage[]>> = {
+  ingest: async () => [],
+  assemble: async () => [(await import('../pipeline/stages/assemble.js')).assembleStage(config.assembly)],
+  async store() {
+    if (dataFolder === null) return [];
+    const store = (await import('../pipeline/sqlite/store.js')).Store.forWriting(dataFolder);
+    resources.push(store);
+    return storeStages(store);
+  },
+  evaluate: () =>
+    Promise.all(
+      config.evaluators.map(async (evaluator) => {
+        const scorer = new IsolatedScorer(config, evaluator, warn);
+        resources.push(scorer);
+        await scorer.start();
+        return evaluateStage({ ...evaluator, scorer });
+      }),
+    ),
+  async export() {
+    const sinks = sinksOf(config);
+    resources.push(...sinks);
+    await Promise.all(sinks.map((sink) => sink.open?.()));
+    return exportStages(sinks);
+  },
+};
+
+const host = connect<StageHost>(parentPort as MessagePort, {
+  async load() {
+    stages.push(...(await Promise.all(roles.map((role) => STAGES_OF[role]()))).flat());
+  },
+  run() {
+    const log = remoteLog(logPort, partitions);
+    const context = { log, clock: systemClock, warn, onHealth: host.onHealth.asEvent, paceMs: 25, commitEveryMs: 200 };
+    running = Promise.all(stages.map((stage) => runStage(context, stage, stopping.signal)));
+  },
+  async stop() {
+    stopping.abort();
+    await running;
+    await Promise.all(resources.map((resource) => resource.close?.()));
+  },
+} satisfies StageThread);

@@ -1,0 +1,80 @@
+import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
+import { AaaError, messageOf } from '../core/errors.js';
+import type { Config } from '../pipeline/config/schema.js';
+import { sinksOf } from '../pipeline/config/sinks.js';
+import { ASSEMBLE_GROUP, evaluatorGroup, type GroupPlan, STORE_GROUP } from '../pipeline/groups.js';
+import { type Log, Topic } from '../pipeline/log/log.js';
+import { shareLog } from '../pipeline/log/remote.js';
+import { exportStages } from '../pipeline/stages/export.js';
+import { connect } from '../pipeline/threads.js';
+import type { Role } from './roles.js';
+
+export interface StageSettings {
+  config: Config;
+  roles: readonly Role[];
+  /** Null when nothing is stored. */
+  dataFolder: string | null;
+}
+
+export interface StageThreadData extends StageSettings {
+  logPort: MessagePort;
+  partitions: number;
+}
+
+export interface StageThread {
+  /** Opens the store and the sinks, and loads the metrics. Rejects if any of them cannot be used. */
+  load(): Promise<void>;
+  run(): void;
+  stop(): Promise<void>;
+}
+
+export interface StageHost {
+  warn(message: string): void;
+  onHealth(group: string, problem: string | null): void;
+}
+
+/** Every group of a configuration, whichever process runs it. */
+export function groupPlan({ config, dataFolder }: StageSettings): GroupPlan[] {
+  const stored = dataFolder === null ? [] : [Topic.runs, Topic.scores];
+  // Later stages first, so that each is in place before anything is written for it.
+  return [
+    ...exportStages(sinksOf(config)).map(({ topic, group }): GroupPlan => ({ topic, group, from: 'latest' })),
+    ...stored.map((topic): GroupPlan => ({ topic, group: STORE_GROUP, from: 'earliest' })),
+    ...config.evaluators.map(({ group, from }) => ({ topic: Topic.runs, group: evaluatorGroup(group), from })),
+    { topic: Topic.telemetry, group: ASSEMBLE_GROUP, from: 'earliest' },
+  ];
+}
+
+/** Starts the thread of the stages. `onDeath` is called if it ends by itself. */
+export function startStageThread(
+  log: Log,
+  settings: StageSettings,
+  host: StageHost,
+  onDeath: (error: Error) => void,
+): StageThread {
+  const { port1, port2: logPort } = new MessageChannel();
+  shareLog(log, port1);
+  const workerData: StageThreadData = { ...settings, logPort, partitions: log.partitions };
+  const worker = new Worker(new URL('./stage-thread.js', import.meta.url), { workerData, transferList: [logPort] });
+  const thread = connect<StageThread>(worker, host);
+  let isAlive = true;
+  const die = (cause: unknown): void => {
+    if (!isAlive) return;
+    isAlive = false;
+    const error = new AaaError('stages_died', { message: `The pipeline's thread ended: ${messageOf(cause)}`, cause });
+    thread.$close(error);
+    onDeath(error);
+  };
+  worker.on('error', die).on('exit', (code) => die(`exit code ${code}`));
+  return {
+    load: () => thread.load(),
+    run: () => void thread.run.asEvent(),
+    async stop() {
+      if (isAlive) await thread.stop();
+      isAlive = false;
+      port1.close();
+      // Not waited for: a metric stuck in a system call keeps a thread from ending.
+      void worker.terminate();
+    },
+  };
+}
