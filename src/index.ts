@@ -35,6 +35,14 @@ export {
   type DatasetFileOptions,
   type DatasetOptions,
 } from './evals/dataset.js';
+export { type Baseline, EvalReport, type GateOptions, type Overview } from './evals/report.js';
+export type { Comparison, Difference } from './evals/reports/compare.js';
+export type { Gate, Regression, RegressionOptions } from './evals/reports/gate.js';
+export type { MetricSummary } from './evals/reports/summary.js';
+export type { CaseResult, FailureKind } from './evals/result.js';
+export { EvalSuite, type SuiteOptions, type SuiteRunOptions } from './evals/suite.js';
+export { type HttpTargetOptions, httpTarget } from './evals/targets/http.js';
+export type { Target, TargetContext, TargetFunction } from './evals/targets/target.js';
 export { type AiSdkModel, type AiSdkOptions, fromAiSdk } from './llm/ai-sdk.js';
 export {
   costOfCall,

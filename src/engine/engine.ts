@@ -28,6 +28,9 @@ export interface EngineOptions {
 
 export type RunListener = (spans: Span[]) => void;
 
+/** Lets a suite claim the spans of a top-level run of any engine. It is asked as the run starts. */
+export const runWatcher: { current?: () => RunListener | undefined } = {};
+
 const NO_LIMITS = new Budget();
 const MAX_DEPTH = 32;
 
@@ -72,12 +75,15 @@ export class Engine {
       throw above.run.lineage[0]?.fail(new RunStopped('error', 'delegation_too_deep', message));
     }
     const setup = this.#setUp(agent, options, above);
+    const watcher = above ? undefined : runWatcher.current?.();
+    if (watcher) setup.spans ??= [];
     let turn!: Turn;
     await new Promise<void>((ended) => {
       turn = new Turn(new ActiveRun(setup, ended), input, this.#startChild);
       void turn.play();
     });
     if (!above && setup.spans) this.#notify(setup.spans);
+    watcher?.(setup.spans ?? []);
     if (backlog.queues > 0) await nextTurn();
     return turn.result();
   }

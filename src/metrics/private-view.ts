@@ -2,7 +2,7 @@ import { isPlainObject } from '../core/plain-object.js';
 import type { Need, Subject } from './metric.js';
 
 /** Unlike `structuredClone`, this lets functions and class instances in a case's metadata through as they are. */
-function copyData(value: unknown, copies: Map<unknown, unknown>): unknown {
+export function copyData(value: unknown, copies: Map<unknown, unknown>): unknown {
   if (!Array.isArray(value) && !isPlainObject(value)) return value;
   if (copies.has(value)) return copies.get(value);
   const copy = (Array.isArray(value) ? [...value] : { ...value }) as Record<string, unknown>;

@@ -6,13 +6,13 @@ import { headsRun, type Node, type OpenTrace } from './open-trace.js';
 import { subtree } from './tree.js';
 
 /** How many spans a run span says its run has. */
-export function countOf({ span }: Node): number | undefined {
+export function countOf({ span }: Pick<Node, 'span'>): number | undefined {
   const count = Number(span.attributes[AaaAttribute.spanCount]);
   return count >= 1 && span.attributes[AaaAttribute.sequence] !== undefined ? count : undefined;
 }
 
 /** Spans of other libraries are not counted, so they cannot stand in for one that is missing. */
-export function meetsCount(members: readonly Node[], count: number): boolean {
+export function meetsCount(members: readonly Pick<Node, 'span'>[], count: number): boolean {
   return members.filter(({ span }) => span.attributes[AaaAttribute.sequence] !== undefined).length >= count;
 }
 

@@ -31,7 +31,7 @@ export function emit(trace: OpenTrace, candidate: Candidate): Run {
   });
 }
 
-function withLogs(span: Span, chunks: readonly LogChunk[] | undefined): Span {
+export function withLogs(span: Span, chunks: readonly Pick<LogChunk, 'events'>[] | undefined): Span {
   if (!chunks) return span;
   const logs = chunks.length === 1 ? chunks.flatMap(({ events }) => events) : withoutResent(chunks);
   return { ...span, events: span.events.concat(logs.sort((a, b) => Number(a.timeNs - b.timeNs))) };
@@ -41,7 +41,7 @@ function withLogs(span: Span, chunks: readonly LogChunk[] | undefined): Span {
  * Log records have no id, and a conversation can repeat a message within one millisecond. So equal records in one
  * chunk all count, while a later chunk adds only what it has more of. Larger chunks go first: they fix more of the order.
  */
-function withoutResent(chunks: readonly LogChunk[]): LogEvent[] {
+function withoutResent(chunks: readonly Pick<LogChunk, 'events'>[]): LogEvent[] {
   const kept: LogEvent[] = [];
   const keptCounts = new Map<string, number>();
   for (const { events } of chunks.toSorted((a, b) => b.events.length - a.events.length)) {

@@ -1,0 +1,95 @@
+import type { CaseResult } from '../result.js';
+import { type Interval, meanInterval, meanOf } from '../statistics.js';
+
+export interface MetricSummary {
+  /** Skips, errors and runs that did not succeed count as 0. */
+  mean: number;
+  interval: Interval;
+  /** How many runs the mean is over. */
+  runs: number;
+  passed: number;
+  skipped: number;
+  errors: number;
+}
+
+/** The runs of each case, by its id. */
+export type RunsByCase = ReadonlyMap<string, readonly CaseResult[]>;
+
+/** A figure that a run may have. */
+export type Measure = (result: CaseResult) => number | undefined;
+
+export const passMeasure: Measure = ({ passed }) => Number(passed);
+
+export function groupByCase(results: readonly CaseResult[]): RunsByCase {
+  const groups = new Map<string, CaseResult[]>();
+  for (const result of results) {
+    const group = groups.get(result.case.id);
+    if (group) group.push(result);
+    else groups.set(result.case.id, [result]);
+  }
+  return groups;
+}
+
+/** The mean over those of the runs that have the figure. */
+export function meanIn(runs: readonly CaseResult[], measure: Measure): number | undefined {
+  let sum = 0;
+  let count = 0;
+  for (const run of runs) {
+    const value = measure(run);
+    if (value === undefined) continue;
+    sum += value;
+    count++;
+  }
+  return count === 0 ? undefined : sum / count;
+}
+
+export function caseMeans(cases: RunsByCase, measure: Measure): number[] {
+  const means: number[] = [];
+  for (const runs of cases.values()) {
+    const mean = meanIn(runs, measure);
+    if (mean !== undefined) means.push(mean);
+  }
+  return means;
+}
+
+/** What is known of one score over a report. */
+export interface Tally extends Omit<MetricSummary, 'mean' | 'interval' | 'runs'> {
+  version: string;
+  scored: number;
+  measure: Measure;
+}
+
+/** A metric that names its scores as it goes cannot name them when it breaks, so they are found by its version. */
+function measureOf(name: string, version: string): Measure {
+  return ({ scores, error }) => {
+    if (error !== null) return 0;
+    for (const score of scores) if (score.name === name) return score.value ?? 0;
+    return scores.some((score) => score.version === version && score.status !== 'scored') ? 0 : undefined;
+  };
+}
+
+export function talliesOf(results: readonly CaseResult[]): Map<string, Tally> {
+  const tallies = new Map<string, Tally>();
+  for (const { scores, error } of results) {
+    for (const { name, version, status, passed } of scores) {
+      let tally = tallies.get(name);
+      if (!tally) {
+        tally = { version, scored: 0, passed: 0, skipped: 0, errors: 0, measure: measureOf(name, version) };
+        tallies.set(name, tally);
+      }
+      tally[status === 'error' ? 'errors' : status]++;
+      if (passed && error === null) tally.passed++;
+    }
+  }
+  return tallies;
+}
+
+export function summarise(results: readonly CaseResult[], cases: RunsByCase): Record<string, MetricSummary> {
+  return Object.fromEntries(
+    Array.from(talliesOf(results), ([name, { measure, passed, skipped, errors }]) => {
+      const values = results.map(measure).filter((value) => value !== undefined);
+      const interval = meanInterval(caseMeans(cases, measure));
+      return [name, { mean: meanOf(values), interval, runs: values.length, passed, skipped, errors }];
+    }),
+  );
+}

@@ -1,0 +1,121 @@
+// What the terminal, Markdown and JUnit reports say alike. Nothing here is escaped.
+import type { EvalReport } from '../report.js';
+import { type CaseResult, FAILURE_KINDS, type FailureKind, inputText, reasonsOf, toJson } from '../result.js';
+import type { Interval } from '../statistics.js';
+import type { Comparison } from './compare.js';
+
+const KIND_NAMES: Record<FailureKind, string> = {
+  agent: 'agent failure',
+  metric: 'metric error',
+  unscored: 'unscored run',
+  harness: 'harness error',
+};
+
+/** A failure is never rounded up to 100%, nor a pass down to 0%. */
+export function percent(share: number, digits = 1): string {
+  const step = 10 ** -digits;
+  const shown = share > 0 && share < 1 ? Math.min(Math.max(share * 100, step), 100 - step) : share * 100;
+  return `${shown.toFixed(digits)}%`;
+}
+
+export function signed(value: number): string {
+  return `${value < 0 ? '' : '+'}${value.toFixed(3)}`;
+}
+
+export function range([low, high]: Interval, show: (value: number) => string): string {
+  return `${show(low)} to ${show(high)}`;
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function shortened(text: string, length: number): string {
+  return text.length <= length ? text : `${text.slice(0, length).replace(/[\ud800-\udbff]$/, '')}…`;
+}
+
+export function someOf(ids: readonly string[], most = 20): string {
+  const shown = ids.slice(0, most).map((id) => shortened(id, 80));
+  return ids.length > most ? `${shown.join(', ')} and ${ids.length - most} more` : shown.join(', ');
+}
+
+export function labelOf(result: CaseResult, { repeats }: EvalReport): string {
+  return repeats > 1 ? `${result.case.id} #${result.repeat + 1}` : result.case.id;
+}
+
+export function headlineOf(report: EvalReport): string {
+  const { results, passRate, passRateInterval, planned } = report;
+  const runs = counted(results.length, 'run') + (report.complete ? '' : ` of ${planned}`);
+  const interval = range(passRateInterval, (end) => percent(end, 0));
+  return `pass rate ${percent(passRate, 0)} over ${runs} (95% interval ${interval})`;
+}
+
+/** The kinds of failure that occurred, each under a title such as "2 metric errors". */
+export function failureGroups({ failures }: EvalReport): [title: string, results: CaseResult[]][] {
+  return FAILURE_KINDS.flatMap((kind) => {
+    const results = failures.filter(({ failure }) => failure === kind);
+    return results.length > 0 ? [[counted(results.length, KIND_NAMES[kind]), results]] : [];
+  });
+}
+
+export type Fact = [label: string, text: string];
+
+export function detailsOf(result: CaseResult): Fact[] {
+  const { input, expected } = result.case;
+  const facts: Fact[] = [['input', inputText(input)]];
+  if (expected !== null) facts.push(['expected', typeof expected === 'string' ? expected : toJson(expected)]);
+  if (result.runId !== null) {
+    const calls = result.tools?.map(
+      ({ name, args, error }) =>
+        `${name}(${args === null ? '' : shortened(toJson(args), 120)})${error ? ' failed' : ''}`,
+    );
+    facts.push(['answer', result.text === '' ? '(empty)' : (result.text ?? '(none)')]);
+    facts.push(['tools', calls ? calls.join(', ') || '(none)' : '(not recorded)']);
+  }
+  return [...facts, ...reasonsOf(result).map((reason): Fact => ['reason', reason])];
+}
+
+/** What repeats and judges add to a report. */
+export function extrasOf(report: EvalReport): Fact[] {
+  const facts: Fact[] = [];
+  const byK = (chances: Record<string, number>): string => {
+    const all = Object.entries(chances).map(([k, chance]) => `k=${k} ${chance.toFixed(3)}`);
+    return (all.length > 8 ? [...all.slice(0, 7), all.at(-1)] : all).join(', ');
+  };
+  if (report.repeats > 1) facts.push(['pass^k', byK(report.passHatK)], ['pass@k', byK(report.passAtK)]);
+  if (report.flaky.length > 0) facts.push(['flaky', someOf(report.flaky)]);
+  if (report.judgeCost > 0) facts.push(['judge cost', `$${Number(report.judgeCost.toPrecision(3))}`]);
+  return facts;
+}
+
+/** A header, then rows. */
+export type Table = string[][];
+
+export function metricTable(report: EvalReport): Table {
+  const twoPlaces = (value: number): string => value.toFixed(2);
+  const rows = Object.entries(report.summary()).map(([name, { mean, interval, skipped, errors }]) => [
+    name,
+    twoPlaces(mean),
+    range(interval, twoPlaces),
+    String(skipped),
+    String(errors),
+  ]);
+  return [['metric', 'mean', '95% interval', 'skipped', 'errors'], ...rows];
+}
+
+export function comparisonTable({ differences }: Comparison): Table {
+  const rows = differences.map(({ name, baseline, current, change, interval }) => [
+    name,
+    baseline?.toFixed(3) ?? '-',
+    current?.toFixed(3) ?? '-',
+    change === null ? '-' : signed(change),
+    interval ? range(interval, signed) : '-',
+  ]);
+  return [['against the baseline', 'before', 'after', 'paired change', '95% interval'], ...rows];
+}
+
+export function movedCases(comparison: Comparison): Fact[] {
+  return (['broke', 'fixed', 'added', 'removed'] as const)
+    .filter((kind) => comparison[kind].length > 0)
+    .map((kind) => [kind, someOf(comparison[kind])]);
+}

@@ -1,0 +1,82 @@
+import type { Case } from '../core/case.js';
+import type { Outcome, Run, ToolCall } from '../core/run.js';
+import type { Span } from '../core/span.js';
+import type { Verdict } from '../core/verdict.js';
+import { snapshot } from '../engine/content.js';
+
+/**
+ * Why a run did not pass. `agent`: it broke a check or did not succeed. `metric`: a metric broke. `unscored`: a metric
+ * lacked evidence. `harness`: the run could not be made or observed.
+ */
+export const FAILURE_KINDS = ['agent', 'metric', 'unscored', 'harness'] as const;
+export type FailureKind = (typeof FAILURE_KINDS)[number];
+
+export type ToolUse = Pick<ToolCall, 'name' | 'args' | 'error'>;
+
+/** One run of one case. Whatever was not recorded is null. */
+export interface CaseResult {
+  case: Case;
+  /** From 0. */
+  repeat: number;
+  passed: boolean;
+  failure: FailureKind | null;
+  /** What ended or spoilt the run, unless a metric expected it. With an error, every score counts as 0 in the means. */
+  error: string | null;
+  outcome: Outcome | null;
+  /** The answer. */
+  text: string | null;
+  runId: string | null;
+  /** Null when tool calls could not be seen. */
+  tools: readonly ToolUse[] | null;
+  steps: number | null;
+  tokens: number | null;
+  /** USD. */
+  cost: number | null;
+  latencyMs: number | null;
+  scores: readonly Verdict[];
+  /** What the user and the agent said, when the case was a conversation. */
+  turns: readonly (readonly [user: string, agent: string])[];
+  /** The whole run. Null in a loaded report, and for a pass under `keepRuns: false`. */
+  run: Run | null;
+  /** Empty where `run` is null, and for a resumed result. */
+  spans: readonly Span[];
+}
+
+export const NONE: readonly never[] = Object.freeze([]);
+
+export function failureIn(scores: readonly Verdict[]): FailureKind | null {
+  let found: FailureKind | null = null;
+  for (const { status, passed } of scores) {
+    if (passed === false) return 'agent';
+    if (status === 'error') found = 'metric';
+    else if (status === 'skipped') found ??= 'unscored';
+  }
+  return found;
+}
+
+/** One line for each thing that went wrong. */
+export function reasonsOf({ error, failure, scores }: CaseResult): string[] {
+  const reasons = error === null ? [] : [error];
+  if (failure === 'harness') return reasons;
+  for (const { name, status, passed, value, reason } of scores) {
+    if (status === 'error') reasons.push(`${name} broke: ${reason}`);
+    else if (error !== null) continue;
+    else if (status === 'skipped') reasons.push(`${name} could not score: ${reason}`);
+    else if (passed === false) reasons.push(`${name}: ${reason ?? (value ? `scored ${value}` : 'failed')}`);
+  }
+  return reasons;
+}
+
+/** A case's input as text: its `task` if that is all, or else its JSON. */
+export function inputText(input: Case['input']): string {
+  return typeof input.task === 'string' && Object.keys(input).length === 1 ? input.task : toJson(input);
+}
+
+/** Like `JSON.stringify`, but cycles and bigints in users' data become text. */
+export function toJson(value: unknown): string {
+  try {
+    return JSON.stringify(value) ?? 'null';
+  } catch {
+    return JSON.stringify(snapshot(value));
+  }
+}

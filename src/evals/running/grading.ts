@@ -1,0 +1,72 @@
+// From a run and its verdicts to the result of a case.
+import type { Outcome } from '../../core/run.js';
+import type { Verdict } from '../../core/verdict.js';
+import type { Metric } from '../../metrics/metric.js';
+import { scoreNamesOf } from '../../metrics/names.js';
+import { versionOf } from '../../metrics/version.js';
+import { type CaseResult, failureIn, NONE } from '../result.js';
+import type { Observation } from '../targets/target.js';
+import type { Fault, Trial } from './trial.js';
+
+export function spoilt(result: CaseResult, { kind, message }: Fault): CaseResult {
+  return { ...result, passed: false, failure: kind, error: message };
+}
+
+export function gradedResult(
+  trial: Trial,
+  { run, spans, turns = NONE, advice }: Observation,
+  scores: Verdict[],
+  expectedOutcomes: ReadonlySet<Outcome | null>,
+): CaseResult {
+  const { outcome, inputTokens, outputTokens, tools } = run;
+  if (advice) for (const score of scores) if (score.status === 'skipped') score.reason = `${advice} (${score.reason})`;
+  const ending = outcome === 'error' ? 'failed' : `ended as ${outcome}`;
+  const error = expectedOutcomes.has(outcome) ? null : `The run ${ending}: ${run.error}`;
+  const failure = error === null ? failureIn(scores) : 'agent';
+  return {
+    case: trial.case,
+    repeat: trial.repeat,
+    passed: failure === null,
+    failure,
+    error,
+    outcome,
+    text: run.answer,
+    runId: run.id,
+    tools:
+      tools.length > 0 ? tools.map(({ name, args, error }) => ({ name, args, error })) : run.toolsVisible ? NONE : null,
+    steps: run.steps,
+    tokens: inputTokens === null || outputTokens === null ? null : inputTokens + outputTokens,
+    cost: run.cost,
+    latencyMs: run.latencyMs,
+    scores,
+    turns,
+    run,
+    spans,
+  };
+}
+
+/** Each metric is recorded as skipped, so that the case stays in its mean. */
+export function unobservedResult(trial: Trial, metrics: readonly Metric[]): CaseResult {
+  const skip = { status: 'skipped', value: null, passed: null, reason: 'There is no run.', code: 'no_run' } as const;
+  return {
+    case: trial.case,
+    repeat: trial.repeat,
+    passed: false,
+    failure: 'harness',
+    error: 'The target gave no run.',
+    outcome: null,
+    text: null,
+    runId: null,
+    tools: null,
+    steps: null,
+    tokens: null,
+    cost: null,
+    latencyMs: null,
+    scores: metrics.flatMap((metric) =>
+      scoreNamesOf(metric).map((name) => ({ name, version: versionOf(metric), ...skip })),
+    ),
+    turns: NONE,
+    run: null,
+    spans: NONE,
+  };
+}

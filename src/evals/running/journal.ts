@@ -1,0 +1,106 @@
+// A line for each finished run, written at once, so that a killed suite can go on where it was.
+import { closeSync, existsSync, mkdirSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { AaaError, messageOf } from '../../core/errors.js';
+import { refuseNewer, resultSchema } from '../reports/saved.js';
+import { type CaseResult, toJson } from '../result.js';
+
+const FORMAT = 'aaa-journal';
+const VERSION = 1;
+
+/** A hash of each part of the suite that decides its results, under the name that a refusal gives it. */
+export type SuiteHashes = Record<string, string>;
+
+type StoredResult = Omit<CaseResult, 'case' | 'spans'>;
+
+/** A later result for the same index replaces the earlier one. */
+export type Entry = [index: number, result: StoredResult] | [index: null, error: string];
+
+const AFRESH = 'Run the suite again without resuming.';
+
+function damaged(path: string, line: number): AaaError {
+  return new AaaError('damaged_journal', { message: `Line ${line} of the journal ${path} is damaged. ${AFRESH}` });
+}
+
+function checkHeader(path: string, line: string, hashes: SuiteHashes): void {
+  const { format, version, suite } = Object(parsed(line)) as { format?: string; version?: number; suite?: SuiteHashes };
+  if (format !== FORMAT) throw damaged(path, 1);
+  refuseNewer(version, VERSION, `The journal ${path}`);
+  const changed = Object.keys(hashes).filter((part) => hashes[part] !== suite?.[part]);
+  if (changed.length === 0) return;
+  const message = `The suite cannot be resumed, since its ${changed.join(' and ')} changed. ${AFRESH}`;
+  throw new AaaError('suite_changed', { message });
+}
+
+function parsed(line: string): unknown {
+  try {
+    return JSON.parse(line);
+  } catch {
+    return undefined;
+  }
+}
+
+export function readJournal(path: string, hashes: SuiteHashes, planned: number): Entry[] {
+  if (!existsSync(path)) return [];
+  const [header = '', ...lines] = readFileSync(path, 'utf8').split('\n');
+  checkHeader(path, header, hashes);
+  // A line without its end was cut off. It may have been taking back a pass, so that run is made again.
+  const torn = /^\[(\d+),/.exec(lines.pop() ?? '')?.[1];
+  const schema = resultSchema().omit({ case: true });
+  const entries = lines.map((line, at): Entry => {
+    const entry = parsed(line);
+    const [index, value] = Array.isArray(entry) ? entry : [];
+    const isResult = Number.isInteger(index) && index >= 0 && index < planned && schema.safeParse(value).success;
+    if (isResult || (index === null && typeof value === 'string')) return entry as Entry;
+    throw damaged(path, at + 2);
+  });
+  return entries.filter(([index]) => String(index) !== torn);
+}
+
+export class Journal {
+  readonly #path: string;
+  #file: number | undefined;
+
+  /** Starts a new file that holds `entries`, so a process still writing the old one cannot mix its runs in. */
+  constructor(path: string, hashes: SuiteHashes, entries: readonly Entry[]) {
+    this.#path = path;
+    try {
+      mkdirSync(dirname(path), { recursive: true });
+      const draft = `${path}.${process.pid}`;
+      this.#file = openSync(draft, 'w', 0o600);
+      const lines = [{ format: FORMAT, version: VERSION, suite: hashes }, ...entries].map(toJson);
+      writeFileSync(this.#file, `${lines.join('\n')}\n`);
+      renameSync(draft, path);
+    } catch (error) {
+      this.#giveUp(error);
+    }
+  }
+
+  addResult(index: number, { case: _case, spans: _spans, ...stored }: CaseResult): void {
+    this.#append([index, stored]);
+  }
+
+  addError(message: string): void {
+    this.#append([null, message]);
+  }
+
+  close(): void {
+    if (this.#file !== undefined) closeSync(this.#file);
+    this.#file = undefined;
+  }
+
+  #append(entry: Entry): void {
+    try {
+      if (this.#file !== undefined) writeFileSync(this.#file, `${toJson(entry)}\n`);
+    } catch (error) {
+      this.#giveUp(error);
+    }
+  }
+
+  /** The results are as good without a journal, so a read-only or full disk does not stop the suite. */
+  #giveUp(error: unknown): void {
+    this.close();
+    const message = `The journal ${this.#path} cannot be written, so this run cannot be resumed: ${messageOf(error)}`;
+    process.emitWarning(message, { code: 'AAA_NO_JOURNAL' });
+  }
+}

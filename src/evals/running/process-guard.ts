@@ -1,0 +1,43 @@
+// Keeps what a target does to the whole process from passing for success.
+import { writeSync } from 'node:fs';
+import { messageOf } from '../../core/errors.js';
+import { printable } from '../../core/printable.js';
+import { caseScope } from '../targets/capture/scope.js';
+
+/** Until the returned function is called, the process cannot end with a status of 0 or 1, which would be a verdict. */
+export function guardExit(what: string): () => void {
+  const onExit = (): void => {
+    if (isReported) return;
+    isReported = true;
+    const id = caseScope.getStore()?.recording?.attempt.case.id;
+    const cause =
+      id === undefined ? 'Look for a call of process.exit()' : `The case "${id}" called process.exit(). Remove that`;
+    writeSync(2, `${printable(`The process ended before ${what} had finished. ${cause}, and run it again.`)}\n`);
+    process.exitCode = 2;
+  };
+  // The innermost guard knows most, so it speaks.
+  process.prependListener('exit', onExit);
+  return () => process.off('exit', onExit);
+}
+
+let isReported = false;
+
+/** An error that nobody caught fails the case it came from. `onStray` gets those of no case. */
+export function catchStrayErrors(onStray: (message: string) => void): () => void {
+  const listen = (event: 'unhandledRejection' | 'uncaughtException', what: string): (() => void) => {
+    const listener = (error: unknown): void => {
+      const attempt = caseScope.getStore()?.recording?.attempt;
+      if (attempt) attempt.spoil('agent', `The target left ${what}: ${messageOf(error)}`);
+      else onStray(`${what} came from outside any case: ${messageOf(error)}`);
+    };
+    process.on(event as 'uncaughtException', listener);
+    return () => process.off(event, listener);
+  };
+  const stops = [
+    listen('unhandledRejection', 'an unhandled rejection'),
+    listen('uncaughtException', 'an uncaught error'),
+  ];
+  return () => {
+    for (const stop of stops) stop();
+  };
+}

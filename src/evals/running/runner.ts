@@ -1,0 +1,208 @@
+import { setMaxListeners } from 'node:events';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Case } from '../../core/case.js';
+import type { Clock } from '../../core/clock.js';
+import { AaaError, messageOf } from '../../core/errors.js';
+import type { Outcome } from '../../core/run.js';
+import type { Metric } from '../../metrics/metric.js';
+import { copyData } from '../../metrics/private-view.js';
+import { scoreRun } from '../../metrics/score-run.js';
+import { type CaseResult, NONE } from '../result.js';
+import type { Observation, OpenTarget, Pending, Target, TargetSettings } from '../targets/target.js';
+import { gradedResult, spoilt, unobservedResult } from './grading.js';
+import type { Entry, Journal } from './journal.js';
+import type { Progress } from './progress.js';
+import { Trial } from './trial.js';
+
+export interface Plan {
+  cases: readonly Case[];
+  repeats: number;
+  concurrency: number;
+  timeoutMs: number;
+  metrics: readonly Metric[];
+  makeInput: ((testCase: Case) => unknown) | undefined;
+  keepRuns: boolean;
+  clock: Clock;
+  journal: Journal | undefined;
+  onResult: ((result: CaseResult) => void | Promise<void>) | undefined;
+}
+
+/** Scripted targets never wait for I/O, so timers and signals get their chance this often. */
+const PAUSE_EVERY_MS = 20;
+/** No new case starts while this many wait for their spans or scores. */
+const MOST_PENDING = 5000;
+/** Node fires a longer timer at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Makes each run of a suite that has no result yet. */
+export class Runner {
+  readonly progress: Progress;
+  readonly errors: string[] = [];
+  readonly #plan: Plan;
+  readonly #results: (CaseResult | undefined)[];
+  readonly #expectedOutcomes: ReadonlySet<Outcome | null>;
+  readonly #stopping = new AbortController();
+  readonly #performing = new Set<Trial>();
+  /** Runs that wait for their spans are scored in these queues, so that judges see a bounded number at once. */
+  readonly #queues: Promise<void>[] = [];
+  readonly #pending = new Set<Promise<void>>();
+  #isStopped = false;
+  #next = 0;
+  #pause: Promise<void> | undefined;
+  #pausedAt = performance.now();
+
+  constructor(plan: Plan, earlier: readonly Entry[]) {
+    const { cases, repeats, metrics } = plan;
+    this.#plan = plan;
+    this.#results = new Array(cases.length * repeats).fill(undefined);
+    this.progress = { done: 0, failed: 0, planned: this.#results.length };
+    this.#expectedOutcomes = new Set([
+      'success',
+      ...metrics.flatMap((metric) => metric.expectsOutcomes ?? []),
+    ] as const);
+    setMaxListeners(0, this.#stopping.signal);
+    for (const [index, value] of earlier) {
+      if (index === null) this.errors.push(value);
+      else this.#keep(index, { case: this.#caseAt(index), ...value, spans: NONE });
+    }
+  }
+
+  get results(): CaseResult[] {
+    return this.#results.filter((result) => result !== undefined);
+  }
+
+  async run(target: Target, settings: Omit<TargetSettings, 'signal'>): Promise<void> {
+    const open = await target.open({ ...settings, signal: this.#stopping.signal });
+    try {
+      const workers = Math.min(this.#plan.concurrency, this.#results.length);
+      await Promise.all(Array.from({ length: workers }, () => this.#work(open)));
+      await Promise.all(this.#pending);
+      // The last cases' unhandled rejections, and what they left for the next turn, show only now.
+      await nextTurn();
+    } finally {
+      this.stop();
+      await open.close();
+    }
+  }
+
+  /** Runs in progress are dropped, so that they are made again on resuming. */
+  readonly stop = (): void => {
+    this.#isStopped = true;
+    const reason = new AaaError('cancelled', { message: 'The suite was stopped.' });
+    this.#stopping.abort(reason);
+    for (const trial of this.#performing) trial.stop(reason);
+  };
+
+  readonly addError = (message: string): void => {
+    if (this.errors.length >= 20 || this.errors.includes(message)) return;
+    this.errors.push(message);
+    this.#plan.journal?.addError(message);
+  };
+
+  async #work(target: OpenTarget): Promise<void> {
+    for (;;) {
+      if (this.#pause || performance.now() - this.#pausedAt > PAUSE_EVERY_MS) await this.#takePause();
+      while (this.#pending.size >= MOST_PENDING) await this.#pending.values().next().value;
+      while (this.#results[this.#next]) this.#next++;
+      if (this.#isStopped || this.#next >= this.#results.length) return;
+      const index = this.#next++;
+      const trial = new Trial(index, this.#caseAt(index), index % this.#plan.repeats, this.#amend);
+      const seen = await this.#perform(trial, target);
+      if (seen && 'later' in seen) this.#finishLater(trial, seen);
+      else await this.#finish(trial, seen);
+    }
+  }
+
+  #takePause(): Promise<void> {
+    this.#pause ??= nextTurn().then(() => {
+      this.#pause = undefined;
+      this.#pausedAt = performance.now();
+    });
+    return this.#pause;
+  }
+
+  async #perform(trial: Trial, target: OpenTarget): Promise<Observation | Pending | undefined> {
+    const { clock, timeoutMs, makeInput } = this.#plan;
+    const timeOut = (): void => {
+      const message = `The case gave no answer within ${timeoutMs} ms. Raise the suite's timeout if it needs longer.`;
+      trial.spoil('agent', message);
+      trial.stop(new AaaError('case_timeout', { message }));
+    };
+    const deadline = clock.now() + timeoutMs;
+    const cancelTimer = timeoutMs <= LONGEST_TIMER_MS ? clock.after(timeoutMs, timeOut) : undefined;
+    this.#performing.add(trial);
+    try {
+      const made = makeInput ? await trial.unlessStopped(() => makeInput(trial.case)) : trial.input;
+      trial.input = inputFrom(made);
+      const seen = await target.perform(trial);
+      // A target that blocks the thread keeps the timer from firing.
+      if (clock.now() > deadline) timeOut();
+      return seen;
+    } catch (error) {
+      trial.spoil('harness', messageOf(error));
+      return undefined;
+    } finally {
+      cancelTimer?.();
+      this.#performing.delete(trial);
+    }
+  }
+
+  #finishLater(trial: Trial, { later }: Pending): void {
+    const enqueue = (seen: Observation | undefined): Promise<void> => {
+      const queue = trial.index % this.#plan.concurrency;
+      this.#queues[queue] = Promise.resolve(this.#queues[queue]).then(() => this.#finish(trial, seen));
+      return this.#queues[queue];
+    };
+    const done: Promise<void> = later
+      .catch((error) => void trial.spoil('harness', messageOf(error)))
+      .then(enqueue)
+      .then(() => void this.#pending.delete(done));
+    this.#pending.add(done);
+  }
+
+  async #finish(trial: Trial, seen: Observation | undefined): Promise<void> {
+    const { metrics, clock, onResult } = this.#plan;
+    if (this.#isStopped) return;
+    const scores =
+      seen && (await scoreRun(seen.run, metrics, { case: trial.case, clock, signal: this.#stopping.signal }));
+    if (this.#isStopped) return;
+    const graded =
+      seen && scores ? gradedResult(trial, seen, scores, this.#expectedOutcomes) : unobservedResult(trial, metrics);
+    const result = trial.fault ? spoilt(graded, trial.fault) : graded;
+    this.#record(trial.index, result);
+    try {
+      if (onResult) await onResult(result);
+    } catch (error) {
+      this.addError(`a result could not be handed on: ${messageOf(error)}`);
+    }
+  }
+
+  readonly #amend = ({ index, fault }: Trial): void => {
+    const result = this.#results[index];
+    if (fault && result?.error === null) this.#record(index, spoilt(result, fault));
+  };
+
+  #record(index: number, result: CaseResult): void {
+    const kept = this.#plan.keepRuns || !result.passed ? result : { ...result, run: null, spans: NONE };
+    this.#plan.journal?.addResult(index, kept);
+    this.#keep(index, kept);
+  }
+
+  #keep(index: number, result: CaseResult): void {
+    const before = this.#results[index];
+    this.#results[index] = result;
+    if (!before) this.progress.done++;
+    if (!result.passed && before?.passed !== false) this.progress.failed++;
+  }
+
+  #caseAt(index: number): Case {
+    return this.#plan.cases[Math.floor(index / this.#plan.repeats)] as Case;
+  }
+}
+
+/** A copy, so that what one run does to its input reaches neither the next repeat nor the report. */
+function inputFrom(made: unknown): Case['input'] {
+  if (typeof made === 'string') return { task: made };
+  if (typeof made === 'object' && made !== null) return copyData(made, new Map()) as Case['input'];
+  throw new AaaError('invalid_input', { message: `makeInput returned ${String(made)}. Return text or an object.` });
+}

@@ -1,0 +1,58 @@
+import type { Case } from '../../core/case.js';
+import type { Attempt } from '../targets/target.js';
+
+export interface Fault {
+  kind: 'agent' | 'harness';
+  message: string;
+}
+
+/** One run of one case, from its start until nothing more can spoil it. */
+export class Trial implements Attempt {
+  /** Its place among the suite's results. */
+  readonly index: number;
+  readonly case: Case;
+  readonly repeat: number;
+  input: Case['input'];
+  fault: Fault | null = null;
+  readonly #onSpoilt: (trial: Trial) => void;
+  #controller: AbortController | undefined;
+  #stopped: Error | undefined;
+  #reject: ((reason: Error) => void) | undefined;
+
+  constructor(index: number, testCase: Case, repeat: number, onSpoilt: (trial: Trial) => void) {
+    this.index = index;
+    this.case = testCase;
+    this.repeat = repeat;
+    this.input = testCase.input;
+    this.#onSpoilt = onSpoilt;
+  }
+
+  /** Made on demand, since that costs as much as the rest of a short run. */
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (this.#stopped) this.#controller.abort(this.#stopped);
+    return this.#controller.signal;
+  }
+
+  unlessStopped<Result>(work: () => Result | PromiseLike<Result>): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      if (this.#stopped) throw this.#stopped;
+      this.#reject = reject;
+      const result = work();
+      if (typeof result === 'object' && result && 'then' in result) Promise.resolve(result).then(resolve, reject);
+      else resolve(result);
+    });
+  }
+
+  stop(reason: Error): void {
+    this.#stopped ??= reason;
+    this.#reject?.(reason);
+    this.#controller?.abort(reason);
+  }
+
+  spoil(kind: Fault['kind'], message: string): void {
+    if (this.fault) return;
+    this.fault = { kind, message };
+    this.#onSpoilt(this);
+  }
+}

@@ -1,0 +1,50 @@
+// Runs of one case are alike, so each function here takes one value per case.
+
+/** A 95% confidence interval. */
+export type Interval = readonly [low: number, high: number];
+
+const Z = 1.959964;
+
+export function meanOf(values: ArrayLike<number> & Iterable<number>): number {
+  let sum = 0;
+  for (const value of values) sum += value;
+  return values.length === 0 ? 0 : sum / values.length;
+}
+
+/** A normal interval after adding `weight` imagined values at each end, so that it never shrinks to a point. */
+function paddedInterval(values: readonly number[], [low, high]: Interval, weight: number): Interval {
+  let sum = weight * (low + high);
+  let squares = weight * (low * low + high * high);
+  for (const value of values) {
+    sum += value;
+    squares += value * value;
+  }
+  const count = values.length + 2 * weight;
+  const centre = sum / count;
+  const margin = Z * Math.sqrt(Math.max(0, squares / count - centre * centre) / count);
+  const mean = meanOf(values);
+  return [Math.min(centre - margin, mean), Math.max(centre + margin, mean)];
+}
+
+/** For a mean of values from 0 to 1. On passes and failures it is the Agresti-Coull interval. */
+export function meanInterval(values: readonly number[]): Interval {
+  const [low, high] = paddedInterval(values, [0, 1], (Z * Z) / 2);
+  return [Math.max(0, low), Math.min(1, high)];
+}
+
+/**
+ * For a mean of paired differences. On passes and failures it is the Bonett-Price interval. The imagined values are as
+ * large as the largest change seen, so that a small fall in every case is not drowned.
+ */
+export function differenceInterval(differences: readonly number[]): Interval {
+  const largest = differences.reduce((most, each) => Math.max(most, Math.abs(each)), 0) || 1;
+  const [low, high] = paddedInterval(differences, [-largest, largest], 1);
+  return [Math.max(-1, low), Math.min(1, high)];
+}
+
+/** The chance that `k` runs drawn from `runs`, without putting any back, are all among `wanted` of them. */
+export function chanceOfAll(wanted: number, runs: number, k: number): number {
+  let chance = 1;
+  for (let drawn = 0; drawn < k && chance > 0; drawn++) chance *= (wanted - drawn) / (runs - drawn);
+  return chance;
+}

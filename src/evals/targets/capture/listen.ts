@@ -1,0 +1,105 @@
+// What tracers and loggers do while a case runs. Outside a case they are left as they were.
+import * as otel from '@opentelemetry/api';
+import type { LogRecord } from '@opentelemetry/api-logs';
+import { AaaAttribute } from '../../../core/attributes.js';
+import type { Attributes, AttributeValue } from '../../../core/span.js';
+import { snapshot } from '../../../engine/content.js';
+import { randomId, SCOPE } from '../../../engine/run-trace.js';
+import { isAiEvent } from '../../../traces/dialects/index.js';
+import { mirror, nanosecondsOf, RecordedSpan } from './recorded-span.js';
+import type { Recording } from './recording.js';
+import { caseScope } from './scope.js';
+
+const SUPPRESSED = otel.createContextKey('OpenTelemetry SDK Context Key SUPPRESS_TRACING');
+
+/** The cases in progress, by trace id. A queue or a server may carry a case's trace but not its async context. */
+export const recordings: Map<string, Recording> = new Map();
+
+export function recordingIn(context: otel.Context): Recording | undefined {
+  return recordings.get(otel.trace.getSpanContext(context)?.traceId ?? '') ?? caseScope.getStore()?.recording;
+}
+
+function scopeOf(tracer: object): string {
+  const named = tracer as { name?: string } & Record<`instrumentation${string}`, { name?: string } | undefined>;
+  return (named.instrumentationScope ?? named.instrumentationLibrary ?? named).name ?? '';
+}
+
+/** One tracer may pass a call on to another, and the span must be recorded once. */
+let isStarting = false;
+
+export function listeningStartSpan(original: otel.Tracer['startSpan']): otel.Tracer['startSpan'] {
+  return function startSpan(this: otel.Tracer, name, given, givenContext) {
+    let context = givenContext ?? otel.context.active();
+    const recording = isStarting || context.getValue(SUPPRESSED) ? undefined : recordingIn(context);
+    if (!recording) return original.call(this, name, given, givenContext);
+
+    const caseSpan = otel.trace.getSpan(context)
+      ? undefined
+      : otel.trace.getSpan(caseScope.getStore()?.context ?? context);
+    if (caseSpan) context = otel.trace.setSpan(context, caseSpan);
+    const parent = given?.root ? undefined : otel.trace.getSpanContext(context);
+    const scope = scopeOf(this);
+    // The mark is on every span, since one that starts a trace of its own inherits no `tracestate`.
+    const options =
+      given?.attributes?.[AaaAttribute.evalMark] === true
+        ? given
+        : { ...given, attributes: { ...given?.attributes, [AaaAttribute.evalMark]: true } };
+    let span: otel.Span;
+    isStarting = true;
+    try {
+      span = original.call(this, name, options, context);
+    } finally {
+      isStarting = false;
+    }
+
+    // With no provider, the API hands back the parent's ids or invalid ones.
+    const own = span.spanContext();
+    const hasIds = own.spanId !== parent?.spanId && own.spanId !== otel.INVALID_SPANID;
+    const { traceId = randomId(16), traceFlags = otel.TraceFlags.SAMPLED, traceState } = parent ?? {};
+    const ids = hasIds ? own : { traceId, spanId: randomId(8), traceFlags, traceState };
+    // The engine records its own spans, and needs ids only so that other spans can nest under them.
+    if (scope === SCOPE) return hasIds ? span : otel.trace.wrapSpanContext(ids);
+
+    const copy = new RecordedSpan({ name, scope, ids, parentSpanId: parent?.spanId ?? null, options }, recording.ended);
+    recording.started(copy.span);
+    // A span that the sampler dropped stays dropped for the application.
+    if (!hasIds || !span.isRecording()) return copy;
+    mirror(span, copy);
+    return span;
+  };
+}
+
+/** The API's placeholder tracer has a `startActiveSpan` that goes round its own `startSpan`. */
+export function listeningStartActiveSpan(original: otel.Tracer['startActiveSpan']): otel.Tracer['startActiveSpan'] {
+  return function startActiveSpan(this: otel.Tracer, name: string, ...rest: unknown[]) {
+    const [options, context = otel.context.active()] = rest.slice(0, -1) as [otel.SpanOptions?, otel.Context?];
+    const work = rest.at(-1) as (span: otel.Span) => unknown;
+    if (typeof work !== 'function' || !recordingIn(context)) return Reflect.apply(original, this, [name, ...rest]);
+    const span = this.startSpan(name, options, context);
+    return otel.context.with(otel.trace.setSpan(context, span), work, undefined, span);
+  } as otel.Tracer['startActiveSpan'];
+}
+
+type Emit = (record: LogRecord) => void;
+let isEmitting = false;
+
+/** Some instrumentations put messages and tool calls in log records alone. */
+export function listeningEmit(original: Emit): Emit {
+  return function emit(this: unknown, record) {
+    if (isEmitting) return original.call(this, record);
+    const { context = otel.context.active(), eventName, attributes = {}, body, timestamp } = record;
+    const spanId = otel.trace.getSpanContext(context)?.spanId;
+    const name = eventName ?? String(attributes['event.name']);
+    const event = { name, attributes: attributes as Attributes, timeNs: nanosecondsOf(timestamp) };
+    if (spanId && isAiEvent(event)) {
+      const content: { body?: AttributeValue } = body === undefined ? {} : { body: snapshot(body) };
+      recordingIn(context)?.addEvent(spanId, { ...event, ...content });
+    }
+    isEmitting = true;
+    try {
+      original.call(this, record);
+    } finally {
+      isEmitting = false;
+    }
+  };
+}

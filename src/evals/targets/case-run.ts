@@ -1,0 +1,65 @@
+import type * as otel from '@opentelemetry/api';
+import { AaaAttribute, EVAL_TRACE_STATE } from '../../core/attributes.js';
+import type { Completeness, Run } from '../../core/run.js';
+import type { Span } from '../../core/span.js';
+import { SCOPE } from '../../engine/run-trace.js';
+import { roleOf } from '../../traces/dialects/index.js';
+import { buildRun } from '../../traces/run/build-run.js';
+import { inputText } from '../result.js';
+import { RecordedSpan } from './capture/recorded-span.js';
+import type { Attempt, Observation } from './target.js';
+
+export const CASE_SPAN_NAME = 'aaa.eval.case';
+export const EVAL_ENTRY = `${EVAL_TRACE_STATE.key}=${EVAL_TRACE_STATE.value}`;
+
+/** They may be exported, so they hold no content. */
+export function caseAttributes(attempt: Attempt, tenant: string | undefined): otel.Attributes {
+  const attributes: otel.Attributes = {
+    [AaaAttribute.evalMark]: true,
+    'aaa.case.id': attempt.case.id,
+    'aaa.case.repeat': attempt.repeat,
+  };
+  if (tenant !== undefined) attributes[AaaAttribute.tenant] = tenant;
+  return attributes;
+}
+
+/** The span below which everything is the case's run. */
+export function caseSpan(attempt: Attempt, tenant: string | undefined, ids: otel.SpanContext): RecordedSpan {
+  const options = { attributes: caseAttributes(attempt, tenant) };
+  return new RecordedSpan({ name: CASE_SPAN_NAME, scope: SCOPE, ids, parentSpanId: null, options }, () => {});
+}
+
+/** Whether a span could change a verdict, had it been seen. */
+export function isEvidence(span: Span): boolean {
+  return roleOf(span) !== 'other';
+}
+
+/** `spans` begins with the case's span. */
+export function runOf(spans: readonly Span[], completeness: Completeness): Run {
+  const { traceId, spanId } = spans[0] as Span;
+  const members = spans.map((span, index) => ({ span, role: index === 0 ? ('other' as const) : roleOf(span) }));
+  return buildRun({ traceId, spanId, spans: members, ancestors: [], completeness, remoteParent: false });
+}
+
+/** The input and the answer are those the harness saw, whatever the spans say. */
+export function observe(
+  attempt: Attempt,
+  spans: readonly Span[],
+  answer: string | null,
+  completeness: Completeness,
+): Observation {
+  const run = runOf(spans, completeness);
+  const input = inputText(attempt.input);
+  if (run.input === null) run.messages.unshift({ role: 'user', content: input });
+  if (answer !== null && answer !== run.answer) run.messages.push({ role: 'assistant', content: answer });
+  run.input = input;
+  run.answer = answer;
+  return {
+    run,
+    spans,
+    advice:
+      answer === null && run.outcome === 'success'
+        ? 'The target returned nothing. Have it return its answer.'
+        : undefined,
+  };
+}

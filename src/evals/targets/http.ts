@@ -1,0 +1,45 @@
+import { z } from 'zod';
+import { duration } from '../../core/duration.js';
+import { checked } from '../options.js';
+import type { Target, TargetContext } from './target.js';
+
+const receiver = z.strictObject({
+  port: z.int().min(1).max(65_535).default(4318),
+  host: z.string().min(1).default('127.0.0.1'),
+  /** How long after an answer its spans may take. Exporters send every five seconds by default. */
+  settle: duration.prefault('6s'),
+});
+
+export const httpTargetOptions = z.strictObject({
+  url: z.url({ protocol: /^https?$/, error: 'expected a URL such as http://localhost:8000/chat' }),
+  method: z.enum(['POST', 'PUT']).default('POST'),
+  headers: z.record(z.string(), z.string()).default({}),
+  /** JSON with placeholders such as `{{task}}`. The default is the case's input. */
+  body: z.unknown().optional(),
+  /** Where the answer is in a JSON reply, such as `choices.0.message.content`. `.` is the whole reply. */
+  answer: z.string().min(1).optional(),
+  /** Where the target's spans are received over OTLP/HTTP. False for a target that sends none. */
+  receiver: z.union([z.literal(false), receiver]).prefault({}),
+});
+
+export type HttpSettings = z.output<typeof httpTargetOptions>;
+
+export type BodyFunction = (input: Record<string, unknown>, context: TargetContext) => unknown;
+
+export interface HttpTargetOptions extends z.input<typeof httpTargetOptions> {
+  body?: BodyFunction | object | string;
+}
+
+export function httpTargetOf(settings: HttpSettings): Target {
+  return {
+    // Tokens expire, and a new one changes no answer.
+    identity: { ...settings, headers: Object.keys(settings.headers) },
+    enforcesBudget: false,
+    open: async (suite) => (await import('./http/call.js')).openHttp(settings, suite),
+  };
+}
+
+/** An agent behind an HTTP endpoint, in any language. It is called with `traceparent` and sends its spans back. */
+export function httpTarget(options: HttpTargetOptions): Target {
+  return httpTargetOf(checked(httpTargetOptions, options, 'httpTarget'));
+}

@@ -1,0 +1,108 @@
+import type { Clock } from '../../../core/clock.js';
+import type { LogEvent, Span } from '../../../core/span.js';
+import { withLogs } from '../../../traces/assembly/emit.js';
+import { isEvidence, observe } from '../case-run.js';
+import type { Attempt, Observation } from '../target.js';
+import { type Shape, shapeOf } from './shape.js';
+
+const QUIET_MS = 1000;
+/** How much longer than `settleMs` a run may take when spans are known to be missing. */
+const PATIENCE_MS = 10_000;
+
+const LATE =
+  "Spans of this run came after it was scored, so the scores missed them. Raise the receiver's settle time, or have the agent flush its spans before it answers.";
+
+export interface Surroundings {
+  clock: Clock;
+  settleMs: number;
+  /** Whether spans have come for any case. */
+  hasWorked(): boolean;
+  /** Why none may have come. */
+  advice(): string;
+}
+
+/** The spans that an HTTP target sends for one case, and the decision on when they are all there. */
+export class Arrivals {
+  readonly #attempt: Attempt;
+  readonly #around: Surroundings;
+  #spans: Map<string, Span> | undefined;
+  readonly #logs = new Map<string, { events: LogEvent[] }[]>();
+  /** The ids that went into a run taken to be whole. */
+  #scored: string[] | undefined;
+  #lastArrival = Number.NEGATIVE_INFINITY;
+  #reconsider: (() => void) | undefined;
+  #cancelWait: (() => void) | undefined;
+
+  constructor(root: Span, attempt: Attempt, around: Surroundings) {
+    this.#attempt = attempt;
+    this.#around = around;
+    this.#spans = new Map([[root.spanId, root]]);
+  }
+
+  add(spans: readonly Span[], logs: readonly LogEvent[]): void {
+    const known = this.#spans;
+    if (!known) {
+      const isNews = (span: Span): boolean => this.#scored?.includes(span.spanId) === false && isEvidence(span);
+      if (spans.some(isNews)) this.#attempt.spoil('harness', LATE);
+      return;
+    }
+    const before = known.size;
+    for (const span of spans) if (!known.has(span.spanId)) known.set(span.spanId, span);
+    const chunks = new Map<string, LogEvent[]>();
+    for (const log of logs) chunks.set(log.spanId, [...(chunks.get(log.spanId) ?? []), log]);
+    for (const [spanId, events] of chunks) this.#logs.set(spanId, [...(this.#logs.get(spanId) ?? []), { events }]);
+    if (known.size === before && logs.length === 0) return;
+    this.#lastArrival = this.#around.clock.now();
+    this.#reconsider?.();
+  }
+
+  /** Ends any wait. The promise of `settled` then rejects. */
+  abandon(): void {
+    this.#release();
+    this.#reconsider?.();
+  }
+
+  settled(answer: string | null): Promise<Observation> {
+    const { clock } = this.#around;
+    const answeredAt = clock.now();
+    return new Promise((resolve, reject) => {
+      this.#reconsider = () => {
+        this.#cancelWait?.();
+        if (!this.#spans) return reject(new Error('The wait for spans was called off.'));
+        const spans = Array.from(this.#spans.values(), (span) => withLogs(span, this.#logs.get(span.spanId)));
+        const shape = shapeOf(spans, answer);
+        const waitMs = this.#dueAt(shape, answeredAt) - clock.now();
+        if (waitMs > 0) this.#cancelWait = clock.after(waitMs, () => this.#reconsider?.());
+        else resolve(this.#conclude(spans, shape, answer));
+      };
+      this.#reconsider();
+    });
+  }
+
+  #dueAt(shape: Shape, answeredAt: number): number {
+    const { settleMs, hasWorked } = this.#around;
+    const latest = answeredAt + settleMs + PATIENCE_MS;
+    if (shape === 'whole') return answeredAt;
+    if (shape === 'broken' || (shape === 'empty' && hasWorked())) return latest;
+    // Spans that were here before the answer were flushed, and not sent by a timer that may fire again.
+    const isFlushed = shape === 'closed' && this.#lastArrival <= answeredAt;
+    const quietMs = Math.min(QUIET_MS, settleMs);
+    return Math.min(latest, Math.max(answeredAt + (isFlushed ? quietMs : settleMs), this.#lastArrival + quietMs));
+  }
+
+  #conclude(spans: Span[], shape: Shape, answer: string | null): Observation {
+    this.#release();
+    this.#reconsider = undefined;
+    const isFlowing =
+      shape !== 'whole' && this.#around.clock.now() - this.#lastArrival < Math.min(QUIET_MS, this.#around.settleMs);
+    const completeness = shape === 'whole' ? 'exact' : shape === 'broken' || isFlowing ? 'partial' : 'settled';
+    if (completeness !== 'partial' && shape !== 'empty') this.#scored = spans.map(({ spanId }) => spanId);
+    const seen = observe(this.#attempt, spans, answer, completeness);
+    return spans.length === 1 ? { ...seen, advice: this.#around.advice() } : seen;
+  }
+
+  #release(): void {
+    this.#spans = undefined;
+    this.#logs.clear();
+  }
+}

@@ -1,0 +1,77 @@
+import { AaaError, messageOf } from '../../../core/errors.js';
+import { StatusCode } from '../../../core/span.js';
+import { randomId } from '../../../engine/run-trace.js';
+import { shortened } from '../../reports/wording.js';
+import { toJson } from '../../result.js';
+import { caseSpan, EVAL_ENTRY, observe } from '../case-run.js';
+import type { HttpSettings } from '../http.js';
+import type { Attempt, Observation, OpenTarget, Pending, TargetSettings } from '../target.js';
+import { answerIn, bodyOf } from './payloads.js';
+import { openReceiver, type Receiver } from './receiver.js';
+
+/** These come from a proxy or a limiter, or say that the request is wrong, so the agent never ran. */
+function isAgentFailure(status: number): boolean {
+  return status >= 500 && status !== 502 && status !== 503;
+}
+
+interface Reply {
+  status: number;
+  type: string;
+  text: string;
+}
+
+async function send(http: HttpSettings, body: unknown, traceparent: string, signal: AbortSignal): Promise<Reply> {
+  const headers = new Headers({ 'content-type': typeof body === 'string' ? 'text/plain' : 'application/json' });
+  for (const [name, value] of Object.entries(http.headers)) headers.set(name, value);
+  headers.set('traceparent', traceparent);
+  headers.append('tracestate', EVAL_ENTRY);
+  const isText = typeof body === 'string' && !/json/i.test(headers.get('content-type') ?? '');
+  const request = { method: http.method, headers, body: isText ? body : toJson(body), signal };
+  try {
+    // A redirect would take the headers, and the case, to a place that nobody named.
+    const response = await fetch(http.url, { ...request, redirect: 'manual' });
+    return { status: response.status, type: response.headers.get('content-type') ?? '', text: await response.text() };
+  } catch (error) {
+    signal.throwIfAborted();
+    const { cause = error } = error as Error;
+    const why = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
+    const message = `${placeOf(http)} gave no reply: ${why}. Check that the agent is running there.`;
+    throw new AaaError('target_unreachable', { message, cause });
+  }
+}
+
+/** Without the query, which may hold a key. */
+function placeOf({ url }: HttpSettings): string {
+  const { origin, pathname } = new URL(url);
+  return origin + pathname;
+}
+
+async function perform(
+  http: HttpSettings,
+  suite: TargetSettings,
+  receiver: Receiver | undefined,
+  attempt: Attempt,
+): Promise<Observation | Pending> {
+  const body = await attempt.unlessStopped(() => bodyOf(http.body, attempt));
+  const root = caseSpan(attempt, suite.tenant, { traceId: randomId(16), spanId: randomId(8), traceFlags: 1 });
+  const { traceId, spanId } = root.span;
+  const arrivals = receiver?.expect(root.span, attempt);
+  let answer: string | null = null;
+  try {
+    const { status, type, text } = await send(http, body, `00-${traceId}-${spanId}-01`, attempt.signal);
+    const refusal = `${placeOf(http)} answered ${status}: ${shortened(text, 200)}`;
+    if (isAgentFailure(status)) root.setStatus({ code: StatusCode.error, message: refusal });
+    else if (status >= 300) throw new AaaError('target_refused', { message: refusal });
+    root.end();
+    if (status < 300) answer = await attempt.unlessStopped(() => suite.extract(answerIn(text, type, http.answer)));
+  } catch (error) {
+    arrivals?.abandon();
+    throw error;
+  }
+  return arrivals ? { later: arrivals.settled(answer) } : observe(attempt, [root.span], answer, 'settled');
+}
+
+export async function openHttp(http: HttpSettings, suite: TargetSettings): Promise<OpenTarget> {
+  const receiver = http.receiver ? await openReceiver(http.receiver, suite) : undefined;
+  return { perform: (attempt) => perform(http, suite, receiver, attempt), close: () => receiver?.close() };
+}

@@ -1,0 +1,67 @@
+// What the spans that have come so far say about those that have not.
+import { type Span, SpanKind } from '../../../core/span.js';
+import { countOf, meetsCount } from '../../../traces/assembly/counted.js';
+import { roleOf } from '../../../traces/dialects/index.js';
+import { runOf } from '../case-run.js';
+
+/**
+ * `whole`: nothing more can come. `closed`: the span that ended last is here, and exporters keep order. `open`: more
+ * may come. `broken`: more must come. `empty`: nothing about AI has come.
+ */
+export type Shape = 'whole' | 'closed' | 'open' | 'broken' | 'empty';
+
+/** Another run could hardly hide in so little of the request's time. */
+const OVERHEAD_NS = 250_000_000n;
+
+/** `spans` begins with the case's span. */
+export function shapeOf(spans: readonly Span[], answer: string | null): Shape {
+  const [root, ...received] = spans as [Span, ...Span[]];
+  const byId = new Map(spans.map((span) => [span.spanId, span]));
+  const children = new Map<Span | undefined, Span[]>();
+  for (const span of received) {
+    const parent = byId.get(span.parentSpanId ?? root.spanId);
+    const siblings = children.get(parent) ?? [];
+    children.set(parent, siblings);
+    siblings.push(span);
+  }
+  if (children.has(undefined)) return 'broken';
+
+  const below = (top: Span, goesOn: (span: Span) => boolean): Span[] => {
+    const found = new Set([top]);
+    for (const span of found) if (goesOn(span)) for (const child of children.get(span) ?? []) found.add(child);
+    return [...found];
+  };
+  const isOther = (span: Span): boolean => roleOf(span) === 'other';
+  const outermost = below(root, isOther).filter((span) => !isOther(span));
+  if (outermost.length === 0) return 'empty';
+  for (const span of received) {
+    const count = countOf({ span });
+    if (
+      count &&
+      !meetsCount(
+        below(span, () => true).map((member) => ({ span: member })),
+        count,
+      )
+    )
+      return 'broken';
+  }
+
+  // The service it called sends its spans in its own time. A model's own request brings none.
+  const callsOut = (span: Span): boolean =>
+    (span.kind === SpanKind.client || span.kind === SpanKind.producer) &&
+    isOther(span) &&
+    !children.has(span) &&
+    roleOf(byId.get(span.parentSpanId ?? '') ?? root) !== 'model';
+  if (received.some(callsOut)) return 'open';
+
+  const recorded = runOf(spans, 'settled').answer;
+  const hasLast =
+    children.get(root)?.some(({ kind }) => kind === SpanKind.server) || (answer !== null && recorded === answer);
+  if (!outermost.every((span) => countOf({ span }))) {
+    // Without its content, the run may be waiting for log records.
+    return hasLast && recorded !== null ? 'closed' : 'open';
+  }
+  if (hasLast) return 'whole';
+  const lengthOf = ({ startNs, endNs }: Span): bigint => endNs - startNs;
+  return outermost.some((span) => lengthOf(root) - lengthOf(span) < OVERHEAD_NS) ? 'closed' : 'open';
+}

@@ -1,0 +1,123 @@
+// Targets that run in this process: functions, and agents of the engine.
+import * as otel from '@opentelemetry/api';
+import { AaaAttribute } from '../../core/attributes.js';
+import { sleep } from '../../core/clock.js';
+import { messageOf } from '../../core/errors.js';
+import type { Span } from '../../core/span.js';
+import type { Agent } from '../../engine/agent.js';
+import { Engine } from '../../engine/engine.js';
+import { randomId } from '../../engine/run-trace.js';
+import { asError, errorType } from '../../engine/stop.js';
+import { recordings } from './capture/listen.js';
+import type { RecordedSpan } from './capture/recorded-span.js';
+import { Recording } from './capture/recording.js';
+import { caseScope } from './capture/scope.js';
+import { applicationTracer, startListening } from './capture/tap.js';
+import { CASE_SPAN_NAME, caseAttributes, caseSpan, EVAL_ENTRY, observe } from './case-run.js';
+import type { Attempt, Observation, Pending, Target, TargetContext, TargetFunction, TargetSettings } from './target.js';
+
+/** How long spans that are still open when the target returns get to end. */
+const OPEN_SPAN_WAIT_MS = 5000;
+
+const EVAL_STATE = otel.createTraceState(EVAL_ENTRY);
+
+/** The case's span, and its twin in the application's provider, whose sampler decides what is exported as ever. */
+function startCaseSpan(attempt: Attempt, tenant: string | undefined): [own: RecordedSpan, exported?: otel.Span] {
+  const exported = applicationTracer()?.startSpan(CASE_SPAN_NAME, {
+    root: true,
+    attributes: caseAttributes(attempt, tenant),
+  });
+  const given = exported?.spanContext();
+  const ids = given && otel.isSpanContextValid(given) ? given : undefined;
+  const { traceId = randomId(16), spanId = randomId(8), traceFlags = otel.TraceFlags.SAMPLED } = ids ?? {};
+  const own = caseSpan(attempt, tenant, { traceId, spanId, traceFlags, traceState: EVAL_STATE });
+  const resource = (exported as { resource?: { attributes?: Span['resource'] } } | undefined)?.resource?.attributes;
+  if (resource) own.span.resource = resource;
+  return [own, exported];
+}
+
+type Call = (attempt: Attempt, settings: TargetSettings) => unknown;
+
+async function perform(call: Call, attempt: Attempt, settings: TargetSettings): Promise<Observation | Pending> {
+  const [root, exported] = startCaseSpan(attempt, settings.tenant);
+  const recording = new Recording(attempt);
+  const context = otel.trace.setSpan(otel.context.active(), root);
+  const inCase = <Result>(work: () => Result): Result =>
+    caseScope.run({ recording, context }, () =>
+      otel.context.active() === context ? work() : otel.context.with(context, work),
+    );
+  recordings.set(root.span.traceId, recording);
+
+  let answer: string | null = null;
+  let hasReturned = false;
+  try {
+    const output = await attempt.unlessStopped(() => inCase(() => call(attempt, settings)));
+    hasReturned = true;
+    // A streamed reply is made as it is read, so reading it belongs to the run.
+    const extracted = output === NO_OUTPUT ? null : inCase(() => settings.extract(output));
+    hasReturned = false;
+    answer = typeof extracted === 'object' && extracted ? await attempt.unlessStopped(() => extracted) : extracted;
+  } catch (thrown) {
+    if (hasReturned) attempt.spoil('harness', `The answer could not be read: ${messageOf(thrown)}`);
+    const type = errorType(asError(thrown));
+    root
+      .setAttribute('error.type', type)
+      .setStatus({ code: otel.SpanStatusCode.ERROR, message: messageOf(thrown) || type });
+    exported?.setStatus({ code: otel.SpanStatusCode.ERROR, message: type });
+  }
+  root.end();
+  exported?.end();
+
+  const finish = (): Observation => {
+    recordings.delete(root.span.traceId);
+    const { spans, isWhole } = recording.close(root.span);
+    return observe(attempt, spans, answer, isWhole ? 'exact' : 'partial');
+  };
+  if (recording.isIdle) return finish();
+  return { later: idle(recording, settings).then(finish) };
+}
+
+/** Work may go on from one span to the next with a gap of a few promises, so it must be idle for a whole turn. */
+function idle(recording: Recording, { clock, signal }: TargetSettings): Promise<void> {
+  const done = new AbortController();
+  const stop = (): void => done.abort();
+  recording.whenIdle(() => setImmediate(() => recording.isIdle && stop()));
+  signal.addEventListener('abort', stop);
+  const waitMs = signal.aborted || recording.attempt.signal.aborted ? 0 : OPEN_SPAN_WAIT_MS;
+  return sleep(clock, waitMs, done.signal).then(() => signal.removeEventListener('abort', stop));
+}
+
+function inProcess(identity: unknown, enforcesBudget: boolean, call: Call): Target {
+  return {
+    identity,
+    enforcesBudget,
+    async open(settings) {
+      return { perform: (attempt) => perform(call, attempt, settings), close: startListening() };
+    },
+  };
+}
+
+export function functionTarget(target: TargetFunction): Target {
+  return inProcess(target, false, (attempt) => {
+    const context: TargetContext = {
+      case: attempt.case,
+      repeat: attempt.repeat,
+      get signal() {
+        return attempt.signal;
+      },
+    };
+    return target(attempt.input, context);
+  });
+}
+
+/** What an agent gave that did not succeed. Its spans say why. */
+const NO_OUTPUT = Symbol('no output');
+
+export function agentTarget(agent: Agent): Target {
+  const ownEngine = new Engine();
+  return inProcess([agent.name, agent.version, agent.run], true, async (attempt, { engine = ownEngine, budget }) => {
+    const metadata = { [AaaAttribute.evalMark]: true, aaa_case: attempt.case.id, aaa_repeat: attempt.repeat };
+    const { outcome, output } = await engine.run(agent, attempt.input, { budget, metadata, signal: attempt.signal });
+    return outcome === 'success' ? output : NO_OUTPUT;
+  });
+}
