@@ -68,6 +68,23 @@ reading(program.command('score'))
   .option('--min-pass-rate <share>', 'exit 1 if fewer runs than this pass every metric', share)
   .action(lazily(async () => (await import('./score.js')).scoreCommand));
 
+const dataset = program.command('dataset').description('work with files of cases');
+
+dataset
+  .command('show')
+  .description('print the cases of a file as they were read')
+  .argument('<file>', 'a JSONL, JSON, YAML, CSV or TSV file')
+  .option('--id <column>', 'the column or key that holds the id')
+  .option('--input <column>', 'the one that holds the input')
+  .option('--expected <column>', 'the one that holds the expected value')
+  .option('--tags <column>', 'the one that holds the tags')
+  .option('--metadata <column>', 'the one that holds the metadata')
+  .option('--format <format>', "jsonl, json, yaml, csv or tsv (default: by the file's ending)")
+  .option('--delimiter <text>', "between a table's cells (default: as in its header)")
+  .option('--encoding <name>', 'such as windows-1252 or utf-16le (default: utf-8)')
+  .option('--json', 'print one JSON object per line')
+  .action(lazily(async () => (await import('./dataset.js')).datasetShowCommand));
+
 program
   .command('schema')
   .description('print the JSON Schema of aaa.yaml, for editors')
