@@ -54,6 +54,7 @@ program
   .option('--host <address>', 'the address to listen on; any but loopback needs a token', '127.0.0.1')
   .option('--data <dir>', 'the folder for the log and the stored runs', '.aaa')
   .addOption(new Option('--memory', 'keep the log in memory and store nothing').conflicts('data'))
+  .option('--kafka <brokers>', 'keep the log on Kafka, such as kafka-1:9092,kafka-2:9092')
   .option('--roles <list>', 'the stages to run, of ingest,assemble,store,evaluate,export (default: all)')
   .action(lazily(async () => (await import('./serve.js')).serveCommand));
 

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { configFileOf, loadConfig } from '../pipeline/config/load.js';
 import { sinksOf } from '../pipeline/config/sinks.js';
+import { parseBrokers } from '../pipeline/log/kafka/options.js';
 import { parseRoles, ROLES } from '../server/roles.js';
 import { serve } from '../server/serve.js';
 import { note, stopRequest } from './output.js';
@@ -11,6 +12,7 @@ interface ServeFlags {
   host: string;
   data: string;
   memory?: boolean;
+  kafka?: string;
   roles?: string;
 }
 
@@ -20,14 +22,18 @@ export async function serveCommand(flags: ServeFlags): Promise<void> {
   const config = await loadConfig(file);
   config.token ??= process.env.AAA_TOKEN?.trim() || undefined;
   const roles = flags.roles === undefined ? ROLES : parseRoles(flags.roles);
-  const dataFolder = flags.memory ? null : resolve(flags.data);
+  if (flags.kafka !== undefined) config.kafka.brokers = parseBrokers(flags.kafka);
+  const { brokers } = config.kafka;
+  // On Kafka, only the store has anything to keep on disk.
+  const dataFolder = flags.memory || (brokers && !roles.includes('store')) ? null : resolve(flags.data);
   const warn = (message: string): void => note(`${new Date().toISOString()} ${message}`);
 
   const server = await serve({ config, roles, dataFolder, host: flags.host, port: flags.port, warn });
   const listed = (names: readonly (string | undefined)[]): string => names.join(', ') || 'none';
   note(`aaa is listening on ${server.url} (OTLP at /v1/traces and /v1/logs, status at /api/status)`);
   note(`  config  ${file ?? 'none, so the default checks apply'}`);
-  note(`  data    ${dataFolder ?? 'in memory, lost when the server stops'}`);
+  if (brokers) note(`  kafka   ${brokers.join(',')}, in the topics ${config.kafka.prefix}.*`);
+  if (dataFolder || !brokers) note(`  data    ${dataFolder ?? 'in memory, lost when the server stops'}`);
   note(`  groups  ${listed(config.evaluators.map(({ group }) => group))}`);
   note(`  sinks   ${listed(sinksOf(config).map(({ name }) => name))}`);
   if (roles !== ROLES) note(`  roles   ${listed(roles)}`);

@@ -1,5 +1,7 @@
 import type { AaaError } from '../core/errors.js';
 import type { Log } from '../pipeline/log/log.js';
+import type { SourceStatus } from '../pipeline/source/kafka-source.js';
+import type { Ingest } from '../pipeline/stages/ingest.js';
 
 /** A log, and what a server must do differently for its kind. */
 export interface Backend {
@@ -8,5 +10,9 @@ export interface Backend {
   prepare(): Promise<void>;
   /** Why ingest should refuse more right now, or null. */
   pressure(): AaaError | null;
+  /** Until `signal` aborts, gives ingest the telemetry that waits elsewhere than at the receiver. */
+  feed?(ingest: Ingest, signal: AbortSignal): Promise<void>;
+  /** How far that has come, for each place it waits in. */
+  sources?(): Promise<Record<string, SourceStatus>>;
   close(): Promise<void>;
 }

@@ -3,6 +3,7 @@ import { systemClock } from '../core/clock.js';
 import { AaaError } from '../core/errors.js';
 import type { Config } from '../pipeline/config/schema.js';
 import { otlpHandler } from '../pipeline/receiver/otlp-http.js';
+import type { SourceStatus } from '../pipeline/source/kafka-source.js';
 import { Ingest, type IngestCounts } from '../pipeline/stages/ingest.js';
 import { caughtUp, type PipelineStatus, pipelineStatus } from '../pipeline/status.js';
 import { addressOf, isLoopback, leadsTo, urlOf } from './addresses.js';
@@ -24,6 +25,8 @@ export interface ServeOptions extends StageSettings {
 export interface ServerStatus extends PipelineStatus {
   /** Since this process started. `refused` counts requests. */
   ingest: IngestCounts & { refused: number };
+  /** On Kafka, the Collector's topics. */
+  sources?: Record<string, SourceStatus>;
 }
 
 export interface RunningServer {
@@ -41,7 +44,9 @@ export async function serve({ host, port, warn, ...settings }: ServeOptions): Pr
   const address = await addressOf(host);
   checkToken(config, address);
 
-  const backend = await embeddedBackend(settings, warn);
+  const backend = config.kafka.brokers
+    ? await (await import('./kafka.js')).kafkaBackend(settings, config.kafka.brokers, warn)
+    : await embeddedBackend(settings, warn);
   const context = { log: backend.log, clock: systemClock, warn };
   const stopped = new Set<string>();
   const onHealth = (group: string, problem: string | null): void =>
@@ -58,10 +63,16 @@ export async function serve({ host, port, warn, ...settings }: ServeOptions): Pr
   const ingest = new Ingest(context, backend.pressure);
   const ingests = roles.includes('ingest');
   let refused = 0;
-  const status = async (): Promise<ServerStatus> => ({
-    ingest: { ...ingest.counts, refused },
-    ...(await pipelineStatus(backend.log)),
-  });
+  async function status(): Promise<ServerStatus> {
+    // Upstream first, so that no record slips between two readings.
+    const sources = await backend.sources?.();
+    const whole = { ingest: { ...ingest.counts, refused }, sources, ...(await pipelineStatus(backend.log)) };
+    for (const { lag, setAside } of Object.values(sources ?? {})) {
+      whole.lag += lag;
+      whole.setAside += setAside;
+    }
+    return whole;
+  }
   const otlp = otlpHandler({
     accept: (signal, request) =>
       stopping.signal.aborted ? Promise.reject(shuttingDown) : ingest.accept(signal, request),
@@ -79,9 +90,10 @@ export async function serve({ host, port, warn, ...settings }: ServeOptions): Pr
   });
 
   let ticking: Promise<void> | undefined;
+  let feeding: Promise<void> | undefined;
   async function stop(drainMs: number): Promise<void> {
     stopping.abort();
-    await Promise.all([closeServer(server, REQUEST_GRACE_MS), ticking]);
+    await Promise.all([closeServer(server, REQUEST_GRACE_MS), ticking, feeding]);
     if (drainMs > 0) await caughtUp(context, drainMs).catch(() => {});
     await stages.stop().finally(() => backend.close());
   }
@@ -98,6 +110,7 @@ export async function serve({ host, port, warn, ...settings }: ServeOptions): Pr
   }
   stages.run();
   if (ingests) ticking = ingest.tick(Math.min(Math.max(config.assembly.quietMs / 5, 50), 1000), stopping.signal);
+  if (ingests) feeding = backend.feed?.(ingest, stopping.signal).catch(die);
 
   let stopOnce: Promise<void> | undefined;
   const runsAll = ROLES.every((role) => roles.includes(role));

@@ -3,6 +3,7 @@ import { MiB } from '../../core/bytes.js';
 import { duration } from '../../core/duration.js';
 import { metricSpec } from '../../metrics/registry.js';
 import { type AssemblyOptions, DEFAULT_ASSEMBLY } from '../../traces/assembly/options.js';
+import { kafkaSection } from '../log/kafka/options.js';
 import { jsonlSinkOptions } from '../sinks/jsonl.js';
 import { otlpSinkOptions } from '../sinks/otlp.js';
 import { groupSettings, oneOrMore } from './selection.js';
@@ -92,6 +93,7 @@ export const configSchema = z.strictObject({
   assembly: optional(assembly, {}),
   redaction: optional(redaction, {}),
   limits: optional(limits, {}),
+  kafka: optional(kafkaSection, {}),
   /** What senders must present as a bearer token. */
   token: z.string().trim().min(1).optional(),
 });

@@ -29,6 +29,7 @@ export class KafkaClaim implements Claim {
   readonly #key: string;
   #state: StateParts | undefined;
   #writes: Promise<unknown> = Promise.resolve();
+  #failure: unknown;
   #released = false;
 
   private constructor(
@@ -53,6 +54,8 @@ export class KafkaClaim implements Claim {
     } finally {
       await claim.#release();
     }
+    // The work saw only that its claim had ended.
+    if (claim.#failure !== undefined) throw claim.#failure;
   }
 
   readonly append = (topic: Topic, records: readonly NewRecord[]): Promise<void> =>
@@ -77,7 +80,10 @@ export class KafkaClaim implements Claim {
       return Promise.reject(new AaaError('claim_lost', { message, retryable: true }));
     }
     const written = this.#writes.then(write);
-    this.#writes = written.catch(() => this.#ending.abort());
+    this.#writes = written.catch((error) => {
+      this.#failure ??= error;
+      this.#ending.abort();
+    });
     return written;
   }
 

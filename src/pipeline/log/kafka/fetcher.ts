@@ -120,9 +120,7 @@ function batchEnd(batches: Buffer, start: number): number {
 }
 
 /** A batch that cannot be decoded comes back as one message of its raw bytes, for a stage to set aside. */
-async function decodeBatches(shared: Buffer, from: number): Promise<Pick<Fetched, 'messages' | 'next'>> {
-  // Messages are views of this, and passing a view to another thread copies all that is behind it.
-  const batches = Buffer.from(shared);
+async function decodeBatches(batches: Buffer, from: number): Promise<Pick<Fetched, 'messages' | 'next'>> {
   const messages: Message[] = [];
   let next = from;
   for (let at = 0, end = batchEnd(batches, 0); end <= batches.length; at = end, end = batchEnd(batches, at)) {

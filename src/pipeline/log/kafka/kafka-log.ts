@@ -16,6 +16,7 @@ import { deadlineAfter, Fetcher } from './fetcher.js';
 import { Ledger, savedEntry } from './ledger.js';
 import { Member, type Share } from './member.js';
 import type { KafkaOptions } from './options.js';
+import type { Broker } from './protocol.js';
 import { readRecords, writeRecords } from './records.js';
 import { CHECKPOINTS, ensureTopics, topicName } from './topics.js';
 import { newProducer, Writer } from './writer.js';
@@ -75,13 +76,24 @@ export class KafkaLog implements Log {
 
   join(topic: Topic, group: string, work: (claim: Claim) => Promise<void>, signal: AbortSignal): Promise<void> {
     const { cluster, fetcher, options } = this;
-    const name = topicName(options, topic);
     const hold = (share: Share): Promise<void> => {
       const ledger = this.#ledgers[share.partition] as Ledger;
       return KafkaClaim.hold({ cluster, fetcher, options, ledger, topic, group }, share, work);
     };
-    const consumerGroup = { id: `${name}.${group}`, topic: name, sessionTimeout: options.sessionTimeout };
+    const { sessionTimeout } = options;
+    const consumerGroup = { id: this.#groupId(topic, group), topic: topicName(options, topic), sessionTimeout };
     return new Member(cluster, consumerGroup, hold).run(signal);
+  }
+
+  /** A group is gone once it has been deleted, or has been empty for as long as the broker keeps offsets. */
+  async groupState(topic: Topic, group: string): Promise<'running' | 'empty' | 'gone'> {
+    const id = this.#groupId(topic, group);
+    const describe = (broker: Broker): ReturnType<Broker['describeGroups']> =>
+      broker.describeGroups({ groupIds: [id] });
+    const { groups } = await this.cluster.retry(() => this.cluster.askCoordinator(id, describe), APPEND_PATIENCE_MS);
+    const state = groups[0]?.state;
+    if (state === 'Dead') return 'gone';
+    return state === 'Empty' ? 'empty' : 'running';
   }
 
   async createGroup(topic: Topic, group: string, checkpoints: readonly Checkpoint[]): Promise<void> {
@@ -102,6 +114,10 @@ export class KafkaLog implements Log {
 
   async close(): Promise<void> {
     this.cluster.close();
+  }
+
+  #groupId(topic: Topic, group: string): string {
+    return `${topicName(this.options, topic)}.${group}`;
   }
 
   async #withWriter(write: (writer: Writer) => Promise<unknown>): Promise<void> {

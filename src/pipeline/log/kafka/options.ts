@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { duration } from '../../../core/duration.js';
+import { AaaError } from '../../../core/errors.js';
 
 const ADDRESS = /^(\[[\da-f:]+\]|[\w.-]+):\d{1,5}$/i;
 
@@ -7,6 +8,14 @@ const brokers = z
   .union([z.string(), z.array(z.string())])
   .transform((list) => [list].flat().flatMap((entry) => entry.split(',').map((address) => address.trim())))
   .pipe(z.array(z.string().regex(ADDRESS, 'expected HOST:PORT, such as kafka:9092')).min(1));
+
+/** The value of --kafka. */
+export function parseBrokers(list: string): string[] {
+  const { data } = brokers.safeParse(list);
+  if (data) return data;
+  const message = '--kafka takes HOST:PORT, or several with commas between, such as kafka-1:9092,kafka-2:9092.';
+  throw new AaaError('invalid_brokers', { message });
+}
 
 const topicName = z.string().regex(/^[\w.-]{1,200}$/, 'expected letters, digits, dots, dashes and underscores');
 

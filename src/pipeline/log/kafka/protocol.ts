@@ -94,6 +94,7 @@ export interface Broker {
     generationId: number;
     groupAssignment: { memberId: string; memberAssignment: Buffer }[];
   }): Promise<{ memberAssignment: Buffer }>;
+  describeGroups(request: { groupIds: string[] }): Promise<{ groups: { state: string }[] }>;
   heartbeat(request: Membership): Promise<unknown>;
   leaveGroup(request: { groupId: string; memberId: string }): Promise<unknown>;
   offsetCommit(request: Membership & { topics: ByTopic<GroupOffset> }): Promise<unknown>;

@@ -1,0 +1,12 @@
+evaluators:
+  - group: checks
+    metrics:
+      - outcomeIs: { outcome: success }
+      - noToolErrors
+      - noRepeatedToolCalls
+      - budgeted: { steps: 10 }
+
+sinks:
+  # The Collector passes scores on to Jaeger, and keeps them out of Kafka.
+  - otlp:
+      endpoint: ${env:COLLECTOR_URL}

@@ -1,0 +1,145 @@
+import { unlessAborted } from '../../core/abort.js';
+import { sleep } from '../../core/clock.js';
+import { AaaError, messageOf } from '../../core/errors.js';
+import { jsonBytesToProtobuf } from '../../traces/otlp/json.js';
+import type { Signal } from '../../traces/otlp/wire.js';
+import { ForeignTopic } from '../log/kafka/foreign-topic.js';
+import type { KafkaLog } from '../log/kafka/kafka-log.js';
+import type { Share } from '../log/kafka/member.js';
+import type { Message } from '../log/kafka/protocol.js';
+import { type NewRecord, Topic } from '../log/log.js';
+import { encodeSetAside } from '../records.js';
+import type { Ingest } from '../stages/ingest.js';
+import type { StageContext } from '../stages/stage.js';
+import { LagWatch } from './lag-watch.js';
+
+const SAMPLE_EVERY_MS = 1000;
+const SAMPLES_PER_METADATA = 30;
+const RETRY_AFTER_MS = 1000;
+const OPENING_BRACE = 0x7b;
+
+type Context = Pick<StageContext, 'clock' | 'warn'> & { log: KafkaLog };
+
+export interface SourceStatus {
+  lag: number;
+  setAside: number;
+}
+
+/** Feeds ingest from a topic that a Collector writes. Records are passed on at least once; the assembler drops repeats. */
+export class KafkaSource {
+  readonly topic: ForeignTopic;
+
+  constructor(
+    private readonly context: Context,
+    private readonly signal: Signal,
+    name: string,
+  ) {
+    this.topic = new ForeignTopic(context.log, name);
+  }
+
+  /** For all workers together. The count of records set aside travels with the offsets, so it is exact. */
+  status(): Promise<SourceStatus> {
+    const { cluster } = this.context.log;
+    return cluster.retry(async () => {
+      const status = { lag: 0, setAside: 0 };
+      if ((await cluster.partitionCount(this.topic.name)) === 0) return status;
+      const committed = await this.topic.committed();
+      const bounds = await cluster.bounds(this.topic.name);
+      for (const { partition, offset, metadata } of committed) {
+        const { start = 0, end = 0 } = bounds[partition] ?? {};
+        status.lag += Math.max(0, end - Math.max(start, offset));
+        status.setAside += setAsideIn(metadata);
+      }
+      return status;
+    });
+  }
+
+  /** Runs until `stop` aborts. The assembler's clock is held while any worker trails by `toleranceMs`. */
+  async run(ingest: Ingest, toleranceMs: number, stop: AbortSignal): Promise<void> {
+    const { clock } = this.context;
+    const watch = new LagWatch(toleranceMs, clock.now());
+    // On a timer of its own, because a sample can hang.
+    const hold = async (): Promise<void> => {
+      for (; !stop.aborted; await sleep(clock, SAMPLE_EVERY_MS / 2, stop)) {
+        if (watch.isLagging(clock.now())) ingest.hold();
+      }
+    };
+    await Promise.all([this.#stayJoined(ingest, stop), this.#sample(watch, stop), hold()]);
+  }
+
+  async #stayJoined(ingest: Ingest, stop: AbortSignal): Promise<void> {
+    while (!stop.aborted) {
+      try {
+        await this.topic.join((share) => this.#consume(ingest, share), stop);
+      } catch (error) {
+        this.context.warn(`Reading ${this.topic.name} stopped, and starts again: ${messageOf(error)}`);
+        await sleep(this.context.clock, 10 * RETRY_AFTER_MS, stop);
+      }
+    }
+  }
+
+  async #sample(watch: LagWatch, stop: AbortSignal): Promise<void> {
+    const { clock, log } = this.context;
+    const sample = async (count: number): Promise<void> => {
+      // Partitions that are added show in the metadata, and the members rebalance on seeing them.
+      if (count % SAMPLES_PER_METADATA === 0) await log.cluster.partitionCount(this.topic.name);
+      const ends = await log.cluster.ends(this.topic.name);
+      const reached = (await this.topic.committed()).map(({ offset }) => Math.max(0, offset));
+      watch.sample(clock.now(), reached, ends);
+    };
+    for (let count = 0; !stop.aborted; count++) {
+      const sampled = log.cluster.retry(() => sample(count), 0).catch(() => watch.unreachable());
+      await unlessAborted(sampled, stop);
+      await sleep(clock, SAMPLE_EVERY_MS, stop);
+    }
+  }
+
+  async #consume(ingest: Ingest, share: Share): Promise<void> {
+    const { clock, log } = this.context;
+    const { partition, signal } = share;
+    const committed = (await log.cluster.retry(() => this.topic.committed(), signal))[partition];
+    let offset = Math.max(0, committed?.offset ?? 0);
+    let setAside = setAsideIn(committed?.metadata);
+    while (!signal.aborted) {
+      const fetched = await unlessAborted(this.topic.read(share, offset), signal);
+      if (fetched === undefined || fetched.next === offset) continue;
+      try {
+        setAside += await this.#pass(ingest, fetched.messages);
+      } catch (error) {
+        if (!(error instanceof AaaError && error.retryable)) throw error;
+        await sleep(clock, RETRY_AFTER_MS, signal);
+        continue;
+      }
+      offset = fetched.next;
+      share.reach(offset, `setAside=${setAside}`);
+    }
+  }
+
+  /** Resolves, once all the messages are durable somewhere, to how many of them were set aside. */
+  async #pass(ingest: Ingest, messages: readonly Message[]): Promise<number> {
+    const unusable: NewRecord[] = [];
+    let reason = '';
+    const accept = async ({ key, value, offset }: Message): Promise<void> => {
+      if (value === null) return;
+      try {
+        // No protobuf request can begin with this byte.
+        await ingest.accept(this.signal, value[0] === OPENING_BRACE ? jsonBytesToProtobuf(this.signal, value) : value);
+      } catch (error) {
+        if (error instanceof AaaError && error.retryable) throw error;
+        reason = messageOf(error);
+        const note = { topic: this.topic.name, group: 'ingest', offset, reason };
+        // Another program's key can be of any size.
+        unusable.push(encodeSetAside(note, { key: key.slice(0, 64), value }));
+      }
+    };
+    await Promise.all(messages.map(accept));
+    if (unusable.length === 0) return 0;
+    await this.context.log.append(Topic.setAside, unusable);
+    this.context.warn(`ingest set aside ${unusable.length} record(s) of ${this.topic.name}. ${reason}`);
+    return unusable.length;
+  }
+}
+
+function setAsideIn(metadata: string | undefined): number {
+  return Number(metadata?.match(/^setAside=(\d+)$/)?.[1] ?? 0);
+}

@@ -1,0 +1,69 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { systemClock } from '../core/clock.js';
+import type { Config } from '../pipeline/config/schema.js';
+import { createGroups } from '../pipeline/groups.js';
+import { KafkaLog } from '../pipeline/log/kafka/kafka-log.js';
+import type { KafkaOptions } from '../pipeline/log/kafka/options.js';
+import { KafkaSource } from '../pipeline/source/kafka-source.js';
+import type { Backend } from './backend.js';
+import { SharedLog } from './shared-log.js';
+import { groupPlan, type StageSettings } from './stages.js';
+
+const MIN_TOLERANCE_MS = 1000;
+
+/** The log on Kafka, with the Collector's topics as a second way in. */
+export async function kafkaBackend(
+  settings: StageSettings,
+  brokers: string[],
+  warn: (message: string) => void,
+): Promise<Backend> {
+  const { config, roles, dataFolder } = settings;
+  const storeId = dataFolder === null ? null : storeIdOf(dataFolder);
+  const options = withPaths({ ...config.kafka, brokers }, config);
+  const kafka = await KafkaLog.open(options, warn);
+  const plan = groupPlan(settings);
+  const log = new SharedLog(kafka, plan, storeId);
+
+  const context = { log: kafka, clock: systemClock, warn };
+  const { spans = false, logs = false, from = undefined } = options.source || {};
+  const sources = [
+    ...(spans ? [new KafkaSource(context, 'traces', spans)] : []),
+    ...(logs ? [new KafkaSource(context, 'logs', logs)] : []),
+  ];
+  const wantsHistory = config.evaluators.some((evaluator) => evaluator.from === 'earliest');
+  const toleranceMs = Math.max(MIN_TOLERANCE_MS, config.assembly.quietMs / 5);
+
+  return {
+    log,
+    async prepare() {
+      await createGroups(log, plan, await log.retired());
+      if (!roles.includes('ingest')) return;
+      for (const { topic } of sources) await topic.prepare(from ?? (wantsHistory ? 'earliest' : 'latest'));
+    },
+    // Kafka is the buffer, and its retention bounds it.
+    pressure: () => null,
+    async feed(ingest, signal) {
+      await Promise.all(sources.map((source) => source.run(ingest, toleranceMs, signal)));
+    },
+    async sources() {
+      return Object.fromEntries(await Promise.all(sources.map(async (each) => [each.topic.name, await each.status()])));
+    },
+    close: () => kafka.close(),
+  };
+}
+
+function withPaths(options: KafkaOptions, { baseDir }: Config): KafkaOptions {
+  if (typeof options.tls === 'boolean') return options;
+  const tls = Object.fromEntries(Object.entries(options.tls).map(([key, path]) => [key, resolve(baseDir, path)]));
+  return { ...options, tls };
+}
+
+/** Names the data folder for as long as it exists. */
+function storeIdOf(dataFolder: string): string {
+  const file = join(dataFolder, 'store-id');
+  mkdirSync(dataFolder, { recursive: true, mode: 0o700 });
+  if (!existsSync(file)) writeFileSync(file, randomBytes(6).toString('hex'));
+  return readFileSync(file, 'utf8').trim();
+}

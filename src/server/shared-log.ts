@@ -1,0 +1,73 @@
+import { type GroupPlan, STORE_GROUP } from '../pipeline/groups.js';
+import type { KafkaLog } from '../pipeline/log/kafka/kafka-log.js';
+import { type GroupCheckpoint, groupKey, type Log } from '../pipeline/log/log.js';
+
+const STORE_PREFIX = `${STORE_GROUP}:`;
+const REMEMBER_STATE_MS = 10_000;
+
+type GroupState = Awaited<ReturnType<KafkaLog['groupState']>>;
+
+/**
+ * One process's view of a log that it shares with others, whose configuration may differ. Each store has a group of its
+ * own, so that it gets every run, and a new volume fills up again. Groups that nobody runs any more are left out.
+ */
+export class SharedLog implements Log {
+  readonly partitions: number;
+  readonly #planned: Set<string>;
+  readonly #states = new Map<string, { state: GroupState; at: number }>();
+
+  constructor(
+    private readonly kafka: KafkaLog,
+    plan: readonly GroupPlan[],
+    private readonly storeId: string | null,
+  ) {
+    this.partitions = kafka.partitions;
+    this.#planned = new Set(plan.map(({ topic, group }) => groupKey({ topic, group: this.#own(group) })));
+  }
+
+  readonly append: Log['append'] = (...args) => this.kafka.append(...args);
+  readonly read: Log['read'] = (...args) => this.kafka.read(...args);
+  readonly bounds: Log['bounds'] = (topic) => this.kafka.bounds(topic);
+  readonly close: Log['close'] = () => this.kafka.close();
+  readonly join: Log['join'] = (topic, group, ...rest) => this.kafka.join(topic, this.#own(group), ...rest);
+  readonly createGroup: Log['createGroup'] = (topic, group, at) => this.kafka.createGroup(topic, this.#own(group), at);
+
+  /** Of the stores, only one is shown: this process's, or else any that runs. */
+  async checkpoints(): Promise<GroupCheckpoint[]> {
+    const shown = await this.#select((state) => state === 'planned' || state === 'running');
+    const isStore = ({ group }: GroupCheckpoint): boolean => group.startsWith(STORE_PREFIX);
+    const store = this.storeId === null ? shown.find(isStore)?.group : this.#own(STORE_GROUP);
+    return shown.flatMap((each) => {
+      if (!isStore(each)) return [each];
+      return each.group === store ? [{ ...each, group: STORE_GROUP }] : [];
+    });
+  }
+
+  /** The groups that are not ours and that Kafka still knows, such as a sink whose endpoint is being corrected. */
+  retired(): Promise<GroupCheckpoint[]> {
+    return this.#select((state) => state === 'running' || state === 'empty');
+  }
+
+  #own(group: string): string {
+    return group === STORE_GROUP ? STORE_PREFIX + this.storeId : group;
+  }
+
+  async #select(wanted: (state: GroupState | 'planned') => boolean): Promise<GroupCheckpoint[]> {
+    const selected: GroupCheckpoint[] = [];
+    for (const checkpoint of await this.kafka.checkpoints()) {
+      if (wanted(this.#planned.has(groupKey(checkpoint)) ? 'planned' : await this.#stateOf(checkpoint))) {
+        selected.push(checkpoint);
+      }
+    }
+    return selected;
+  }
+
+  async #stateOf({ topic, group }: GroupCheckpoint): Promise<GroupState> {
+    let known = this.#states.get(groupKey({ topic, group }));
+    if (known === undefined || Date.now() - known.at > REMEMBER_STATE_MS) {
+      known = { state: await this.kafka.groupState(topic, group), at: Date.now() };
+      this.#states.set(groupKey({ topic, group }), known);
+    }
+    return known.state;
+  }
+}
