@@ -1,6 +1,84 @@
+# The production shape on one machine: agent -> Collector -> Kafka -> evaluators -> Jaeger. See docs/deployment.md.
 name: aaa-eval
 
+include:
+  - deploy/compose/langfuse.yml
+
+x-aaa: &aaa
+  build: { context: ., dockerfile: deploy/Dockerfile }
+  restart: unless-stopped
+  init: true
+  read_only: true
+  tmpfs: [/tmp]
+  stop_grace_period: 45s
+  depends_on:
+    kafka: { condition: service_healthy }
+
 services:
+  agent:
+    <<: *aaa
+    entrypoint: [node, /app/config/agent.mjs]
+    environment:
+      OTEL_EXPORTER_OTLP_ENDPOINT: http://collector:4318
+    volumes: ["./deploy/compose:/app/config:ro"]
+    healthcheck: { disable: true }
+    depends_on:
+      collector: { condition: service_healthy }
+      evaluator: { condition: service_healthy }
+
+  collector:
+    build: collector
+    restart: unless-stopped
+    command: [--config, /etc/otelcol/config.yaml]
+    environment:
+      KAFKA_BROKERS: kafka:19092
+      JAEGER_OTLP_URL: http://jaeger:4318
+    ports: ["127.0.0.1:4317:4317", "127.0.0.1:4318:4318"]
+    volumes:
+      - ./otel-collector-config.yaml:/etc/otelcol/config.yaml:ro
+      - collector:/var/lib/otelcol
+    healthcheck:
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:13133"]
+      interval: 10s
+
+  # Has no volume, so it scales: docker compose up --scale evaluator=3
+  evaluator:
+    <<: *aaa
+    command: [serve, --config, /app/config/aaa.yaml, --kafka, "kafka:19092", --roles, "ingest,assemble,evaluate,export"]
+    environment:
+      COLLECTOR_URL: http://collector:4318
+    volumes: ["./deploy/compose:/app/config:ro"]
+
+  store:
+    <<: *aaa
+    command:
+      [serve, --config, /app/config/aaa.yaml, --kafka, "kafka:19092", --roles, store, --data, /data, --host, 0.0.0.0]
+    environment:
+      COLLECTOR_URL: http://collector:4318
+      AAA_TOKEN: ${AAA_TOKEN:-local}
+    ports: ["127.0.0.1:4319:4318"]
+    volumes: ["./deploy/compose:/app/config:ro", store:/data]
+
+  langfuse-exporter:
+    <<: *aaa
+    profiles: [langfuse]
+    command: [serve, --config, /app/config/aaa-langfuse.yaml, --kafka, "kafka:19092", --roles, export]
+    environment:
+      LANGFUSE_BASE_URL: http://langfuse:3000
+      # pk-lf-local:sk-lf-local in base64
+      LANGFUSE_AUTH: cGstbGYtbG9jYWw6c2stbGYtbG9jYWw=
+    volumes: ["./deploy/compose:/app/config:ro"]
+
+  jaeger:
+    image: jaegertracing/jaeger:2.12.0
+    restart: unless-stopped
+    command: [--config, /etc/jaeger/config.yaml]
+    ports: ["127.0.0.1:16686:16686"]
+    volumes: ["./deploy/jaeger.yaml:/etc/jaeger/config.yaml:ro"]
+    healthcheck:
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:16686/api/v3/services"]
+      interval: 10s
+
   kafka:
     image: apache/kafka:4.4.0
     restart: unless-stopped
@@ -27,4 +105,6 @@ services:
       start_period: 1m
 
 volumes:
+  collector:
   kafka:
+  store:

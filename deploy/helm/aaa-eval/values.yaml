@@ -1,0 +1,63 @@
+image:
+  # Required. Build deploy/Dockerfile and push it to your registry.
+  repository: ""
+  # The chart's appVersion when empty.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# aaa.yaml. kafka.brokers is required. Write secrets as ${env:NAME}, and give them in `secrets`.
+config:
+  kafka:
+    brokers: []
+  evaluators:
+    - group: checks
+      metrics:
+        - outcomeIs: { outcome: success }
+        - noToolErrors
+        - noRepeatedToolCalls
+
+# Files to put beside aaa.yaml, such as metric modules: { tone.ts: "..." }.
+files: {}
+
+secrets:
+  # A Secret whose key AAA_TOKEN is the bearer token. When empty, the chart makes one and keeps it across upgrades.
+  token: ""
+  # Secrets whose keys become environment variables.
+  env: []
+  # A Secret whose keys become files in /etc/aaa/tls, for kafka.tls and a sink's caFile.
+  tls: ""
+
+# One Deployment each. None needs a disk. Replicas beyond the number of partitions are idle, except in ingest.
+workers:
+  ingest:
+    roles: [ingest]
+    replicas: 2
+    resources:
+      requests: { cpu: 250m, memory: 256Mi }
+      limits: { memory: 1Gi }
+  assemble:
+    roles: [assemble]
+    replicas: 2
+    resources:
+      requests: { cpu: 500m, memory: 1Gi }
+      limits: { memory: 4Gi }
+  evaluate:
+    roles: [evaluate, export]
+    replicas: 2
+    resources:
+      requests: { cpu: 250m, memory: 512Mi }
+      limits: { memory: 2Gi }
+
+# Keeps runs and scores, and answers /api/status.
+store:
+  enabled: true
+  size: 50Gi
+  storageClass: ""
+  resources:
+    requests: { cpu: 250m, memory: 256Mi }
+    limits: { memory: 1Gi }
+
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
