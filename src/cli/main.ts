@@ -39,12 +39,56 @@ function reading(command: Command): Command {
     .option('--json', 'print one JSON object per line');
 }
 
+/** A command that holds a report against an earlier one. */
+function comparing(command: Command): Command {
+  return command
+    .option('--tolerance <share>', 'the largest fall in a mean or the pass rate that is let through', share, 0.02)
+    .option('--beyond-noise', 'count a fall only if its 95% interval lies below zero')
+    .option('--markdown <file>', 'write a summary for a pull request')
+    .option('--json', 'print one JSON object per suite');
+}
+
+const repeatable = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
 program
   .command('demo')
   .description('run the whole pipeline on example traffic')
   .option('--once', 'exit when the examples are scored')
   .option('--port <port>', 'the port for OTLP/HTTP (default: any free one)', wholeNumber(0, 65535))
   .action(lazily(async () => (await import('./demo/demo.js')).demo));
+
+program
+  .command('init')
+  .description('write an aaa.yaml and a first suite')
+  .argument('[folder]', 'where to write them', '.')
+  .action(lazily(async () => (await import('./init.js')).initCommand));
+
+comparing(
+  program
+    .command('eval')
+    .description('run suites and check them against a gate')
+    .argument('[files...]', 'suite files, folders or patterns (default: every *.eval.{ts,js,mjs,yaml})')
+    .option('--min-pass-rate <share>', 'exit 1 if fewer runs of a suite than this pass', share, 1)
+    .option('--baseline <file>', 'exit 1 if a figure fell since this saved report'),
+)
+  .option('--save <file>', 'write the report as JSON, to serve as a baseline')
+  .option('--junit <file>', 'write JUnit XML')
+  .option('--repeats <count>', 'run each case this often', wholeNumber(1))
+  .option('--concurrency <count>', 'run this many cases at once', wholeNumber(1))
+  .option('--tag <tag>', 'only cases with this tag; may be repeated', repeatable)
+  .option('--case <id>', 'only this case; may be repeated', repeatable)
+  .option('--failed', 'only the cases that failed when they were last run')
+  .option('--resume', 'go on from where the last run stopped')
+  .option('--watch', 'run again whenever a file changes')
+  .option('--export', 'send the runs and scores to the sinks')
+  .option('-c, --config <file>', 'the configuration that names the sinks (default: aaa.yaml)')
+  .action(lazily(async () => (await import('./eval.js')).evalCommand));
+
+comparing(program.command('compare'))
+  .description('compare two saved reports case by case, and exit 1 if the second is worse')
+  .argument('<before>', 'the baseline')
+  .argument('<after>', 'the newer report')
+  .action(lazily(async () => (await import('./compare.js')).compareCommand));
 
 program
   .command('serve')

@@ -1,6 +1,8 @@
 import { AaaError } from '../core/errors.js';
+import type { ScoreSink } from '../pipeline/sinks/sink.js';
 import { checked } from './options.js';
 import { type Comparison, compareReports } from './reports/compare.js';
+import type { ExportOptions } from './reports/export.js';
 import {
   checkGate,
   fallsIn,
@@ -189,6 +191,11 @@ export class EvalReport {
 
   toString(options?: GateOptions): string {
     return terminalOf(this, options ? this.check(options) : null);
+  }
+
+  /** Sends the scores to sinks, with the suite's name as their group, and the spans to those that forward spans. */
+  async export(sinks: readonly ScoreSink[], options: ExportOptions = {}): Promise<void> {
+    await (await import('./reports/export.js')).exportReport(this, sinks, options);
   }
 
   #failedIds(): string[] {

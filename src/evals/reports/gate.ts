@@ -35,6 +35,11 @@ export interface Gate {
   undecidable: AaaError | null;
 }
 
+export interface Checked {
+  report: EvalReport;
+  gate: Gate;
+}
+
 /** With fewer, only a fall in nearly every case can stand out from noise. */
 const ENOUGH_PAIRS = 10;
 const ROUNDING = 1e-9;

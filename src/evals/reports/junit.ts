@@ -1,6 +1,6 @@
 import type { EvalReport } from '../report.js';
 import { type CaseResult, reasonsOf } from '../result.js';
-import type { Gate } from './gate.js';
+import type { Checked } from './gate.js';
 import { detailsOf, labelOf, shortened } from './wording.js';
 
 /** XML 1.0 has no way to write these, not even as references. */
@@ -44,7 +44,7 @@ function element({ name, seconds, problem }: Test, suite: string): string {
   return `${opening}>\n      <${tag} type="${type}" message="${attribute(message)}">${text(body)}</${tag}>\n    </testcase>`;
 }
 
-export function junitOf(suites: readonly { report: EvalReport; gate: Gate }[]): string {
+export function junitOf(suites: readonly Checked[]): string {
   const all = suites.map(({ report, gate }) => {
     const tests = report.results.map((result) => testOf(result, report));
     // Without this, a regression or an interruption would show as all green.

@@ -1,5 +1,5 @@
 import type { EvalReport } from '../report.js';
-import type { Gate } from './gate.js';
+import type { Checked, Gate } from './gate.js';
 import {
   comparisonTable,
   detailsOf,
@@ -59,6 +59,6 @@ export function markdownOf(report: EvalReport, gate: Gate | null, room = ROOM_FO
   return `${blocks.filter(Boolean).join('\n\n')}\n`;
 }
 
-export function markdownOfAll(suites: readonly { report: EvalReport; gate: Gate }[]): string {
+export function markdownOfAll(suites: readonly Checked[]): string {
   return suites.map(({ report, gate }) => markdownOf(report, gate, ROOM_FOR_FAILURES / suites.length)).join('\n');
 }

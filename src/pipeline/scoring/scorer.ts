@@ -21,7 +21,11 @@ const MAX_REASON_LENGTH = 4000;
 
 /** A run's verdicts, fit to be exported. The metrics themselves see the run as it is. */
 export async function scoreForExport(run: Run, { metrics, redactor, ...options }: Scoring): Promise<Verdict[]> {
-  const verdicts = await scoreRun(run, metrics, options);
+  return fitForExport(await scoreRun(run, metrics, options), redactor);
+}
+
+/** Scrubs and shortens the reasons, in place. */
+export function fitForExport(verdicts: Verdict[], redactor: Redactor | null): Verdict[] {
   const scope = redactor?.scope();
   for (const verdict of verdicts) {
     if (!verdict.reason) continue;

@@ -31,6 +31,11 @@ export class SinkWriter {
     if (this.sinks.length > 0 && this.#waiting.push(...scores) >= BATCH_SIZE) await this.flush();
   }
 
+  /** Sends protobuf OTLP requests to the sinks that relay spans. */
+  async forward(requests: readonly Uint8Array[]): Promise<void> {
+    for (const sink of this.sinks) if (sink.forward) await this.#deliver(sink, requests, sink.forward.bind(sink));
+  }
+
   async flush(): Promise<void> {
     const batch = this.#waiting.splice(0);
     const outcomes = await Promise.allSettled(

@@ -1,0 +1,36 @@
+import { excerpt } from '../core/printable.js';
+import { EvalReport, suiteNamed } from '../evals/report.js';
+import type { Checked, RegressionOptions } from '../evals/reports/gate.js';
+import { markdownOfAll } from '../evals/reports/markdown.js';
+import { readSaved, writeText } from '../evals/reports/saved.js';
+import { gateLines } from '../evals/reports/terminal.js';
+import { note, print, printJson, styled } from './output.js';
+
+interface CompareFlags extends RegressionOptions {
+  markdown?: string;
+  json?: boolean;
+}
+
+export async function compareCommand(before: string, after: string, flags: CompareFlags): Promise<number> {
+  const { tolerance, beyondNoise } = flags;
+  const [earlier, later] = [before, after].map((file) => readSaved(file).map((parts) => new EvalReport(parts))) as [
+    EvalReport[],
+    EvalReport[],
+  ];
+  const all = earlier.map((baseline): Checked => {
+    const isOnlyPair = earlier.length === 1 && later.length === 1;
+    const report = isOnlyPair ? (later[0] as EvalReport) : suiteNamed(baseline.name, later, after);
+    return { report, gate: report.check({ minPassRate: 0, baseline, tolerance, beyondNoise }) };
+  });
+
+  for (const { report, gate } of all) {
+    const { ok, problems, notes, comparison } = gate;
+    if (flags.json) await printJson({ name: report.name, ok, problems, notes, ...comparison });
+    else await print([styled('bold', excerpt(report.name, 200)), '', ...gateLines(gate, styled), ''].join('\n'));
+  }
+  for (const added of later)
+    if (!all.some(({ report }) => report === added)) note(`"${added.name}" is only in ${after}.`);
+  if (flags.markdown !== undefined) writeText(flags.markdown, markdownOfAll(all));
+  for (const { gate } of all) if (gate.undecidable) throw gate.undecidable;
+  return all.every(({ gate }) => gate.ok) ? 0 : 1;
+}

@@ -1,0 +1,18 @@
+import { AaaError } from '../../core/errors.js';
+import type { EvalReport } from '../../evals/report.js';
+import { configFileOf, loadConfig } from '../../pipeline/config/load.js';
+import { redactorOf } from '../../pipeline/config/scoring.js';
+import { sinksOf } from '../../pipeline/config/sinks.js';
+import { note } from '../output.js';
+
+/** Returns a function that sends a report to the sinks of the configuration. */
+export async function exporter(file: string | undefined): Promise<(report: EvalReport) => Promise<void>> {
+  const config = await loadConfig(configFileOf(file));
+  if (config.sinks.length === 0) {
+    throw new AaaError('invalid_config', {
+      message: `There is no sink to export to. Add one under "sinks" in ${file ?? 'aaa.yaml'}.`,
+    });
+  }
+  const redactor = await redactorOf(config);
+  return (report) => report.export(sinksOf(config), { redactor, warn: note });
+}

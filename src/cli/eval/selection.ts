@@ -1,0 +1,58 @@
+import type { Case } from '../../core/case.js';
+import { AaaError } from '../../core/errors.js';
+import type { LoadedSuite } from '../../evals/files/load.js';
+import { SuiteState } from '../../evals/files/state.js';
+import { someOf } from '../../evals/reports/wording.js';
+
+export interface SelectionFlags {
+  tag?: string[];
+  case?: string[];
+  failed?: boolean;
+  repeats?: number;
+  concurrency?: number;
+}
+
+export interface ChosenSuite extends LoadedSuite {
+  state: SuiteState;
+}
+
+function refuse(message: string): never {
+  throw new AaaError('no_cases', { message });
+}
+
+/** A misspelt name among several would otherwise leave its cases out unnoticed. */
+function checkKnown(
+  loaded: readonly LoadedSuite[],
+  what: string,
+  wanted: string[],
+  of: (each: Case) => string[],
+): void {
+  const known = new Set(loaded.flatMap(({ suite }) => suite.dataset.cases.flatMap(of)));
+  const unknown = wanted.find((name) => !known.has(name));
+  if (unknown !== undefined) refuse(`No case has the ${what} "${unknown}". In use: ${someOf([...known]) || 'none'}.`);
+}
+
+/** The suites to run, cut down to the cases that the flags ask for. */
+export function select(
+  loaded: readonly LoadedSuite[],
+  flags: SelectionFlags,
+): { chosen: ChosenSuite[]; isFiltered: boolean } {
+  const { case: id, failed, repeats, concurrency } = flags;
+  const tag = flags.tag?.flatMap((list) => list.split(',').map((each) => each.trim()));
+  if (tag) checkKnown(loaded, 'tag', tag, (each) => each.tags);
+  if (id) checkKnown(loaded, 'id', id, (each) => [each.id]);
+  const isFiltered = !!(tag || id || failed);
+
+  const chosen = loaded.flatMap(({ file, suite }): ChosenSuite[] => {
+    if (suite.dataset.length === 0) refuse(`${file}: "${suite.name}" has no cases. Check its dataset.`);
+    const state = new SuiteState({ file, suite });
+    let dataset = tag || id ? suite.dataset.where({ tag, id }) : suite.dataset;
+    if (failed) dataset = dataset.where({ id: state.failed() });
+    const changes = { dataset, repeats: repeats ?? suite.repeats, concurrency: concurrency ?? suite.concurrency };
+    return dataset.length > 0 ? [{ file, suite: suite.with(changes), state }] : [];
+  });
+  if (chosen.length > 0) return { chosen, isFiltered };
+  return refuse(
+    failed ? 'No such case failed in the last run. Run without --failed.' : 'No case has both the tag and the id.',
+  );
+}

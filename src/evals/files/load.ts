@@ -1,0 +1,67 @@
+import { createRequire, register } from 'node:module';
+import { basename, resolve } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { AaaError } from '../../core/errors.js';
+import { importUserModule } from '../../metrics/load-module.js';
+import { catchStrayErrors, guardExit } from '../running/process-guard.js';
+import type { EvalSuite } from '../suite.js';
+
+export interface LoadedSuite {
+  file: string;
+  suite: EvalSuite;
+}
+
+let isLent = false;
+
+/** Under npx or a global install, a project has no `aaa-eval` to import. It then gets the one that is running. */
+function lendPackageTo(file: string): void {
+  try {
+    if (!isLent) createRequire(resolve(file)).resolve('aaa-eval');
+  } catch {
+    isLent = true;
+    const own = JSON.stringify(new URL('./index.js', import.meta.url));
+    const hook = `export const resolve = (name, context, next) => next(name === 'aaa-eval' ? ${own} : name, context);`;
+    register(`data:text/javascript,${encodeURIComponent(hook)}`);
+  }
+}
+
+/** By shape, since the project's copy of the class need not be the command's. */
+function isSuite(value: unknown): value is EvalSuite {
+  const suite = Object(value) as Partial<EvalSuite>;
+  return typeof suite.run === 'function' && typeof suite.with === 'function' && suite.dataset !== undefined;
+}
+
+async function suitesIn(file: string): Promise<EvalSuite[]> {
+  if (/\.ya?ml$/i.test(file)) return [await (await import('./yaml-suite.js')).readYamlSuite(file)];
+  lendPackageTo(file);
+  const suites: unknown[] = [await (await importUserModule(file)).default].flat();
+  if (suites.length > 0 && suites.every(isSuite)) return suites;
+  const message = `${file} exports no suite. Make its default export an EvalSuite, or a list of them.`;
+  throw new AaaError('no_suites', { message });
+}
+
+/** A suite without a name takes its file's. Baselines pair suites by name, so no two may share one. */
+export async function loadSuites(files: readonly string[]): Promise<LoadedSuite[]> {
+  const loaded = new Map<string, LoadedSuite>();
+  for (const file of files) {
+    const strays: string[] = [];
+    const cleanUps = [guardExit(`loading ${file}`), catchStrayErrors((message) => strays.push(message))];
+    const suites = await suitesIn(file).finally(async () => {
+      await nextTurn();
+      for (const cleanUp of cleanUps) cleanUp();
+    });
+    if (strays[0]) throw new AaaError('module_failed', { message: `${file} could not be loaded: ${strays[0]}` });
+
+    const stem = basename(file).replace(/(\.eval)?\.\w+$/, '');
+    for (const [index, suite] of suites.entries()) {
+      const name = suite.options.name ?? (suites.length > 1 ? `${stem} ${index + 1}` : stem);
+      const other = loaded.get(name)?.file;
+      if (other) {
+        const message = `${other} and ${file} each have a suite named "${name}". Give one of them another name.`;
+        throw new AaaError('duplicate_suite', { message });
+      }
+      loaded.set(name, { file, suite: suite.with({ name }) });
+    }
+  }
+  return [...loaded.values()];
+}
