@@ -80,7 +80,10 @@ function resultsIn(messages: readonly Message[]): Results {
 function resultsAfter(call: ModelCall): Results {
   const prompt = call.next?.prompt() ?? [];
   const latest = prompt.slice(prompt.findLastIndex((message) => message.toolCalls) + 1);
-  return resultsIn([...(call.reply() ?? []), ...latest]);
+  const results = resultsIn([...(call.reply() ?? []), ...latest]);
+  // Log records that tie on time can put a result before the call that it answers.
+  const isMisplaced = call.requests().some(({ id }) => id !== null && !results.byId.has(id));
+  return isMisplaced ? { ...results, byId: new Map([...resultsIn(prompt).byId, ...results.byId]) } : results;
 }
 
 function toolCallOf(execution: Execution, asked: ToolRequest = execution): ToolCall {
