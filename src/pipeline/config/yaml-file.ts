@@ -115,5 +115,5 @@ function locate(document: Document, issue: z.core.$ZodIssue): { at: number; text
   const { at } = nearest(document, issue.path);
   if (issue.code === 'invalid_type' && issue.input === undefined) return [{ at, text: `"${name}" is missing.` }];
   const message = issue.message.replace(/^Invalid (input|option): /, '').replace(/([^.?])$/, '$1.');
-  return [{ at, text: name && !message.startsWith('"') ? `${name}: ${message}` : message }];
+  return [{ at, text: name && !message.includes('"') ? `${name}: ${message}` : message }];
 }

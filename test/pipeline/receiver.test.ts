@@ -1,0 +1,116 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { Readable } from 'node:stream';
+import { gzipSync } from 'node:zlib';
+import { expect, onTestFinished, test } from 'vitest';
+import { systemClock } from '../../src/core/clock.js';
+import { memoryLog } from '../../src/pipeline/log/memory.js';
+import { otlpHandler } from '../../src/pipeline/receiver/otlp-http.js';
+import { Ingest } from '../../src/pipeline/stages/ingest.js';
+import { encodeSpans } from '../../src/traces/otlp/encode.js';
+import { protobufToJson } from '../../src/traces/otlp/json.js';
+import { messageType } from '../../src/traces/otlp/schema.js';
+import { simpleRun, span } from '../support/spans.js';
+
+const PROTOBUF = { 'content-type': 'application/x-protobuf' };
+const JSON_TYPE = { 'content-type': 'application/json; charset=utf-8' };
+const GZIP = { 'content-encoding': 'gzip' };
+const run = encodeSpans(simpleRun('t'));
+
+async function receiver() {
+  const log = memoryLog();
+  const ingest = new Ingest({ log, clock: systemClock, warn() {} });
+  const handle = otlpHandler({ accept: (signal, request) => ingest.accept(signal, request), maxRequestBytes: 100_000 });
+  const server = createServer((request, response) => handle('traces', request, response));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => {
+    server.closeAllConnections();
+    server.close();
+  });
+  const post = (body, headers, method = 'POST') =>
+    fetch(`http://127.0.0.1:${server.address().port}`, { method, body, headers, duplex: 'half' });
+  return { post, log, ingest };
+}
+
+const decoded = async (name, response) =>
+  messageType(name)
+    .decode(Buffer.from(await response.arrayBuffer()))
+    .toJSON();
+
+test('it takes protobuf and JSON, plain or gzipped, and answers in the same type', async () => {
+  const { post, ingest } = await receiver();
+  const json = JSON.stringify(protobufToJson('traces', run));
+  const answers = await Promise.all([
+    post(run, PROTOBUF),
+    post(gzipSync(run), { ...PROTOBUF, ...GZIP }),
+    post(`\ufeff${json}`, JSON_TYPE),
+    post(gzipSync(json), { ...JSON_TYPE, ...GZIP }),
+  ]);
+  const described = await Promise.all(
+    answers.map(async (each) => `${each.status} ${each.headers.get('content-type')} ${await each.text()}`),
+  );
+  expect(described).toEqual([
+    ...Array(2).fill('200 application/x-protobuf '),
+    ...Array(2).fill('200 application/json {}'),
+  ]);
+  expect(ingest.counts.spans).toBe(12);
+});
+
+test.each([
+  ['', PROTOBUF],
+  ['', JSON_TYPE],
+  ['{}', JSON_TYPE],
+  ['{"resourceSpans":[]}', JSON_TYPE],
+])('an empty request (%j) is a success', async (body, headers) => {
+  expect((await (await receiver()).post(body, headers)).status).toBe(200);
+});
+
+test('spans with unusable ids are a partial success, and the rest are kept', async () => {
+  const { post, ingest } = await receiver();
+  const mixed = encodeSpans([span('good', null), span('bad', null, { traceId: 'abcd' })]);
+  const partialSuccess = { rejectedSpans: '1', errorMessage: expect.stringContaining('16 bytes') };
+  expect(await decoded('tracesResponse', await post(mixed, PROTOBUF))).toEqual({ partialSuccess });
+  expect(await (await post(JSON.stringify(protobufToJson('traces', mixed)), JSON_TYPE)).json()).toEqual({
+    partialSuccess,
+  });
+  expect(ingest.counts).toMatchObject({ spans: 2, rejected: 2 });
+});
+
+test.each([
+  [400, 'not otlp', PROTOBUF, 'not OTLP protobuf'],
+  [400, run.subarray(0, 100), PROTOBUF, 'not OTLP protobuf'],
+  [400, run, { ...PROTOBUF, ...GZIP }, 'not valid gzip'],
+  [413, Buffer.alloc(100_001), PROTOBUF, 'over 100000 bytes'],
+  [413, Readable.from([Buffer.alloc(60_000), Buffer.alloc(60_000)]), PROTOBUF, 'over 100000 bytes'],
+  [413, gzipSync(Buffer.alloc(20_000_000)), { ...PROTOBUF, ...GZIP }, 'once decompressed'],
+  [415, run, { ...PROTOBUF, 'content-encoding': 'br' }, 'Use gzip'],
+])('%i comes with a status message that names the cause (%#)', async (status, body, headers, cause) => {
+  const response = await (await receiver()).post(body, headers);
+  expect(response.status).toBe(status);
+  expect((await decoded('failure', response)).message).toContain(cause);
+});
+
+test.each([
+  [400, '{"resourceSpans": [', JSON_TYPE, 'POST'],
+  [
+    400,
+    `{"resourceSpans":[{"resource":{"attributes":[{"value":${'{"arrayValue":{"values":['.repeat(500)}${']}}'.repeat(500)}}]}}]}`,
+    JSON_TYPE,
+    'POST',
+  ],
+  [415, 'hello', { 'content-type': 'text/plain' }, 'POST'],
+  [405, undefined, {}, 'GET'],
+])('%i is given in JSON to other senders (%#)', async (status, body, headers, method) => {
+  const response = await (await receiver()).post(body, headers, method);
+  expect([response.status, await response.json()]).toEqual([
+    status,
+    { code: expect.any(Number), message: expect.any(String) },
+  ]);
+});
+
+test('a log that cannot take the request gives 503, which senders retry, and never 500', async () => {
+  const { post, log } = await receiver();
+  await log.close();
+  const response = await post(run, PROTOBUF);
+  expect([response.status, response.headers.get('retry-after')]).toEqual([503, '1']);
+});

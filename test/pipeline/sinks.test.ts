@@ -1,0 +1,167 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { generate } from 'selfsigned';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { callableMetric, jsonlSink, otlpSink, outcomeIs, skip } from '../../src/index.js';
+import { otlpBackend } from '../support/backend.js';
+import { eventually } from '../support/command.js';
+import { simulatedPipeline } from '../support/pipeline.js';
+import { counted, idOf, simpleRun, span, traceIdOf } from '../support/spans.js';
+import { tempFolder } from '../support/temp.js';
+
+const never = new AbortController().signal;
+const identity = { 'session.id': 's1', 'user.id': 'u1' };
+const spans = counted(simpleRun('t', { attributes: identity, resource: { 'deployment.environment.name': 'staging' } }));
+
+const metrics = [
+  outcomeIs('success'),
+  callableMetric(() => [false, 'too curt'], { name: 'tone' }),
+  callableMetric(() => 0.25, { name: 'brevity' }),
+  callableMetric(() => Promise.reject(new Error('offline')), { name: 'broken' }),
+  callableMetric(() => skip('not for this run'), { name: 'picky' }),
+];
+
+async function scores() {
+  const pipeline = await simulatedPipeline({ groups: [{ metrics }] });
+  await pipeline.send(...spans);
+  return pipeline.scores;
+}
+
+function sinkTo(endpoint, options) {
+  const sink = otlpSink({ endpoint, ...options });
+  onTestFinished(() => sink.close());
+  return sink;
+}
+
+const results = (items) =>
+  items.map(({ attributes }) =>
+    ['name', 'score.value', 'score.label', 'explanation']
+      .map((key) => attributes[`gen_ai.evaluation.${key}`])
+      .concat(attributes['error.type']),
+  );
+
+const RESULTS = [
+  ['outcome_is', 1, 'pass', undefined, undefined],
+  ['tone', 0, 'fail', 'too curt', undefined],
+  ['brevity', 0.25, undefined, undefined, undefined],
+  ['broken', undefined, undefined, expect.stringContaining('offline'), 'metric_threw'],
+];
+
+describe('the OTLP sink', () => {
+  test.each([{}, { protocol: 'http/json' }, { compression: 'gzip' }])(
+    'sends a span and an event for each verdict but a skip (%j)',
+    async (options) => {
+      const backend = await otlpBackend();
+      const sink = sinkTo(backend.url, { headers: { 'X-Api-Key': 'k' }, ...options });
+      await sink.write(await scores(), never);
+      await sink.writeEvents(await scores(), never);
+
+      const { endNs } = spans.at(-1);
+      expect(results(backend.spans)).toEqual(RESULTS);
+      expect(results(backend.logs)).toEqual(RESULTS);
+      expect(backend.spans[0]).toMatchObject({
+        name: 'aaa.eval.score',
+        traceId: traceIdOf('t'),
+        parentSpanId: idOf('agent'),
+        startNs: endNs,
+        endNs,
+        attributes: { 'langfuse.observation.type': 'evaluator', 'deployment.environment.name': 'staging', ...identity },
+      });
+      expect(backend.logs[0]).toMatchObject({ name: 'gen_ai.evaluation.result', spanId: idOf('agent'), timeNs: endNs });
+      expect(backend.requests.map(({ url, headers }) => [url, headers['x-api-key']])).toEqual([
+        ['/v1/traces', 'k'],
+        ['/v1/logs', 'k'],
+      ]);
+    },
+  );
+
+  test.each([
+    ['/', '/v1/traces'],
+    ['/v1/traces', '/v1/traces'],
+    ['/api/public/otel/', '/api/public/otel/v1/traces'],
+    ['/otlp?tenant=a', '/otlp/v1/traces?tenant=a'],
+  ])('an endpoint ending in %s is sent to %s', async (path, expected) => {
+    const backend = await otlpBackend();
+    await sinkTo(backend.url + path).write(await scores(), never);
+    expect(backend.requests[0].url).toBe(expected);
+  });
+
+  test('its name holds no credentials', () => {
+    expect(otlpSink({ endpoint: 'https://user:secret@localhost/otel?key=secret' }).name).toBe(
+      'otlp https://localhost/otel',
+    );
+  });
+
+  test('a backend without logs is asked once, and that is no failure', async () => {
+    const backend = await otlpBackend({ answer: () => ({ status: 404 }) });
+    const sink = sinkTo(backend.url);
+    for (const _ of [1, 2]) expect(await sink.writeEvents(await scores(), never)).toEqual({ omitted: 5 });
+    expect(backend.requests).toHaveLength(1);
+  });
+
+  test.each([
+    [{ status: 401 }, { message: expect.stringContaining('check its headers') }],
+    [{ status: 302, headers: { location: '/login' } }, { status: 302 }],
+    [{ status: 429, headers: { 'retry-after': '7' } }, { retryAfterMs: 7000 }],
+    [{ headers: { 'content-type': 'text/html' }, body: '<html>' }, { message: expect.stringContaining('a web page') }],
+  ])('%j is a failure', async (answer, error) => {
+    const backend = await otlpBackend({ answer: () => answer });
+    await expect(sinkTo(backend.url).write(await scores(), never)).rejects.toMatchObject(error);
+  });
+
+  test('a partial success is counted, not sent again', async () => {
+    const backend = await otlpBackend({ answer: () => ({ body: '{"partialSuccess":{"rejectedSpans":"2"}}' }) });
+    expect(await sinkTo(backend.url).write(await scores(), never)).toEqual({ rejected: 2, omitted: 1 });
+  });
+
+  test('a private certificate is trusted only with its caFile', async () => {
+    const extensions = [{ name: 'subjectAltName', altNames: [{ type: 7, ip: '127.0.0.1' }] }];
+    const { cert, private: key } = await generate([{ name: 'commonName', value: 'test' }], {
+      keyType: 'ec',
+      algorithm: 'sha256',
+      extensions,
+    });
+    const backend = await otlpBackend({ tls: { cert, key } });
+    const folder = tempFolder({ 'ca.pem': cert, 'notes.txt': 'hello' });
+
+    await expect(sinkTo(backend.url).write(await scores(), never)).rejects.toThrow('SELF_SIGNED');
+    await expect(sinkTo(backend.url, { caFile: join(folder, 'notes.txt') }).open()).rejects.toThrow('no certificate');
+    await sinkTo(backend.url, { caFile: join(folder, 'ca.pem') }).write(await scores(), never);
+    expect(backend.spans).toHaveLength(4);
+  });
+
+  test.each(['http/protobuf', 'http/json'])(
+    'with forward, a backend gets the whole trace and its scores (%s)',
+    async (protocol) => {
+      const backend = await otlpBackend();
+      const pipeline = await simulatedPipeline({ sinks: [sinkTo(backend.url, { forward: true, protocol })] });
+      const query = span('query', null, { trace: 'other', attributes: { 'db.system': 'sqlite' } });
+      await pipeline.send(...spans, query);
+
+      await eventually(() => expect(backend.spans).toHaveLength(5));
+      expect(backend.spans.filter(({ name }) => name !== 'aaa.eval.score')).toEqual([...spans, query]);
+    },
+  );
+});
+
+test('the JSONL sink writes verdicts of every status, also after half a line', async () => {
+  const path = join(tempFolder({ 'scores.jsonl': '{"id":"cut sh' }), 'scores.jsonl');
+  await jsonlSink({ path }).write(await scores(), never);
+  const lines = readFileSync(path, 'utf8')
+    .trim()
+    .split('\n')
+    .slice(1)
+    .map((line) => JSON.parse(line));
+
+  expect(lines.map(({ status }) => status)).toEqual(['scored', 'scored', 'scored', 'error', 'skipped']);
+  expect(lines[1]).toMatchObject({
+    id: expect.stringMatching(/^[0-9a-f]{32}$/),
+    traceId: traceIdOf('t'),
+    spanId: idOf('agent'),
+    group: 'checks',
+    name: 'tone',
+    value: 0,
+    passed: false,
+    reason: 'too curt',
+  });
+});
