@@ -20,3 +20,6 @@ export const EVAL_TRACE_STATE = { key: 'aaa', value: 'eval' } as const;
 
 export const SCORE_SPAN_NAME = 'aaa.eval.score';
 export const SCORE_EVENT_NAME = 'gen_ai.evaluation.result';
+
+/** The instrumentation scope of the engine's spans and log records. */
+export const ENGINE_SCOPE = 'aaa-eval';

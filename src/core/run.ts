@@ -117,6 +117,8 @@ export interface Run extends RunHeader {
   latencyMs: number | null;
   metadata: Record<string, unknown>;
   spans: RunSpan[];
+  /** The instrumentation scopes of its AI spans, which tell the libraries that recorded it. */
+  scopes?: string[];
 }
 
 export function runIdOf(traceId: string, spanId: string): string {

@@ -1,9 +1,10 @@
 import { randomFillSync } from 'node:crypto';
 import { type Context, isSpanContextValid, type SpanContext, type Tracer, trace } from '@opentelemetry/api';
+import { ENGINE_SCOPE } from '../core/attributes.js';
 import { type Clock, systemClock } from '../core/clock.js';
 import type { Attributes } from '../core/span.js';
 
-export const SCOPE = 'aaa-eval';
+export const SCOPE = ENGINE_SCOPE;
 
 /** What the spans of a top-level run and of its child runs share. */
 export class RunTrace {

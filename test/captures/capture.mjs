@@ -1,8 +1,8 @@
 // Usage: node test/captures/capture.mjs SETUP...
 // Runs real frameworks against a scripted model on loopback and saves what their exporters send.
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -22,7 +22,9 @@ const ABOUT_THE_MACHINE = /^(host|os|process|code)\.|stack|^service\.instance\.i
 function scrubbed(key, value) {
   if (key === 'attributes') return value.filter((attribute) => !ABOUT_THE_MACHINE.test(attribute.key));
   if (typeof value !== 'string') return value;
-  return value.replace(/(file:\/\/)?\/(tmp|root|home|Users|private|var)\/[\w./@+-]+/g, '/path');
+  return value
+    .replace(/\s*Traceback \(most recent call last\).*/s, '')
+    .replace(/(file:\/\/)?\/(tmp|root|home|Users|private|var)\/[\w./@+-]+/g, '/path');
 }
 
 function serve(scenarios, takes) {
@@ -47,8 +49,20 @@ function serve(scenarios, takes) {
   }).listen(0, '127.0.0.1');
 }
 
-function commandOf({ script, packages, mode = '' }) {
-  if (script.endsWith('.mjs')) return [process.execPath, join(HERE, 'node', script), mode];
+function commandOf({ script, packages, mode = '' }, home) {
+  if (script.endsWith('.mjs')) {
+    cpSync(join(HERE, 'node'), home, { recursive: true });
+    execFileSync('npm', [
+      'install',
+      '--prefix',
+      home,
+      '--silent',
+      '--ignore-scripts',
+      '--legacy-peer-deps',
+      ...packages,
+    ]);
+    return [process.execPath, script, mode];
+  }
   const pinned = packages.flatMap((name) => ['--with', name]);
   return [
     'uv',
@@ -81,9 +95,11 @@ async function runApp(setup, url) {
     OPENAI_BASE_URL: `${url}/v1`,
     OPENAI_API_BASE: `${url}/v1`,
     OPENAI_API_KEY: 'none',
+    ANTHROPIC_BASE_URL: url,
+    ANTHROPIC_API_KEY: 'none',
     ...setup.env,
   };
-  const [command, ...args] = commandOf(setup);
+  const [command, ...args] = commandOf(setup, home);
   const [code] = await once(spawn(command, args, { env, cwd: home, stdio: 'inherit', timeout: 300_000 }), 'exit');
   rmSync(home, { recursive: true });
   if (code !== 0) throw new Error(`${setup.script} failed.`);

@@ -86,7 +86,7 @@ function anthropicMessage({ text, calls = [] }, turn, model) {
   return {
     whole: { ...head, content, stop_reason },
     events: [
-      { type: 'message_start', message: { ...head, content: [] } },
+      { type: 'message_start', message: { ...head, content: [], usage: { ...usage, output_tokens: 0 } } },
       ...content.flatMap(blockEvents),
       { type: 'message_delta', delta: { stop_reason }, usage },
       { type: 'message_stop' },

@@ -1,7 +1,8 @@
-// Each framework with one way to instrument it, at the versions that were captured. Node packages: node/package.json.
+// Each framework with one way to instrument it, at the versions that were captured.
 
 /** Keeps each library from reporting to its makers or fetching from them. */
 export const QUIET = {
+  AGNO_TELEMETRY: 'false',
   CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
   CREWAI_DISABLE_TELEMETRY: 'true',
   CREWAI_DISABLE_VERSION_CHECK: 'true',
@@ -11,6 +12,7 @@ export const QUIET = {
   LITELLM_LOCAL_MODEL_COST_MAP: 'True',
   MASTRA_TELEMETRY_DISABLED: '1',
   TRACELOOP_TELEMETRY: 'false',
+  TRACELOOP_METRICS_ENABLED: 'false',
 };
 
 const ALL = ['tools', 'stream', 'delegate', 'fail'];
@@ -50,11 +52,18 @@ const claude = python('claude_agent.py', ['claude-agent-sdk==0.2.205'], {
   scenarios: ['tools', 'fail'],
   toolPrefix: 'mcp__travel__',
 });
-const mastra = {
-  script: 'mastra.mjs',
-  scenarios: ALL,
-  delegation: ['agent-researcher', { prompt: 'How long do refunds take?' }],
-};
+const client = python('client_loop.py', [], { scenarios: ['tools', 'stream', 'fail'] });
+
+function node(script, base, traits = {}) {
+  const shared = ['zod@4.6.7', '@opentelemetry/api@1.10.0', '@opentelemetry/sdk-trace-node@2.12.2'];
+  const packages = [...shared, '@opentelemetry/exporter-trace-otlp-proto@0.302.0', ...base];
+  return (mode, more, rest) => ({ script, mode, packages: [...packages, ...more], scenarios: ALL, ...traits, ...rest });
+}
+
+const mastra = node('mastra.mjs', [], { delegation: ['agent-researcher', { prompt: 'How long do refunds take?' }] });
+const vercelAi = node('vercel-ai.mjs', []);
+const AI_SDK_7 = ['ai@7.1.21', '@ai-sdk/openai@4.0.145', '@ai-sdk/otel@1.0.185'];
+const langGraphJs = node('langgraph.mjs', ['langchain@1.6.7', '@langchain/core@1.5.1', '@langchain/openai@1.8.5']);
 const OPENAI_INFERENCE = 'openinference-instrumentation-openai==0.1.81';
 
 export const SETUPS = {
@@ -67,6 +76,10 @@ export const SETUPS = {
     env: LATEST_CONVENTIONS,
   }),
   'openai-agents-openinference': openAiAgents('openinference', ['openinference-instrumentation-openai-agents==2.6.0']),
+  'openai-agents-chat-openinference': openAiAgents('openinference chat', [
+    'openinference-instrumentation-openai-agents==2.6.0',
+    OPENAI_INFERENCE,
+  ]),
   'openai-agents-openllmetry': openAiAgents('openllmetry', ['opentelemetry-instrumentation-openai-agents==0.62.4']),
   'openai-agents-logfire': openAiAgents('logfire', ['logfire==6.3.0']),
   'openai-agents-otel': openAiAgents(
@@ -80,15 +93,9 @@ export const SETUPS = {
   'adk-2-logs': adk('own', ['google-adk==2.17.1'], {
     env: { OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'EVENT_ONLY' },
   }),
-  'adk-2-no-content': adk('own', ['google-adk==2.17.1'], { scenarios: ['tools'] }),
   'adk-1.28': adk('own', [], {
     packages: ['google-adk==1.28.0', 'litellm==1.115.1'],
     env: { OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'true' },
-  }),
-  'adk-1.28-no-content': adk('own', [], {
-    packages: ['google-adk==1.28.0', 'litellm==1.115.1'],
-    env: { ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS: 'false' },
-    scenarios: ['tools'],
   }),
   'adk-1.14': adk('own', ['google-adk==1.14.1'], { scenarios: ['stream', 'delegate', 'fail', 'handoff'] }),
   'adk-openinference': adk('openinference', ['google-adk==2.17.1', 'openinference-instrumentation-google-adk==1.1.2']),
@@ -96,6 +103,7 @@ export const SETUPS = {
   'pydantic-ai-0': pydanticAi('', [], {
     packages: ['pydantic-ai-slim[openai]==0.8.1', 'opentelemetry-exporter-otlp-proto-http==1.37.0'],
   }),
+  'strands-1.0': strands('', [], { packages: [...OTEL, 'strands-agents[openai]==1.0.1'] }),
   strands: strands(''),
   'strands-latest-conventions': strands('', [], { env: LATEST_CONVENTIONS }),
   'agent-framework': python('microsoft_agents.py', ['agent-framework-core==1.26.0', 'agent-framework-openai==1.18.2'])(
@@ -115,8 +123,63 @@ export const SETUPS = {
   })(''),
   'claude-agent-openinference': claude('openinference', ['openinference-instrumentation-claude-agent-sdk==0.1.22']),
   'claude-agent': claude('own'),
-  mastra,
-  'vercel-ai-5': { script: 'vercel-ai.mjs', mode: '5', scenarios: ALL },
-  'vercel-ai-7': { script: 'vercel-ai.mjs', mode: '7', scenarios: ALL },
-  'langgraph-js-openinference': { script: 'langgraph.mjs', scenarios: ALL },
+  agno: python('agno_agents.py', ['agno==3.1.10', 'openai==3.77.0', 'openinference-instrumentation-agno==1.0.15'])(''),
+  'openai-openllmetry': client('openai openllmetry', [
+    'openai==3.77.0',
+    'traceloop-sdk==0.62.4',
+    'httpx==0.28.1',
+    'requests==2.32.5',
+  ]),
+  'openai-openllmetry-0.40': client('openai openllmetry', [], {
+    packages: ['openai==1.109.1', 'traceloop-sdk==0.40.14', 'wrapt==1.17.3'],
+  }),
+  'openai-otel-logs': client(
+    'openai otel',
+    ['openai==2.54.0', 'opentelemetry-instrumentation-openai-v2==2.3b0', 'wrapt==1.17.3'],
+    {
+      env: { OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'true' },
+    },
+  ),
+  'openai-langfuse': client('openai langfuse', ['openai==3.77.0', 'langfuse==5.4.0']),
+  'openai-logfire': client('openai logfire', ['openai==3.77.0', 'logfire==6.3.0']),
+  'anthropic-openllmetry': client('anthropic openllmetry', [
+    'anthropic==2.25.0',
+    'traceloop-sdk==0.62.4',
+    'httpx==0.28.1',
+    'requests==2.32.5',
+  ]),
+  'anthropic-openinference': client('anthropic openinference', [
+    'anthropic==2.25.0',
+    'openinference-instrumentation-anthropic==3.1.0',
+  ]),
+  mastra: mastra('', [
+    '@mastra/core@1.85.0',
+    '@mastra/observability@1.23.1',
+    '@mastra/otel-exporter@1.5.1',
+    '@ai-sdk/openai@4.0.145',
+  ]),
+  'mastra-1.4': mastra(
+    '',
+    ['@mastra/core@1.4.0', '@mastra/observability@1.2.0', '@mastra/otel-exporter@1.0.3', '@ai-sdk/openai@2.0.140'],
+    { scenarios: ['tools', 'stream', 'fail'] },
+  ),
+  'vercel-ai-5': vercelAi('', ['ai@5.0.299', '@ai-sdk/openai@2.0.140']),
+  'vercel-ai-7': vercelAi('OpenTelemetry', AI_SDK_7),
+  'vercel-ai-7-legacy': vercelAi('LegacyOpenTelemetry', AI_SDK_7),
+  'langgraph-js-openinference': langGraphJs('', ['@arizeai/openinference-instrumentation-langchain@4.2.1']),
 };
+
+/** The same setups with content capture switched off, which each library shows in its own way. */
+const WITHOUT_CONTENT = {
+  'langgraph-openinference': { OPENINFERENCE_HIDE_INPUTS: 'true', OPENINFERENCE_HIDE_OUTPUTS: 'true' },
+  'langgraph-openllmetry': { TRACELOOP_TRACE_CONTENT: 'false' },
+  'langgraph-langsmith': { LANGSMITH_HIDE_INPUTS: 'true', LANGSMITH_HIDE_OUTPUTS: 'true' },
+  'openai-agents-openinference': { OPENAI_AGENTS_TRACE_INCLUDE_SENSITIVE_DATA: 'false' },
+  'openai-otel-logs': {},
+  'adk-2': {},
+  'adk-1.28': { ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS: 'false' },
+  strands: { OTEL_SEMCONV_STABILITY_OPT_IN: 'gen_ai_unredacted_attributes=' },
+};
+for (const [name, env] of Object.entries(WITHOUT_CONTENT)) {
+  SETUPS[`${name}-no-content`] = { ...SETUPS[name], env, scenarios: ['tools'] };
+}

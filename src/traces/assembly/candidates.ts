@@ -1,6 +1,7 @@
 import type { Completeness } from '../../core/run.js';
 import { hasRemoteParent } from '../../core/span.js';
 import { countedRun, countOf, meetsCount } from './counted.js';
+import { echoesAmong } from './echoes.js';
 import { isEmitted, Mark } from './marks.js';
 import type { Node, OpenTrace } from './open-trace.js';
 import type { AssemblyOptions } from './options.js';
@@ -33,6 +34,11 @@ export function candidatesOf(trace: OpenTrace, found: Survey, options: AssemblyO
     runs.push({ head, members, adopted: isMet ? [] : strays.adopt(head), isMet });
   }
 
+  const echoes = joinEchoes(
+    trace,
+    found,
+    runs.filter(({ isMet }) => !isMet),
+  );
   const headless = found.fragments.filter((each) => each.broken && each.calls.length > 0 && !strays.isAdopted(each));
   const [firstHeadless] = headless.flatMap(({ calls }) => calls).sort(byStart);
   const afterSilence = trace.lastArrival + options.partialMs;
@@ -59,7 +65,8 @@ export function candidatesOf(trace: OpenTrace, found: Survey, options: AssemblyO
   });
 
   const agents = new Set(runs.filter(({ head }) => !isBelowCall(trace, head.node)).map(({ head }) => head.node));
-  const outsideRuns = (node: Node): boolean => !agents.has(node) && !isEmitted(trace.markOf(node.span.spanId));
+  const outsideRuns = (node: Node): boolean =>
+    !agents.has(node) && !echoes.has(node) && !isEmitted(trace.markOf(node.span.spanId));
   for (const { top, broken, calls, support } of found.fragments) {
     if (broken || calls[0] === undefined) continue;
     const root = nearestCommonAncestor(trace, calls[0], calls.concat(support));
@@ -92,6 +99,19 @@ export function candidatesOf(trace: OpenTrace, found: Survey, options: AssemblyO
     });
   }
   return candidates;
+}
+
+/** Moves the bare calls that repeat an agent's own into its run. */
+function joinEchoes(trace: OpenTrace, { fragments }: Survey, runs: { members: Node[] }[]): ReadonlyMap<Node, Node> {
+  const bareCalls = runs.length > 0 ? fragments.flatMap(({ broken, calls }) => (broken ? [] : calls)) : [];
+  if (bareCalls.length === 0) return new Map();
+  const runOf = new Map(runs.flatMap((run) => run.members.map((member) => [member, run] as const)));
+  const echoes = echoesAmong(bareCalls, [...runOf.keys()]);
+  for (const [echo, original] of echoes) {
+    for (const node of subtree(trace, echo)) runOf.get(original)?.members.push(node);
+  }
+  for (const fragment of fragments) fragment.calls = fragment.calls.filter((call) => !echoes.has(call));
+  return echoes;
 }
 
 function isBelowCall(trace: OpenTrace, node: Node): boolean {

@@ -59,9 +59,7 @@ function eventsOf(span: Span): NamedFields[] {
 /** Google's instrumentation puts a whole message where the others put its content. */
 function messageIn(fields: Fields, role: string): Fields {
   const { content } = fields;
-  if (isFields(content) && content.parts) return { role, ...content };
-  // It also keeps the event when content capture is off.
-  return { ...fields, role: fields.role ?? role, content: content === '<elided>' ? undefined : content };
+  return isFields(content) && content.parts ? { role, ...content } : { ...fields, role: fields.role ?? role };
 }
 
 export function promptInEvents(span: Span): Message[] | null {
@@ -74,7 +72,7 @@ export function promptInEvents(span: Span): Message[] | null {
 }
 
 function firstChoiceOf(span: Span): Fields | undefined {
-  return eventsOf(span).findLast(({ name, fields }) => name === CHOICE && !fields.index)?.fields;
+  return eventsOf(span).findLast(({ name, fields }) => name === CHOICE && Number(fields.index ?? 0) === 0)?.fields;
 }
 
 export function replyInEvents(span: Span): Message[] | null {

@@ -1,7 +1,8 @@
-import type { Span } from '../../core/span.js';
+import type { Attributes, Span } from '../../core/span.js';
 import { documentsIn } from './content/documents.js';
 import { messagesOf } from './content/messages.js';
 import { promptIn, replyIn } from './content/payloads.js';
+import { usageIn } from './content/usage.js';
 import { decoded, isFields, unflatten } from './content/values.js';
 import { type Dialect, type SpanType, typeTable } from './dialect.js';
 
@@ -28,6 +29,11 @@ function correctedTypeOf({ scope, name }: Span, type: SpanType): SpanType {
   return type;
 }
 
+/** An SDK keeps 128 attributes a span, so a long conversation loses flattened ones that the raw payloads still have. */
+function mayBeCut(attributes: Attributes): boolean {
+  return Object.keys(attributes).length > 120;
+}
+
 export const openInference: Dialect = {
   name: 'openinference',
   typeOf(span) {
@@ -50,18 +56,24 @@ export const openInference: Dialect = {
     toolName: ['tool.name'],
     toolCallId: ['tool.id', 'tool_call.id'],
   },
-  prompt({ attributes }) {
+  prompt({ attributes, scope }) {
+    // On a chain, only the first message of the conversation is flattened.
+    if (attributes[KIND] !== 'LLM' && scope.endsWith('langchain')) return null;
     const flattened = messagesOf(unflatten(attributes, 'llm.input_messages.'), 'user');
-    if (flattened === null) return null;
-    // An SDK keeps 128 attributes a span, so a long conversation loses flattened messages that the request still has.
-    const request = promptIn(attributes['input.value']);
-    return request !== null && request.length > flattened.length ? request : flattened;
+    const request = flattened && mayBeCut(attributes) ? promptIn(attributes['input.value']) : null;
+    return request && flattened && request.length > flattened.length ? request : flattened;
   },
   reply({ attributes }) {
     const flattened = messagesOf(unflatten(attributes, 'llm.output_messages.'), 'assistant');
     const lacksArguments = flattened?.some(({ toolCalls }) => toolCalls?.some(({ args }) => args === null));
-    const response = lacksArguments ? replyIn(attributes['output.value']) : null;
+    const response = flattened && (lacksArguments || mayBeCut(attributes)) ? replyIn(attributes['output.value']) : null;
     return response?.some(({ toolCalls }) => toolCalls) ? response : flattened;
+  },
+  usage({ attributes }) {
+    if (attributes[KIND] !== 'LLM' || attributes['llm.token_count.prompt'] !== undefined || !mayBeCut(attributes))
+      return null;
+    const response = decoded(attributes['output.value']);
+    return isFields(response) ? usageIn(response.usage) : null;
   },
   documents: ({ attributes }) => documentsIn(unflatten(attributes, 'retrieval.documents.')),
   metadata({ attributes }) {

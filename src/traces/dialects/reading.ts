@@ -1,7 +1,10 @@
+import { ENGINE_SCOPE } from '../../core/attributes.js';
 import type { Message, RetrievedDocument } from '../../core/run.js';
 import { type Span, StatusCode } from '../../core/span.js';
 import { classify, type Reader } from './classify.js';
 import { documentsIn } from './content/documents.js';
+import { isMask, unmasked } from './content/masks.js';
+import { messagesOf } from './content/messages.js';
 import { promptIn, replyIn, resultIn, withoutCallWrapper } from './content/payloads.js';
 import { type ToolResult, toolResultIn } from './content/tool-results.js';
 import { amountOf, decoded, type Fields, firstOf, labelOf, listOf, toolValueOf } from './content/values.js';
@@ -34,14 +37,20 @@ export class Reading {
 
   /** The messages that went in. */
   prompt(): Message[] | null {
-    if (this.#prompt === undefined) this.#prompt = this.#ask('prompt') ?? promptIn(this.value('input'));
+    if (this.#prompt === undefined) this.#prompt = this.#shown(this.#ask('prompt') ?? promptIn(this.value('input')));
     return this.#prompt;
+  }
+
+  /** At least the last `count` messages that went in. In a long run, reading every prompt whole would be quadratic. */
+  promptEnd(count: number): Message[] | null {
+    const structured = this.span.attributes['gen_ai.input.messages'];
+    return Array.isArray(structured) ? messagesOf(structured.slice(-count), 'user') : this.prompt();
   }
 
   /** The messages that came out. */
   reply(): Message[] | null {
     if (this.#reply !== undefined) return this.#reply;
-    this.#reply = this.#ask('reply') ?? (this.type === 'model' ? replyIn : resultIn)(this.value('output'));
+    this.#reply = this.#shown(this.#ask('reply') ?? (this.type === 'model' ? replyIn : resultIn)(this.value('output')));
     return this.#reply;
   }
 
@@ -74,12 +83,14 @@ export class Reading {
 
   toolArgs(parent: Span | undefined): unknown {
     const args = this.value('toolArgs') ?? this.#ask('toolArgs', parent) ?? this.value('input');
-    return toolValueOf(withoutCallWrapper(decoded(args)));
+    return isMask(args) ? null : toolValueOf(withoutCallWrapper(decoded(args)));
   }
 
   toolResult(): ToolResult {
     const own = this.#reader.dialect.toolResult?.(this.span);
-    return toolResultIn(own ?? this.value('toolResult') ?? this.#ask('toolResult') ?? this.value('output'));
+    const result = own ?? this.value('toolResult') ?? this.#ask('toolResult') ?? this.value('output');
+    if (this.span.scope === ENGINE_SCOPE) return { value: toolValueOf(result), isError: false };
+    return toolResultIn(isMask(result) ? null : result);
   }
 
   documents(): RetrievedDocument[] {
@@ -97,6 +108,10 @@ export class Reading {
     if (status.code !== StatusCode.error && errorType === null) return this.#ask('failure');
     const exception = events.findLast(({ name }) => name === 'exception')?.attributes['exception.message'];
     return labelOf(status.message) ?? labelOf(exception) ?? errorType ?? 'error';
+  }
+
+  #shown(messages: Message[] | null): Message[] | null {
+    return this.span.scope === ENGINE_SCOPE ? messages : unmasked(messages);
   }
 
   #ask<Method extends Question>(method: Method, parent?: Span): Answer<Method> | null {

@@ -118,5 +118,6 @@ export function buildRun({ traceId, spanId, spans, ancestors, completeness, remo
     latencyMs: root && root.span.endNs >= startNs ? durationOf(root.span) : null,
     metadata: plain(lead?.metadata() ?? {}) as Run['metadata'],
     spans: nodes.map((node) => timelineEntryOf(node, startNs)),
+    scopes: [...new Set(nodes.filter(({ role }) => role !== 'other').map(({ span }) => span.scope))],
   };
 }

@@ -50,21 +50,21 @@ export function openingOf({ leads, topCalls, firstCall }: Speakers): Pick<Run, '
 }
 
 /** The text that ends a reply. Text beside a tool call is a remark on the way, and no answer. */
-function finalTextOf(messages: readonly Message[] | null | undefined, among: 'choices' | 'turns'): string | null {
-  if (!messages || messages.length === 0) return null;
-  const closing = messages.slice(messages.findLastIndex(({ role }) => role !== 'assistant') + 1);
+function finalTextOf(reply: readonly Message[] | null): string | null {
+  const closing = reply?.slice(reply.findLastIndex(({ role }) => role !== 'assistant') + 1) ?? [];
   if (closing.some((message) => message.toolCalls)) return null;
-  return (among === 'choices' ? closing.find(({ content }) => content !== '') : closing.at(-1))?.content ?? null;
+  return closing.find(({ content }) => content !== '')?.content ?? null;
 }
 
-/** The answer that a lead span itself records. */
+/** The answer that an agent's or a chain's own span records. */
 export function statedAnswerOf(lead: SpanNode | undefined): string | null {
-  return finalTextOf(lead?.reply(), 'turns');
+  const last = lead?.reply()?.at(-1);
+  return last?.role === 'assistant' && !last.toolCalls ? last.content : null;
 }
 
-/** Some agents record as their output all that the model said on the way, or its last reply with a line break. */
+/** Some agents record as their output all that the model said on the way, or its last reply as it prints. */
 function onlyRepeats(stated: string, calls: readonly ModelCall[], replied: string): boolean {
-  if (stated === replied || stated.trim() === replied.trim()) return true;
+  if (stated.trim() === replied.trim() || stated === `assistant: ${replied}`) return true;
   const said = calls.flatMap((call) => call.reply() ?? []).filter(({ role }) => role === 'assistant');
   const squeezed = (text: string): string => text.replace(/\s+/g, '');
   return squeezed(stated) === squeezed(said.map(({ content }) => content).join(''));
@@ -72,7 +72,7 @@ function onlyRepeats(stated: string, calls: readonly ModelCall[], replied: strin
 
 export function answerOf({ leads, topCalls }: Speakers): string | null {
   const call = topCalls.at(-1);
-  const replied = call?.failure() === null ? finalTextOf(call.reply(), 'choices') : null;
+  const replied = call?.failure() === null ? finalTextOf(call.reply()) : null;
   const structured = decoded(replied);
   const lead = leads.at(-1);
   // Of the agents under a span that is not about AI, an earlier one does not speak for a later call.

@@ -17,6 +17,7 @@ function failedEnding(node: SpanNode, error: string, stated: string | null): End
 export function endingOf(root: SpanNode | null, speakers: Speakers): Ending {
   if (root === null) return { outcome: null, error: null, answer: answerOf(speakers) };
   const lead = speakers.leads.at(-1);
+  const lastCall = speakers.topCalls.at(-1);
 
   // A run that did not succeed has only the answer it states: a reply that a guardrail held back is none.
   for (const node of lead && lead !== root ? [root, lead] : [root]) {
@@ -26,12 +27,12 @@ export function endingOf(root: SpanNode | null, speakers: Speakers): Ending {
       return { outcome, error: null, answer: isEngineAgent(node) ? statedAnswerOf(node) : answerOf(speakers) };
     }
     if (outcome) return { outcome, error: failure ?? outcome, answer: statedAnswerOf(lead) };
-    if (failure !== null) return failedEnding(node, failure, statedAnswerOf(lead));
+    if (failure !== null) return failedEnding(node, failure, lastCall?.failure() ? null : statedAnswerOf(lead));
   }
 
   const answer = answerOf(speakers);
   // Many libraries leave the run span's status unset when an error passes through it.
-  for (const node of answer === null ? pathTo(speakers.topCalls.at(-1)?.node).reverse() : []) {
+  for (const node of answer === null ? pathTo(lastCall?.node).reverse() : []) {
     const failure = node.failure();
     if (failure !== null) return failedEnding(node, failure, null);
   }

@@ -135,7 +135,9 @@ function withoutTwins(stacks: ModelCall[]): ModelCall[] {
   for (const call of stacks) {
     const twin = calls.slice(-TWIN_WINDOW).find((earlier) => areTwins(earlier, call));
     if (!twin) calls.push(call);
-    else calls[calls.lastIndexOf(twin)] = new ModelCall([...twin.spans, ...call.spans]);
+    // The framework's span is the deeper one, and knows which agent made the call.
+    else if (call.node.depth > twin.node.depth) twin.spans.unshift(...call.spans);
+    else twin.spans.push(...call.spans);
   }
   return calls;
 }

@@ -5,6 +5,8 @@ import { conflict, type Execution, matchRequests, type Request } from './tool-ma
 import { overlap, type SpanNode, type Tree } from './tree.js';
 
 const TWIN_WINDOW = 16;
+/** Room for the reply before a call's results, and for messages that an agent adds after them. */
+const PROMPT_END_SLACK = 8;
 
 export interface Tools {
   list: ToolCall[];
@@ -34,6 +36,10 @@ function isPartOf({ name, args, spans }: Execution, node: SpanNode, seen: ToolRe
   return name === seen.name ? !conflict(args, seen.args) : node.span.name.startsWith(`${spans[0].span.name}.`);
 }
 
+function isClientOf(client: SpanNode, server: SpanNode): boolean {
+  return !client.isServed && overlap(client, server);
+}
+
 /** Tool spans, with those that several instrumentations made for one call taken together. */
 function executionsIn({ nodes }: Tree): Execution[] {
   const executions: Execution[] = [];
@@ -45,8 +51,12 @@ function executionsIn({ nodes }: Tree): Execution[] {
       continue;
     }
     const seen = { id: node.label('toolCallId'), name: node.toolName(), args: node.toolArgs(node.parent?.span) };
+    const recent = executions.slice(-TWIN_WINDOW);
+    // The client may put the server's name before the tool's, and its span says all that the server's does.
+    if (node.isServed && recent.some(({ name, spans }) => name.endsWith(seen.name) && isClientOf(spans[0], node)))
+      continue;
     const wraps = outer && isPartOf(outer, node, seen);
-    let execution = wraps ? outer : executions.slice(-TWIN_WINDOW).find((each) => isSameExecution(each, node, seen));
+    let execution = wraps ? outer : recent.find((each) => isSameExecution(each, node, seen));
     if (execution) {
       execution.spans.push(node);
       execution.id ??= seen.id;
@@ -78,12 +88,10 @@ function resultsIn(messages: readonly Message[]): Results {
 
 /** A provider's own tools answer within the reply. Other results end the next prompt. */
 function resultsAfter(call: ModelCall): Results {
-  const prompt = call.next?.prompt() ?? [];
+  const prompt = call.next?.first((node) => node.promptEnd(call.requests().length + PROMPT_END_SLACK)) ?? [];
   const latest = prompt.slice(prompt.findLastIndex((message) => message.toolCalls) + 1);
-  const results = resultsIn([...(call.reply() ?? []), ...latest]);
-  // Log records that tie on time can put a result before the call that it answers.
-  const isMisplaced = call.requests().some(({ id }) => id !== null && !results.byId.has(id));
-  return isMisplaced ? { ...results, byId: new Map([...resultsIn(prompt).byId, ...results.byId]) } : results;
+  // Log records can arrive out of order, so an id is looked for in the whole prompt.
+  return { byId: resultsIn([...prompt, ...(call.reply() ?? [])]).byId, unnamed: resultsIn(latest).unnamed };
 }
 
 function toolCallOf(execution: Execution, asked: ToolRequest = execution): ToolCall {
@@ -123,8 +131,9 @@ export function toolsIn(tree: Tree, calls: readonly ModelCall[], transcript: () 
       const tool = execution ? toolCallOf(execution, asked) : { ...asked, result: null, error: null, spanId: null };
       if (tool.result === null) {
         results ??= call ? resultsAfter(call) : resultsIn(transcript());
-        const inPlace = results.unnamed.length === group.length ? results.unnamed[index] : undefined;
-        tool.result = toolValueOf(results.byId.get(asked.id ?? undefined) ?? inPlace);
+        const isByPlace = results.unnamed.length === group.length && (asked.id === null || !execution);
+        const inPlace = isByPlace ? results.unnamed[index] : undefined;
+        tool.result = toolValueOf((results.byId.get(asked.id ?? undefined) ?? inPlace) || null);
       }
       tools.list.push(tool);
       tools.byRequest.set(asked, tool);

@@ -1,3 +1,4 @@
+import { ENGINE_SCOPE } from '../../core/attributes.js';
 import type { Run } from '../../core/run.js';
 import { costOf } from '../../llm/prices.js';
 import type { Usage } from '../dialects/dialect.js';
@@ -35,10 +36,12 @@ function withWrapperTotals(calls: readonly ModelCall[]): readonly ModelCall[] {
   return [...others, ...[...summed].map((wrapper) => new ModelCall([wrapper]))];
 }
 
+const GOOGLE: ReadonlySet<unknown> = new Set(['google', 'gemini', 'gcp.vertex.agent']);
+
 function providerOf(call: ModelCall, model: string | null): string | null {
   const provider = call.setting('provider');
-  // Google's kit names itself as the provider, also of a model such as `openai/gpt-4o`.
-  return model?.includes('/') && (provider === 'google' || provider === 'gcp.vertex.agent') ? null : provider;
+  // Google's kit names Google as the provider, also of a model such as `openai/gpt-4o`.
+  return model?.includes('/') && GOOGLE.has(provider) ? null : provider;
 }
 
 function priceOf(call: ModelCall, model: string | null, usage: Usage | null, at: number): number | null {
@@ -49,6 +52,13 @@ function priceOf(call: ModelCall, model: string | null, usage: Usage | null, at:
     { model, provider: providerOf(call, model), inputTokens, outputTokens, cachedTokens, cacheWriteTokens },
     at,
   );
+}
+
+/** Libraries write zeros where a stream reported no usage, though no request is empty and no reply is free. */
+function credible(usage: Usage | null, call: ModelCall): Usage | null {
+  if (usage?.output !== 0 || call.node.span.scope === ENGINE_SCOPE) return usage;
+  if (!usage.input) return null;
+  return call.reply() === null ? usage : { ...usage, output: null };
 }
 
 function add(sum: number | null, amount: number | null | undefined): number | null {
@@ -66,8 +76,7 @@ export function totalsOf(tree: Tree, calls: readonly ModelCall[], startedAt: num
     const usage = call.usage();
     if (!usage?.input && !usage?.output && call.failure() !== null) continue;
     answered++;
-    // No request is empty: libraries write zeros where a stream reported no usage.
-    const known = usage?.input === 0 && !usage.output && call.node.sequence === null ? null : usage;
+    const known = credible(usage, call);
     totals.inputTokens = add(totals.inputTokens, known?.input);
     totals.outputTokens = add(totals.outputTokens, known?.output);
     if (known && known.cacheRead !== null) totals.cachedTokens = (totals.cachedTokens ?? 0) + known.cacheRead;

@@ -12,11 +12,14 @@ export interface Member {
 export class SpanNode extends Reading {
   readonly role: SpanRole;
   readonly sequence: number | null;
+  /** The server's side of a tool call. */
+  readonly isServed: boolean;
   parent: SpanNode | null = null;
   readonly children: SpanNode[] = [];
   /** Its place in the order of starts. */
   order = -1;
-  /** Its parent never arrived, so it hangs from the run span. */
+  depth = 0;
+  /** Its parent is not in the run, so it hangs from the run span. */
   adopted = false;
   /** The nearest tool, retriever or chore above it. Nothing said inside one is said to the user. */
   inside: SpanNode | null = null;
@@ -29,7 +32,8 @@ export class SpanNode extends Reading {
     const sequence = span.attributes[AaaAttribute.sequence];
     this.sequence = Number.isFinite(sequence) ? (sequence as number) : null;
     if (role === 'other') this.type = 'other';
-    if (this.type === 'served') this.type = 'tool';
+    this.isServed = this.type === 'served';
+    if (this.isServed) this.type = 'tool';
   }
 }
 
@@ -88,6 +92,7 @@ export function treeOf(members: readonly Member[], runSpanId: string): Tree {
       for (const child of node.children) {
         if (reached.has(child)) continue;
         child.parent = node;
+        child.depth = node.depth + 1;
         reached.add(child);
         topDown.push(child);
       }

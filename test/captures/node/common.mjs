@@ -7,6 +7,13 @@ import { z } from 'zod';
 export const MODEL = 'gpt-4o-mini';
 export const INSTRUCTIONS = 'You are a travel assistant.';
 
+/** The question as a later turn of a conversation. */
+export const asking = (content) => [
+  { role: 'user', content: 'Hello.' },
+  { role: 'assistant', content: 'How can I help?' },
+  { role: 'user', content },
+];
+
 function weatherIn({ city }) {
   if (city !== 'Oslo') throw new Error(`Unknown city: ${city}`);
   return { temperature: 4 };

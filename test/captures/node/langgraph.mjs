@@ -3,7 +3,7 @@ import * as callbacks from '@langchain/core/callbacks/manager';
 import { ChatOpenAI } from '@langchain/openai';
 import { createAgent, tool } from 'langchain';
 import { z } from 'zod';
-import { add, get_weather, INSTRUCTIONS, MODEL, play, search_docs, startTelemetry, toolOf } from './common.mjs';
+import { add, asking, get_weather, INSTRUCTIONS, MODEL, play, search_docs, startTelemetry, toolOf } from './common.mjs';
 
 const flush = startTelemetry();
 new LangChainInstrumentation().manuallyInstrument(callbacks);
@@ -13,13 +13,13 @@ function agent(name, specs) {
   return createAgent({ name, model: new ChatOpenAI(MODEL), systemPrompt: INSTRUCTIONS, tools });
 }
 
-const asking = (content) => ({ messages: [{ role: 'user', content }] });
+const stateOf = (question) => ({ messages: asking(question) });
 const ask_researcher = toolOf('ask_researcher', { question: z.string() }, async ({ question }) => {
-  return (await agent('researcher', [search_docs]).invoke(asking(question))).messages.at(-1).content;
+  return (await agent('researcher', [search_docs]).invoke(stateOf(question))).messages.at(-1).content;
 });
 
 await play(async (scenario, question) => {
   const travel = agent('travel', [get_weather, add, ask_researcher]);
-  if (scenario === 'stream') await Array.fromAsync(await travel.stream(asking(question), { streamMode: 'messages' }));
-  else await travel.invoke(asking(question));
+  if (scenario === 'stream') await Array.fromAsync(await travel.stream(stateOf(question), { streamMode: 'messages' }));
+  else await travel.invoke(stateOf(question));
 }, flush);

@@ -4,7 +4,7 @@ import { Agent } from '@mastra/core/agent';
 import { createTool } from '@mastra/core/tools';
 import { Observability } from '@mastra/observability';
 import { OtelExporter } from '@mastra/otel-exporter';
-import { add, get_weather, INSTRUCTIONS, MODEL, play, search_docs } from './common.mjs';
+import { add, asking, get_weather, INSTRUCTIONS, MODEL, play, search_docs } from './common.mjs';
 
 function agent(id, tools, agents) {
   const byId = Object.fromEntries(tools.map((tool) => [tool.id, createTool(tool)]));
@@ -32,8 +32,8 @@ await play(
   async (scenario, question) => {
     const travel = mastra.getAgent('travel');
     const options = { tracingOptions: { metadata: { threadId: 'session-1', userId: 'user-1' } } };
-    if (scenario === 'stream') await (await travel.stream(question, options)).consumeStream();
-    else await travel.generate(question, options);
+    if (scenario === 'stream') await (await travel.stream(asking(question), options)).consumeStream();
+    else await travel.generate(asking(question), options);
   },
   () => exporter.flush(),
 );

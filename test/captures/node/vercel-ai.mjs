@@ -1,16 +1,16 @@
+import { openai } from '@ai-sdk/openai';
+import * as ai from 'ai';
 import { z } from 'zod';
-import { add, get_weather, INSTRUCTIONS, MODEL, play, search_docs, startTelemetry, toolOf } from './common.mjs';
+import { add, asking, get_weather, INSTRUCTIONS, MODEL, play, search_docs, startTelemetry, toolOf } from './common.mjs';
 
 const flush = startTelemetry();
-const isFive = process.argv[2] === '5';
-const ai = await import(isFive ? 'ai5' : 'ai');
-const { openai } = await import(isFive ? 'openai5' : '@ai-sdk/openai');
-if (!isFive) ai.registerTelemetry(new (await import('@ai-sdk/otel')).OpenTelemetry());
+const integration = process.argv[2];
+if (integration) ai.registerTelemetry(new (await import('@ai-sdk/otel'))[integration]());
 
 const options = (functionId, prompt, tools) => ({
   model: openai.chat(MODEL),
   system: INSTRUCTIONS,
-  prompt,
+  messages: asking(prompt),
   tools,
   stopWhen: ai.stepCountIs(5),
   experimental_telemetry: { isEnabled: true, functionId },

@@ -1,16 +1,16 @@
 import json
 
 import claude_agent_sdk as sdk
-from common import INSTRUCTIONS, MODE, URL, add, get_weather, play, start_telemetry
+from common import INSTRUCTIONS, MODE, add, get_weather, play, start_telemetry
 
 start_telemetry()
-env = {"ANTHROPIC_BASE_URL": URL, "ANTHROPIC_API_KEY": "none"}
+env = {}
 if MODE == "openinference":
     from openinference.instrumentation.claude_agent_sdk import ClaudeAgentSDKInstrumentor
 
     ClaudeAgentSDKInstrumentor().instrument()
 else:
-    env |= {
+    env = {
         "CLAUDE_CODE_ENABLE_TELEMETRY": "1",
         "CLAUDE_CODE_ENHANCED_TELEMETRY_BETA": "1",
         "OTEL_TRACES_EXPORTER": "otlp",

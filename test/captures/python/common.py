@@ -18,6 +18,7 @@ MODE = sys.argv[1]
 URL = os.environ["CAPTURE_URL"]
 MODEL = "gpt-4o-mini"
 INSTRUCTIONS = "You are a travel assistant."
+HISTORY = [{"role": "user", "content": "Hello."}, {"role": "assistant", "content": "How can I help?"}]
 DOCUMENTS = ["Refunds take five days.", "Refunds go to the original card."]
 
 spans = BatchSpanProcessor(OTLPSpanExporter())

@@ -7,6 +7,7 @@ from langchain_core.documents import Document
 from langchain_core.messages import ToolMessage
 from langchain_core.retrievers import BaseRetriever
 from langchain_openai import ChatOpenAI
+from opentelemetry import trace
 
 start_telemetry(export=MODE != "langfuse")
 callbacks, flush = [], lambda: None
@@ -77,4 +78,6 @@ def run(scenario, question):
         agent.invoke(state, config)
 
 
-play(run, flush)
+# OpenAI's spans do not nest under LangChain's. They share a trace only inside a span of the application's own.
+in_request = trace.get_tracer("web").start_as_current_span("POST /chat")
+play(in_request(run) if MODE == "stacked" else run, flush)

@@ -1,5 +1,6 @@
-from common import DOCUMENTS, INSTRUCTIONS, MODEL, add, get_weather, play, start_telemetry
+from common import DOCUMENTS, HISTORY, INSTRUCTIONS, MODEL, add, get_weather, play, start_telemetry
 from llama_index.core.agent.workflow import FunctionAgent
+from llama_index.core.llms import ChatMessage
 from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, TextNode
 from llama_index.llms.openai import OpenAI
@@ -31,7 +32,8 @@ async def ask_researcher(question: str) -> str:
 
 
 async def run(scenario, question):
-    await agent("travel", [get_weather, add, ask_researcher], scenario == "stream").run(user_msg=question)
+    travel = agent("travel", [get_weather, add, ask_researcher], scenario == "stream")
+    await travel.run(user_msg=question, chat_history=[ChatMessage(**each) for each in HISTORY])
 
 
 play(run)

@@ -1,7 +1,7 @@
-from agent_framework import Agent
+from agent_framework import Agent, Message
 from agent_framework.observability import enable_instrumentation
 from agent_framework.openai import OpenAIChatCompletionClient
-from common import INSTRUCTIONS, MODEL, add, get_weather, play, search_docs, start_telemetry
+from common import HISTORY, INSTRUCTIONS, MODEL, add, get_weather, play, search_docs, start_telemetry
 
 start_telemetry()
 enable_instrumentation(enable_sensitive_data=True)
@@ -13,11 +13,12 @@ agent = Agent(client=client, name="travel", instructions=INSTRUCTIONS, tools=too
 
 
 async def run(scenario, question):
+    messages = [Message(each["role"], [each["content"]]) for each in HISTORY] + [Message("user", [question])]
     if scenario == "stream":
-        async for _ in agent.run(question, stream=True):
+        async for _ in agent.run(messages, stream=True):
             pass
     else:
-        await agent.run(question)
+        await agent.run(messages)
 
 
 play(run)

@@ -1,5 +1,5 @@
-from agents import Agent, Runner, function_tool, set_trace_processors
-from common import INSTRUCTIONS, MODE, MODEL, add, get_weather, play, search_docs, spans, start_telemetry
+from agents import Agent, Runner, function_tool, set_default_openai_api, set_trace_processors
+from common import HISTORY, INSTRUCTIONS, MODE, MODEL, add, get_weather, play, search_docs, spans, start_telemetry
 
 # The default processor uploads traces to OpenAI.
 set_trace_processors([])
@@ -12,7 +12,12 @@ if MODE == "logfire":
 else:
     start_telemetry()
     flush = spans.force_flush
-if MODE == "openinference":
+if MODE.endswith("chat"):
+    from openinference.instrumentation.openai import OpenAIInstrumentor
+
+    set_default_openai_api("chat_completions")
+    OpenAIInstrumentor().instrument()
+if MODE.startswith("openinference"):
     from openinference.instrumentation.openai_agents import OpenAIAgentsInstrumentor
 
     OpenAIAgentsInstrumentor().instrument()
@@ -33,11 +38,12 @@ agent = Agent(name="travel", model=MODEL, instructions=INSTRUCTIONS, tools=tools
 
 
 async def run(scenario, question):
+    messages = [*HISTORY, {"role": "user", "content": question}]
     if scenario == "stream":
-        async for _ in Runner.run_streamed(agent, question).stream_events():
+        async for _ in Runner.run_streamed(agent, messages).stream_events():
             pass
     else:
-        await Runner.run(agent, question)
+        await Runner.run(agent, messages)
 
 
 play(run, flush)

@@ -1,4 +1,4 @@
-from common import INSTRUCTIONS, MODEL, add, get_weather, play, search_docs, start_telemetry
+from common import HISTORY, INSTRUCTIONS, MODEL, add, get_weather, play, search_docs, start_telemetry
 from strands import Agent, tool
 from strands.models.openai import OpenAIModel
 
@@ -17,6 +17,7 @@ async def ask_researcher(question: str) -> str:
 
 async def run(scenario, question):
     travel = agent("travel", [get_weather, add, ask_researcher])
+    travel.messages += [{"role": each["role"], "content": [{"text": each["content"]}]} for each in HISTORY]
     if scenario == "stream":
         async for _ in travel.stream_async(question):
             pass

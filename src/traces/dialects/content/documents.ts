@@ -1,6 +1,7 @@
 import type { RetrievedDocument } from '../../../core/run.js';
-import { isText, withoutReturnWrapper } from './payloads.js';
-import { decoded, firstOf, isFields, labelOf } from './values.js';
+import { isMask } from './masks.js';
+import { withoutReturnWrapper } from './payloads.js';
+import { decoded, firstOf, isFields, isText, labelOf } from './values.js';
 
 const TEXT_KEYS = ['content', 'text', 'page_content', 'pageContent', 'document.content', 'document'];
 
@@ -8,11 +9,12 @@ function documentOf(item: unknown): RetrievedDocument | null {
   if (isText(item)) return { id: null, text: item, score: null };
   if (!isFields(item)) return null;
   const inner = [item.document, item.node, item.kwargs].find(isFields) ?? item;
-  const text = firstOf(inner, TEXT_KEYS);
+  const content = firstOf(inner, TEXT_KEYS);
   const id = labelOf(firstOf(inner, ['id', 'id_', 'document.id']));
   const score = inner.score ?? item.score ?? item['document.score'];
-  if (id === null && typeof text !== 'string') return null;
-  return { id, text: typeof text === 'string' ? text : null, score: Number.isFinite(score) ? (score as number) : null };
+  const text = typeof content === 'string' && !isMask(content) ? content : null;
+  if (id === null && text === null) return null;
+  return { id, text, score: Number.isFinite(score) ? (score as number) : null };
 }
 
 /** Reads a retriever's output: a list of documents, bare or under one key. */

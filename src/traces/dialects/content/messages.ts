@@ -1,6 +1,6 @@
 import type { Message, ToolRequest } from '../../../core/run.js';
 import { type Part, partOf, resultTextOf, toolRequestOf } from './parts.js';
-import { asText, decoded, type Fields, isFields, labelOf, listOf } from './values.js';
+import { asText, decoded, type Fields, isFields, isText, labelOf, listOf } from './values.js';
 
 type Role = Message['role'];
 
@@ -108,6 +108,7 @@ function addItem(messages: Message[], item: unknown, defaultRole: Role | undefin
     else for (const inner of item) if (!Array.isArray(inner)) addItem(messages, inner, defaultRole);
     return;
   }
+  if (defaultRole && isText(item) && item !== '') messages.push({ role: defaultRole, content: item });
   if (!isFields(item)) return;
   const message = unwrapped(item);
   const role = roleNamed(message.role) ?? (message.content === undefined ? undefined : roleNamed(message.type));

@@ -1,6 +1,6 @@
 import type { Message } from '../../../core/run.js';
 import { messagesOf, withInstructions } from './messages.js';
-import { asText, decoded, type Fields, firstOf, isFields, listOf } from './values.js';
+import { asText, decoded, type Fields, firstOf, isFields, isText, listOf } from './values.js';
 
 // Several conventions record whatever went into or came out of a function: text, a request, or a framework's state.
 
@@ -17,12 +17,8 @@ const QUESTION_KEYS = [
 ];
 const ANSWER_KEYS = ['answer', 'final_answer', 'final_output', 'output', 'response', 'result', 'raw'];
 
-/** JSON that a length limit cut short, a Python `repr`, or a mask in the place of hidden content. */
-const NOT_TEXT = /^\s*(\[*\s*\{\s*["']|\[?[A-Z]\w*\((\w+=|\)$)|<[\w.]+( object|\()|\[object \w+\]$|__REDACTED__$)/;
-
-export function isText(value: unknown): value is string {
-  return typeof value === 'string' && !NOT_TEXT.test(value);
-}
+/** How a function that returns nothing is recorded. */
+const NOTHING: ReadonlySet<unknown> = new Set([undefined, '', 'null', 'None', 'undefined']);
 
 /** What a decorated function was called with: its one positional argument, or else its named ones. */
 export function withoutCallWrapper(value: unknown): unknown {
@@ -43,7 +39,8 @@ function said(role: Message['role'], content: string): Message[] {
   return [{ role, content }];
 }
 
-function requestMessagesOf(request: Fields): Message[] | null {
+function requestMessagesOf(sent: Fields): Message[] | null {
+  const request = isFields(sent.body) ? sent.body : sent;
   const config = isFields(request.config) ? request.config : {};
   const listed = firstOf(request, ['messages', 'contents', 'new_message', 'input', 'prompt']);
   const question = firstOf(request, QUESTION_KEYS) ?? request.contents ?? request.messages;
@@ -85,7 +82,7 @@ export function replyIn(payload: unknown): Message[] | null {
 
 /** What an agent or chain returned, if that is text or messages. Null for other state. */
 export function resultIn(payload: unknown): Message[] | null {
-  if (payload === undefined || payload === '') return null;
+  if (NOTHING.has(payload)) return null;
   const value = withoutReturnWrapper(decoded(payload));
   if (typeof value !== 'object') return isText(asText(value)) ? said('assistant', asText(value)) : null;
   const messages = messagesInOutput(value);

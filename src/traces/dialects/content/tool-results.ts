@@ -15,12 +15,24 @@ function langChainResultIn(fields: Fields): ToolResult | null {
   return { value: toolValueOf(resultTextOf(message.content)), isError: message.status === 'error' };
 }
 
+/** MCP tools return a list of content blocks. */
+function bareValueOf(value: unknown): unknown {
+  const isBlocks =
+    Array.isArray(value) &&
+    value.length > 0 &&
+    value.every((block) => isFields(block) && block.type === 'text' && 'text' in block);
+  return isBlocks ? resultTextOf(value) : value;
+}
+
 /** What a tool returned, out of the envelope that LangChain, LlamaIndex or Google's SDK puts around it. */
 export function toolResultIn(payload: unknown): ToolResult {
   const parsed = decoded(payload);
   const fields = withoutReturnWrapper(parsed);
   if (!isFields(fields))
-    return { value: toolValueOf(Array.isArray(fields) || fields !== parsed ? fields : payload), isError: false };
+    return {
+      value: toolValueOf(bareValueOf(fields === parsed && typeof parsed === 'string' ? payload : fields)),
+      isError: false,
+    };
   if ('raw_output' in fields && 'tool_name' in fields) {
     return { value: toolValueOf(fields.raw_output), isError: fields.is_error === true };
   }

@@ -111,3 +111,11 @@ export function fieldsUnder(attributes: Attributes, prefix: string): Fields | nu
     ? Object.fromEntries(keys.map((key) => [key.slice(prefix.length), decoded(attributes[key])]))
     : null;
 }
+
+/** JSON that a length limit cut short, or an object as Python or JavaScript prints it. */
+const NOT_TEXT =
+  /^\s*(\[*\s*\{\s*["']|\[?[A-Z]\w*\((\w+=|\)$)|(content|messages)=['"[]|<[\w.]+( object|\()|\[object \w+\]$)/;
+
+export function isText(value: unknown): value is string {
+  return typeof value === 'string' && !NOT_TEXT.test(value);
+}

@@ -38,8 +38,6 @@ function toolInputsOf(parent: Span): Map<unknown, unknown> {
   return inputs;
 }
 
-const isShown = (text: unknown): text is string => typeof text === 'string' && text !== '<REDACTED>';
-
 /** The telemetry of Claude Code, the process that the Claude Agent SDK runs. */
 export const claudeAgent: Dialect = {
   name: 'claude-agent',
@@ -54,10 +52,11 @@ export const claudeAgent: Dialect = {
     toolCallId: ['tool_use_id'],
     toolArgs: ['tool_input'],
   },
-  prompt: ({ attributes: { user_prompt: content } }) => (isShown(content) ? [{ role: 'user', content }] : null),
+  prompt: ({ attributes: { user_prompt: content } }) =>
+    typeof content === 'string' ? [{ role: 'user', content }] : null,
   reply(span) {
     const content = lastResponseOf(span);
-    return isShown(content) ? [{ role: 'assistant', content }] : null;
+    return typeof content === 'string' ? [{ role: 'assistant', content }] : null;
   },
   usage({ attributes }) {
     const fresh = amountOf(attributes.input_tokens);

@@ -1,5 +1,6 @@
 import type { Span } from '../../../core/span.js';
 import { promptIn, replyIn } from '../content/payloads.js';
+import { asText, decoded, isFields } from '../content/values.js';
 import type { Dialect } from '../dialect.js';
 
 const RESULT = 'gcp.vertex.agent.tool_response';
@@ -24,5 +25,11 @@ export const googleAdk: Dialect = {
   prompt: ({ attributes }) => promptIn(attributes['gcp.vertex.agent.llm_request']),
   reply: ({ attributes }) => replyIn(attributes['gcp.vertex.agent.llm_response']),
   toolArgs: (span) => (hasToolContent(span) ? span.attributes['gcp.vertex.agent.tool_call_args'] : null),
+  // A tool reports a failure by returning an error, which only later versions also put in the span's status.
+  failure({ attributes }) {
+    const result = attributes[RESULT];
+    const fields = typeof result === 'string' && result.includes('"error"') ? decoded(result) : null;
+    return isFields(fields) && fields.error ? asText(fields.error) : null;
+  },
   toolResult: (span) => (hasToolContent(span) ? span.attributes[RESULT] : null),
 };

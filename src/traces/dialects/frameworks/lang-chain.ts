@@ -1,4 +1,5 @@
 import type { Span } from '../../../core/span.js';
+import { MASK } from '../content/masks.js';
 import { usageIn } from '../content/usage.js';
 import { type Dialect, type SpanType, typeTable } from '../dialect.js';
 
@@ -13,6 +14,10 @@ export const langSmith: Dialect = {
     return kind === undefined ? null : (typeOfRun(kind) ?? 'support');
   },
   keys: {},
+  // It writes an empty object for what it hides, and for the output of a tool that threw.
+  toolArgs: ({ attributes }) =>
+    attributes['gen_ai.completion'] === '{}' && attributes['gen_ai.prompt'] === '{}' ? MASK : null,
+  toolResult: ({ attributes }) => (attributes['gen_ai.completion'] === '{}' ? MASK : null),
   usage: ({ attributes }) => usageIn(attributes['langsmith.metadata.usage_metadata']),
 };
 

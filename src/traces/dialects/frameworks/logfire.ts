@@ -1,3 +1,4 @@
+import { type Span, StatusCode } from '../../../core/span.js';
 import { promptIn } from '../content/payloads.js';
 import { usageIn } from '../content/usage.js';
 import type { Dialect, SpanType } from '../dialect.js';
@@ -11,19 +12,29 @@ const TYPES_BY_TEMPLATE: readonly (readonly [string, SpanType])[] = [
   ['Chat completion', 'model'],
 ];
 
-/** Logfire's instrumentation of the OpenAI Agents SDK, which tells its spans apart by their message templates. */
+/** A streamed call has a span that ends as the stream opens, and a second one with the reply, which is the one to count. */
+function clientTypeOf({ attributes, name, status }: Span): SpanType | null {
+  if (attributes.request_data === undefined || /^(Embedding|Image)/.test(name)) return null;
+  const outcome =
+    attributes.response_data ?? attributes['gen_ai.output.messages'] ?? attributes['gen_ai.usage.output_tokens'];
+  return outcome === undefined && status.code !== StatusCode.error ? 'support' : 'model';
+}
+
+/** Logfire's instrumentations of model clients and of the OpenAI Agents SDK, whose spans differ by message template. */
 export const logfire: Dialect = {
   name: 'logfire',
   ownSpansOnly: true,
-  typeOf({ scope, attributes, name }) {
-    if (scope !== 'logfire.openai_agents') return null;
+  typeOf(span) {
+    const { scope, attributes, name } = span;
+    if (!scope.startsWith('logfire.')) return null;
+    if (scope !== 'logfire.openai_agents') return clientTypeOf(span);
     const template = attributes['logfire.msg_template'];
     const title = typeof template === 'string' ? template : name;
     return TYPES_BY_TEMPLATE.find(([start]) => title.startsWith(start))?.[1] ?? 'support';
   },
   keys: {
-    input: ['input'],
-    output: ['response', 'output'],
+    input: ['input', 'request_data'],
+    output: ['response', 'output', 'response_data'],
     agentName: ['name'],
     workflowName: ['name'],
     toolName: ['name'],

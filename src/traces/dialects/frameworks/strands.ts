@@ -15,6 +15,8 @@ export const strands: Dialect = {
     scope.startsWith('strands') && attributes['gen_ai.tool.name'] !== undefined ? 'tool' : null,
   keys: {},
   toolArgs: (span) => eventAttribute(span, 'gen_ai.tool.message', 'content'),
+  failure: ({ attributes }) =>
+    (attributes['gen_ai.tool.status'] ?? attributes['tool.status']) === 'error' ? 'error' : null,
   toolResult(span) {
     const blocks = span.attributes['gen_ai.tool.call.result'] ?? eventAttribute(span, 'gen_ai.choice', 'message');
     return blocks === undefined ? null : resultTextOf(decoded(blocks));

@@ -1,0 +1,27 @@
+from agno.agent import Agent
+from agno.models.openai import OpenAIChat
+from common import INSTRUCTIONS, MODEL, add, get_weather, play, search_docs, start_telemetry
+from openinference.instrumentation.agno import AgnoInstrumentor
+
+start_telemetry()
+AgnoInstrumentor().instrument()
+
+
+def agent(name, tools):
+    return Agent(name=name, model=OpenAIChat(id=MODEL), instructions=INSTRUCTIONS, tools=tools, telemetry=False)
+
+
+def ask_researcher(question: str) -> str:
+    """Ask the researcher."""
+    return agent("researcher", [search_docs]).run(question).content
+
+
+def run(scenario, question):
+    travel = agent("travel", [get_weather, add, ask_researcher])
+    if scenario == "stream":
+        list(travel.run(question, stream=True))
+    else:
+        travel.run(question)
+
+
+play(run)

@@ -1,0 +1,97 @@
+"""An agent written by hand on a provider's own client, with whatever decorators the instrumentation offers."""
+
+import json
+
+from common import INSTRUCTIONS, MODE, MODEL, URL, add, get_weather, play, spans, start_telemetry
+from opentelemetry import trace
+
+provider, library = MODE.split()
+as_agent = trace.get_tracer("web").start_as_current_span("POST /chat")
+as_tool, flush = (lambda function: function), spans.force_flush
+if library == "logfire":
+    import logfire
+
+    logfire.configure(send_to_logfire=False, console=False, metrics=False)
+    logfire.instrument_openai()
+    flush = logfire.force_flush
+elif library == "openllmetry":
+    from traceloop.sdk import Traceloop
+    from traceloop.sdk.decorators import agent, tool
+
+    Traceloop.init(api_endpoint=URL, disable_batch=True, telemetry_enabled=False)
+    as_agent, as_tool = agent(name="travel"), tool()
+else:
+    start_telemetry(export=library != "langfuse")
+if library == "otel":
+    from opentelemetry.instrumentation.openai_v2 import OpenAIInstrumentor
+
+    OpenAIInstrumentor().instrument()
+if library == "openinference":
+    from openinference.instrumentation.anthropic import AnthropicInstrumentor
+
+    AnthropicInstrumentor().instrument()
+if library == "langfuse":
+    import langfuse.openai
+
+    flush = langfuse.Langfuse(public_key="pk", secret_key="none", base_url=URL).flush
+    as_agent, as_tool = langfuse.observe(name="travel"), langfuse.observe()
+
+TOOLS = {"get_weather": as_tool(get_weather), "add": as_tool(add)}
+streaming = False
+
+
+def result_of(name, args):
+    try:
+        return json.dumps(TOOLS[name](**args))
+    except ValueError as error:
+        return str(error)
+
+
+def ask_openai(question):
+    from openai import OpenAI
+
+    completions = OpenAI().chat.completions
+    messages = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": question}]
+    while True:
+        if streaming:
+            usage = {"include_usage": True}
+            chunks = completions.create(model=MODEL, messages=messages, stream=True, stream_options=usage)
+            deltas = [chunk.choices[0].delta for chunk in chunks if chunk.choices]
+            text, calls = "".join(delta.content or "" for delta in deltas), deltas[0].tool_calls
+        else:
+            reply = completions.create(model=MODEL, messages=messages).choices[0].message
+            text, calls = reply.content, reply.tool_calls
+        if not calls:
+            return text
+        messages.append({"role": "assistant", "content": text, "tool_calls": [call.model_dump() for call in calls]})
+        for call in calls:
+            result = result_of(call.function.name, json.loads(call.function.arguments))
+            messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+
+
+def ask_anthropic(question):
+    from anthropic import Anthropic
+
+    client, messages = Anthropic(), [{"role": "user", "content": question}]
+    request = {"model": "claude-sonnet-4-5", "max_tokens": 100, "system": INSTRUCTIONS, "messages": messages}
+    while True:
+        if streaming:
+            with client.messages.stream(**request) as stream:
+                list(stream)
+                content = stream.get_final_message().content
+        else:
+            content = client.messages.create(**request).content
+        calls = [block for block in content if block.type == "tool_use"]
+        if not calls:
+            return content[0].text
+        results = [{"type": "tool_result", "tool_use_id": c.id, "content": result_of(c.name, c.input)} for c in calls]
+        messages += [{"role": "assistant", "content": content}, {"role": "user", "content": results}]
+
+
+def run(scenario, question):
+    global streaming
+    streaming = scenario == "stream"
+    as_agent(ask_openai if provider == "openai" else ask_anthropic)(question)
+
+
+play(run, flush)
