@@ -7,7 +7,7 @@ COPY package.json package-lock.json tsconfig.json ./
 COPY scripts scripts
 COPY src src
 RUN npm ci
-RUN npm prune --omit=dev --ignore-scripts
+RUN npm prune --omit=dev --ignore-scripts --no-audit
 
 FROM node:24.16.0-bookworm-slim
 WORKDIR /app

@@ -1,0 +1,158 @@
+// No container is run here. The files are checked by their own tools, and the commands in them run as plain processes.
+import { execFileSync } from 'node:child_process';
+import { cpSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, describe, expect, inject, test } from 'vitest';
+import { parseAllDocuments, stringify } from 'yaml';
+import { startAaa } from '../../scripts/stack/aaa.mjs';
+import { installValidators, VERSIONS } from '../../scripts/stack/install.mjs';
+import { scratchFolder } from '../../scripts/stack/program.mjs';
+import { tempFolder } from '../support/temp.js';
+import { otlpBackend } from './support/backend.js';
+import { eventually, ownTopics } from './support/kafka.js';
+import { during, kafkaClient } from './support/pipeline.js';
+import { runOf } from './support/traffic.js';
+
+const { helm, compose } = await installValidators();
+const run = (command, args, cwd) => execFileSync(command, args, { cwd, encoding: 'utf8', stdio: 'pipe' });
+
+const { folder: root, remove } = scratchFolder('image');
+const dockerfile = readFileSync('deploy/Dockerfile', 'utf8');
+const argumentsOf = (instruction) =>
+  [...dockerfile.matchAll(new RegExp(`^${instruction} (.*)`, 'gm'))].map(([, rest]) => rest);
+
+/** A command of a container, with its paths under `root`, and loopback for its network. */
+const native = (args) =>
+  args.map((arg) =>
+    arg
+      .replace(/(^|=)\/(app|data)/, `$1${root}/$2`)
+      .replace('kafka:19092', inject('broker'))
+      .replace('0.0.0.0', '127.0.0.1'),
+  );
+
+const startContainer = (args, env) =>
+  during(startAaa({ command: native(JSON.parse(argumentsOf('ENTRYPOINT')[0])), args: native(args), env }));
+
+/** Follows the Dockerfile. The packages that are already installed stand in for the download of `npm ci`. */
+beforeAll(() => {
+  const [build, app] = [join(root, 'build'), join(root, 'app')];
+  for (const folder of [build, app]) mkdirSync(folder);
+  const copies = argumentsOf('COPY').map((line) => line.split(' '));
+  for (const paths of copies.filter(([first]) => !first.startsWith('--from'))) {
+    for (const path of paths.slice(0, -1)) cpSync(path, join(build, path), { recursive: true });
+  }
+  run('cp', ['-a', 'node_modules', build]);
+  for (const line of argumentsOf('RUN').filter((each) => each.startsWith('npm '))) {
+    run('sh', ['-c', line.replace('npm ci', 'npm run prepare')], build);
+  }
+  for (const [, from, to] of copies.filter(([first]) => first.startsWith('--from'))) {
+    renameSync(from.replace('/app', build), join(app, to));
+  }
+  return remove;
+});
+
+test('the image starts by itself with no development package, and not as root', async () => {
+  expect(existsSync(join(root, 'app/node_modules/esbuild'))).toBe(false);
+  expect(argumentsOf('USER')).toEqual(['1000:1000']);
+  const server = await startContainer(JSON.parse(argumentsOf('CMD')[0]), { AAA_TOKEN: 'token' });
+  const [node, ...check] = JSON.parse(argumentsOf('HEALTHCHECK')[0].replace(/.* CMD /, ''));
+  const probe = () =>
+    run(
+      node,
+      check.map((arg) => arg.replace('http://127.0.0.1:4318', server.url)),
+    );
+  expect(probe).not.toThrow();
+  expect(await server.stop('SIGTERM')).toBe(0);
+});
+
+describe('docker-compose.yml', () => {
+  const { services } = JSON.parse(run(compose, ['--profile', 'langfuse', 'config', '--format', 'json']));
+
+  test.each(Object.entries(services))('%s is pinned, checked, and published on loopback alone', (_name, service) => {
+    const { image, build, healthcheck, ports = [], volumes = [] } = service;
+    const recipe = build ? readFileSync(join(build.context, build.dockerfile), 'utf8') : `FROM ${image}`;
+    for (const [, base] of recipe.matchAll(/^FROM (\S+)/gm)) expect(base).toMatch(/:(\d+\.\d+|RELEASE\.\d)/);
+    expect(healthcheck !== undefined || recipe.includes('HEALTHCHECK')).toBe(true);
+    expect(ports.filter((port) => port.host_ip !== '127.0.0.1')).toEqual([]);
+    expect(volumes.filter(({ type, source }) => type === 'bind' && !existsSync(source))).toEqual([]);
+  });
+
+  test('names the versions that are tested here, and starts Langfuse only when asked', () => {
+    expect(services.kafka.image).toBe(`apache/kafka:${VERSIONS.kafka}`);
+    expect(readFileSync('collector/Dockerfile', 'utf8')).toContain(`builder@${VERSIONS.builder}`);
+    const byDefault = run(compose, ['config', '--services']).trim().split('\n').sort();
+    expect(byDefault).toEqual(['agent', 'collector', 'evaluator', 'jaeger', 'kafka', 'store']);
+  });
+
+  test('has commands that score a run, store it, and send it to both backends', async () => {
+    cpSync('deploy/compose', join(root, 'app/config'), { recursive: true });
+    const [collector, langfuse] = [await otlpBackend(), await otlpBackend()];
+    const urls = { COLLECTOR_URL: collector.url, LANGFUSE_BASE_URL: langfuse.url };
+    const start = (name) => startContainer(services[name].command, { ...services[name].environment, ...urls });
+    const [store] = await Promise.all(['store', 'evaluator', 'langfuse-exporter'].map(start));
+    await (await kafkaClient('producer')).send({ topic: 'otlp_spans', messages: [{ value: runOf('run').request() }] });
+
+    await eventually(async () => expect((await store.status()).store).toMatchObject({ runs: 1, verdicts: 4 }));
+    await eventually(() => expect([collector.scores().length, langfuse.scores().length]).toEqual([4, 4]));
+    await eventually(() => expect(langfuse.received).toHaveLength(8));
+    const { LANGFUSE_INIT_PROJECT_PUBLIC_KEY: user, LANGFUSE_INIT_PROJECT_SECRET_KEY: key } =
+      services.langfuse.environment;
+    expect(langfuse.received[0].headers.authorization).toBe(`Basic ${btoa(`${user}:${key}`)}`);
+  });
+});
+
+describe('the Helm chart', () => {
+  const CHART = 'deploy/helm/aaa-eval';
+  const valuesFile = (values) => join(tempFolder({ 'values.yaml': stringify(values) }), 'values.yaml');
+  const render = (values) =>
+    parseAllDocuments(run(helm, ['template', 'test', CHART, '--values', valuesFile(values)])).map((each) =>
+      each.toJS(),
+    );
+  const least = { image: { repository: 'aaa-eval' }, config: { kafka: { brokers: ['kafka:9092'] } } };
+  const podsOf = (objects) => objects.flatMap((object) => object?.spec?.template ?? []);
+
+  test('passes lint, and says what it cannot do without', () => {
+    expect(run(helm, ['lint', '--strict', CHART, '--values', valuesFile(least)])).toContain('0 chart(s) failed');
+    expect(() => render({ image: least.image })).toThrow('Set config.kafka.brokers');
+    expect(() => render({ config: least.config })).toThrow('Set image.repository');
+  });
+
+  test('gives every pod probes, limits and its secrets, and every service a pod', () => {
+    const objects = render({ ...least, secrets: { token: 'our-token', env: ['our-keys'], tls: 'our-ca' } });
+    expect(objects.filter((object) => object?.kind === 'Secret')).toEqual([]);
+    expect(podsOf(objects)).toHaveLength(4);
+    for (const { spec } of podsOf(objects)) {
+      expect(spec.volumes).toContainEqual({ name: 'tls', secret: { secretName: 'our-ca' } });
+      expect(spec.containers[0]).toMatchObject({
+        env: [{ name: 'AAA_TOKEN', valueFrom: { secretKeyRef: { name: 'our-token' } } }],
+        envFrom: [{ secretRef: { name: 'our-keys' } }],
+        livenessProbe: { httpGet: { path: '/healthz' } },
+        readinessProbe: { httpGet: { path: '/readyz' } },
+        resources: { limits: { memory: expect.any(String) } },
+      });
+    }
+    for (const { spec } of objects.filter((object) => object?.kind === 'Service')) {
+      expect(podsOf(objects).map(({ metadata }) => metadata.labels)).toContainEqual(
+        expect.objectContaining(spec.selector),
+      );
+    }
+  });
+
+  test('renders pods whose commands and files score a run together', async () => {
+    const kafka = ownTopics();
+    const files = { 'done.ts': "import { contains } from 'aaa-eval';\nexport default contains({ value: 'done' });\n" };
+    const evaluators = [{ group: 'own', metrics: [{ module: './done.ts' }] }];
+    const objects = render({ ...least, files, config: { kafka, evaluators } });
+    const dataOf = (kind) => objects.find((object) => object?.kind === kind).data;
+    mkdirSync(join(root, 'app/config'), { recursive: true });
+    for (const [name, text] of Object.entries(dataOf('ConfigMap'))) writeFileSync(join(root, 'app/config', name), text);
+
+    const env = { AAA_TOKEN: atob(dataOf('Secret').AAA_TOKEN) };
+    const [pod] = await Promise.all(podsOf(objects).map(({ spec }) => startContainer(spec.containers[0].args, env)));
+    const messages = [{ value: runOf('run').request() }];
+    await (await kafkaClient('producer')).send({ topic: kafka.source.spans, messages });
+    await eventually(async () =>
+      expect(await pod.status()).toMatchObject({ store: { runs: 1 }, groups: { own: { verdicts: { passed: 1 } } } }),
+    );
+  });
+});
