@@ -1,5 +1,6 @@
-// Bundles our own code, so a command starts without resolving a hundred files. Dependencies stay external.
-import { readdirSync, rmSync } from 'node:fs';
+// Bundles our own code, so a command starts without resolving a hundred files. Dependencies but zod stay external.
+import { copyFileSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 // Output is flat: threads find their entry as `new URL('./NAME.js', import.meta.url)` from any chunk.
@@ -8,6 +9,24 @@ const entryPoints = {
   cli: 'src/cli/main.ts',
   'stage-thread': 'src/server/stage-thread.ts',
   'metric-thread': 'src/pipeline/scoring/metric-thread.ts',
+};
+
+/**
+ * zod is a hundred files, whose loading would be a third of the start of every command and of `import 'aaa-eval'`.
+ * So the parts of it that we use are bundled, which takes a namespace import: `{ z }` keeps all of it.
+ */
+const bundleZod = {
+  name: 'bundle-zod',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^zod$/ }, () => ({
+      path: fileURLToPath(import.meta.resolve('zod')),
+      sideEffects: false,
+    }));
+    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replace("import { z } from 'zod'", "import * as z from 'zod'"),
+      loader: 'ts',
+    }));
+  },
 };
 
 const { metafile } = await build({
@@ -19,9 +38,12 @@ const { metafile } = await build({
   platform: 'node',
   target: 'node20',
   packages: 'external',
+  plugins: [bundleZod],
   metafile: true,
   logLevel: 'warning',
 });
+
+copyFileSync('node_modules/zod/LICENSE', 'dist/zod.LICENSE');
 
 for (const file of readdirSync('dist')) {
   if (file.endsWith('.js') && !(`dist/${file}` in metafile.outputs)) rmSync(`dist/${file}`);

@@ -22,6 +22,16 @@ interface HeldReply {
   cleared: boolean;
 }
 
+const RUN = Symbol('run');
+
+/** One getter for all requests. With one each, V8 keeps every finished run until its next full collection. */
+const LAZY_SIGNAL = {
+  enumerable: true,
+  get(this: { [RUN]: ActiveRun }): AbortSignal {
+    return this[RUN].signal;
+  },
+};
+
 /** The model calls of one run. */
 export class ModelSteps {
   readonly #run: ActiveRun;
@@ -70,7 +80,7 @@ export class ModelSteps {
       }
     }
     run.enforce(({ meter }) => meter.checkSpent());
-    return { ...response, toolCalls, message };
+    return Object.assign({}, response, { toolCalls, message });
   }
 
   /** Lets the held replies be recorded, with the redactions that the run's output got. */
@@ -86,13 +96,8 @@ export class ModelSteps {
 
   async #complete(span: StepSpan, llm: LLMClient, request: Request): Promise<LLMResponse> {
     const run = this.#run;
-    const sent = {
-      ...request,
-      messages: request.messages.slice(),
-      get signal(): AbortSignal {
-        return run.signal;
-      },
-    };
+    const copy = Object.assign({ [RUN]: run }, request, { messages: request.messages.slice() });
+    const sent = Object.defineProperty(copy, 'signal', LAZY_SIGNAL);
     for (let attempt = 0; ; attempt++) {
       try {
         return await span.within(() => llm.complete(sent));

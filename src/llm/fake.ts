@@ -45,13 +45,12 @@ export class FakeLLMClient implements LLMClient {
     }
     const given = typeof reply === 'string' ? text(reply) : merged(reply);
     const { content = '', toolCalls = [] } = given;
-    return {
-      ...given,
+    return Object.assign({}, given, {
       content,
       toolCalls,
       finishReason: given.finishReason ?? (toolCalls.length > 0 ? 'tool_call' : 'stop'),
       usage: given.usage === undefined ? estimatedUsage(request, content, toolCalls.length) : given.usage,
-    };
+    });
   }
 }
 

@@ -60,6 +60,7 @@ export function readJournal(path: string, hashes: SuiteHashes, planned: number):
 export class Journal {
   readonly #path: string;
   #file: number | undefined;
+  #unwritten = '';
 
   /** Starts a new file that holds `entries`, so a process still writing the old one cannot mix its runs in. */
   constructor(path: string, hashes: SuiteHashes, entries: readonly Entry[]) {
@@ -76,25 +77,30 @@ export class Journal {
     }
   }
 
-  addResult(index: number, { case: _case, spans: _spans, ...stored }: CaseResult): void {
-    this.#append([index, stored]);
+  /** It is on disk after the next `flush`. */
+  addResult(index: number, result: CaseResult): void {
+    this.#unwritten += `${toJson([index, { ...result, case: undefined, spans: undefined }])}\n`;
   }
 
   addError(message: string): void {
-    this.#append([null, message]);
+    this.#unwritten += `${toJson([null, message])}\n`;
+    this.flush();
   }
 
-  close(): void {
-    if (this.#file !== undefined) closeSync(this.#file);
-    this.#file = undefined;
-  }
-
-  #append(entry: Entry): void {
+  flush(): void {
+    const text = this.#unwritten;
+    this.#unwritten = '';
     try {
-      if (this.#file !== undefined) writeFileSync(this.#file, `${toJson(entry)}\n`);
+      if (text && this.#file !== undefined) writeFileSync(this.#file, text);
     } catch (error) {
       this.#giveUp(error);
     }
+  }
+
+  close(): void {
+    this.flush();
+    if (this.#file !== undefined) closeSync(this.#file);
+    this.#file = undefined;
   }
 
   /** The results are as good without a journal, so a read-only or full disk does not stop the suite. */

@@ -161,7 +161,7 @@ export class Runner {
   }
 
   async #finish(trial: Trial, seen: Observation | undefined): Promise<void> {
-    const { metrics, clock, onResult } = this.#plan;
+    const { metrics, clock, journal, onResult } = this.#plan;
     if (this.#isStopped) return;
     const scores =
       seen && (await scoreRun(seen.run, metrics, { case: trial.case, clock, signal: this.#stopping.signal }));
@@ -170,6 +170,9 @@ export class Runner {
       seen && scores ? gradedResult(trial, seen, scores, this.#expectedOutcomes) : unobservedResult(trial, metrics);
     const result = trial.fault ? spoilt(graded, trial.fault) : graded;
     this.#record(trial.index, result);
+    // Runs that end in the same turn share one write.
+    await undefined;
+    journal?.flush();
     try {
       if (onResult) await onResult(result);
     } catch (error) {
@@ -180,6 +183,7 @@ export class Runner {
   readonly #amend = ({ index, fault }: Trial): void => {
     const result = this.#results[index];
     if (fault && result?.error === null) this.#record(index, spoilt(result, fault));
+    this.#plan.journal?.flush();
   };
 
   #record(index: number, result: CaseResult): void {

@@ -97,17 +97,25 @@ function inProcess(identity: unknown, enforcesBudget: boolean, call: Call): Targ
   };
 }
 
+/** Shows a function only its own part of the attempt, and makes the signal only if that is read. */
+class CallContext implements TargetContext {
+  readonly case: Attempt['case'];
+  readonly repeat: number;
+  readonly #attempt: Attempt;
+
+  constructor(attempt: Attempt) {
+    this.case = attempt.case;
+    this.repeat = attempt.repeat;
+    this.#attempt = attempt;
+  }
+
+  get signal(): AbortSignal {
+    return this.#attempt.signal;
+  }
+}
+
 export function functionTarget(target: TargetFunction): Target {
-  return inProcess(target, false, (attempt) => {
-    const context: TargetContext = {
-      case: attempt.case,
-      repeat: attempt.repeat,
-      get signal() {
-        return attempt.signal;
-      },
-    };
-    return target(attempt.input, context);
-  });
+  return inProcess(target, false, (attempt) => target(attempt.input, new CallContext(attempt)));
 }
 
 /** What an agent gave that did not succeed. Its spans say why. */
@@ -115,9 +123,19 @@ const NO_OUTPUT = Symbol('no output');
 
 export function agentTarget(agent: Agent): Target {
   const ownEngine = new Engine();
+  // The engine leaves nothing on a signal, and a new one for each run would add a fifth to a short run's cost.
+  const spare: AbortController[] = [];
   return inProcess([agent.name, agent.version, agent.run], true, async (attempt, { engine = ownEngine, budget }) => {
     const metadata = { [AaaAttribute.evalMark]: true, aaa_case: attempt.case.id, aaa_repeat: attempt.repeat };
-    const { outcome, output } = await engine.run(agent, attempt.input, { budget, metadata, signal: attempt.signal });
-    return outcome === 'success' ? output : NO_OUTPUT;
+    const controller = spare.pop() ?? new AbortController();
+    const options = { budget, metadata, signal: controller.signal };
+    try {
+      const { outcome, output } = await attempt.unlessStopped(() => engine.run(agent, attempt.input, options));
+      spare.push(controller);
+      return outcome === 'success' ? output : NO_OUTPUT;
+    } catch (reason) {
+      controller.abort(reason);
+      throw reason;
+    }
   });
 }

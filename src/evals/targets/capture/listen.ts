@@ -39,15 +39,10 @@ export function listeningStartSpan(original: otel.Tracer['startSpan']): otel.Tra
     if (caseSpan) context = otel.trace.setSpan(context, caseSpan);
     const parent = given?.root ? undefined : otel.trace.getSpanContext(context);
     const scope = scopeOf(this);
-    // The mark is on every span, since one that starts a trace of its own inherits no `tracestate`.
-    const options =
-      given?.attributes?.[AaaAttribute.evalMark] === true
-        ? given
-        : { ...given, attributes: { ...given?.attributes, [AaaAttribute.evalMark]: true } };
     let span: otel.Span;
     isStarting = true;
     try {
-      span = original.call(this, name, options, context);
+      span = original.call(this, name, given, context);
     } finally {
       isStarting = false;
     }
@@ -60,12 +55,14 @@ export function listeningStartSpan(original: otel.Tracer['startSpan']): otel.Tra
     // The engine records its own spans, and needs ids only so that other spans can nest under them.
     if (scope === SCOPE) return hasIds ? span : otel.trace.wrapSpanContext(ids);
 
-    const copy = new RecordedSpan({ name, scope, ids, parentSpanId: parent?.spanId ?? null, options }, recording.ended);
+    const start = { name, scope, ids, parentSpanId: parent?.spanId ?? null, options: given ?? {} };
+    const copy = new RecordedSpan(start, recording.ended);
     recording.started(copy.span);
     // A span that the sampler dropped stays dropped for the application.
-    if (!hasIds || !span.isRecording()) return copy;
-    mirror(span, copy);
-    return span;
+    const isExported = hasIds && span.isRecording();
+    if (isExported) mirror(span, copy);
+    // Every span gets the mark, since one that starts a trace of its own inherits no `tracestate`.
+    return (isExported ? span : copy).setAttribute(AaaAttribute.evalMark, true);
   };
 }
 

@@ -1,0 +1,100 @@
+// Times `aaa eval` beside other tools on one job, each as a whole process. Build first.
+// Usage: node bench/suites.mjs [--no-peers] [--quick]     (--quick leaves out promptfoo and 100,000 cases)
+import { spawnSync } from 'node:child_process';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { peerFolder } from './peers/install.mjs';
+
+const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+const ROUNDS = 5;
+/** No more rounds start after this long, so the slowest tools are timed once. */
+const PATIENCE_S = 15;
+
+const QUIET = { DO_NOT_TRACK: '1', PROMPTFOO_DISABLE_TELEMETRY: '1', PROMPTFOO_DISABLE_UPDATE: '1', NO_COLOR: '1' };
+
+/** Where the system allows it, a tool sees no network but loopback, so none is slowed by calling home. */
+const OFFLINE = ['unshare', '-rn', 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh'];
+const prefix = spawnSync(OFFLINE[0], [...OFFLINE.slice(1), 'true']).status === 0 ? OFFLINE : [];
+
+function timeOnce({ args, cwd, env }, cases) {
+  const scratch = mkdtempSync(join(tmpdir(), 'aaa-bench-'));
+  const usageFile = join(scratch, 'usage.json');
+  const [command, ...rest] = [...prefix, process.execPath, '--require', here('suites/usage.cjs'), ...args];
+  const settings = { ...QUIET, ...env, CASES: cases, USAGE_FILE: usageFile, PROMPTFOO_CONFIG_DIR: scratch };
+  try {
+    const { status, stdout, stderr } = spawnSync(command, rest, {
+      cwd: cwd ?? scratch,
+      env: { ...process.env, ...settings },
+      encoding: 'utf8',
+      maxBuffer: 2 ** 28,
+    });
+    if (status !== 0) throw new Error(`${args.join(' ')} exited with ${status}:\n${stderr.slice(-2000)}`);
+    const { runs, passRate, passed = runs * passRate } = JSON.parse(stdout.trim().split('\n').at(-1));
+    if (passed !== cases) throw new Error(`${args.join(' ')} passed ${passed} of ${cases} cases.`);
+    return JSON.parse(readFileSync(usageFile, 'utf8'));
+  } finally {
+    rmSync(scratch, { recursive: true });
+  }
+}
+
+/** The round with the median wall time. */
+function measure(tool, cases) {
+  const rounds = [];
+  for (let spent = 0; rounds.length < ROUNDS && spent < PATIENCE_S; spent += rounds.at(-1).wall) {
+    rounds.push(timeOnce(tool(), cases));
+  }
+  return rounds.sort((a, b) => a.wall - b.wall)[(rounds.length - 1) >> 1];
+}
+
+const ours = (suite) => () => ({ args: [here('../dist/cli.js'), 'eval', here(`suites/${suite}.eval.mjs`), '--json'] });
+const peer = (name, env) => () => ({ args: [`peers/${name}.mjs`], cwd: peerFolder(name), env });
+
+const TOOLS = {
+  'aaa, function with spans': ours('traced'),
+  'aaa, engine agent': ours('engine'),
+  'aaa, function without spans': ours('plain'),
+  'promptfoo, traced': peer('promptfoo', { PROMPTFOO_TRACE_FETCH_STABLE_POLLS: '1' }),
+  'Langfuse, traced': peer('langfuse', { TRACED: '1' }),
+  Langfuse: peer('langfuse'),
+  'vitest-evals': peer('vitest-evals'),
+  Braintrust: peer('braintrust'),
+};
+
+/** Cases, our rows, and the peers that each is held against. */
+const COMPARISONS = [
+  [10, ['aaa, function with spans', 'aaa, engine agent'], ['Langfuse', 'Braintrust']],
+  [1000, ['aaa, function with spans', 'aaa, engine agent'], ['promptfoo, traced']],
+  [10_000, ['aaa, function with spans', 'aaa, engine agent'], ['Langfuse, traced', 'vitest-evals']],
+  [10_000, ['aaa, function without spans'], ['Braintrust']],
+  [100_000, ['aaa, function with spans', 'aaa, engine agent'], []],
+];
+
+export function benchSuites({ peers = true, quick = false } = {}) {
+  const earlier = new Map();
+  const row = (...cells) => console.log(`| ${cells.join(' | ')} |`);
+  row('Cases', 'Tool', 'Wall s', 'CPU s', 'Peak MB', 'Ratio');
+  row(...Array(6).fill('---'));
+  for (const [cases, own, against] of COMPARISONS) {
+    if (quick && cases > 10_000) continue;
+    const others = against.filter((name) => peers && !(quick && name.startsWith('promptfoo')));
+    for (const name of [...others, ...own]) {
+      const usage = measure(TOOLS[name], cases);
+      earlier.set(`${cases} ${name}`, usage);
+      const ratio = (a, b) => `${(a / b).toFixed(1)}×`;
+      const ratios = (own.includes(name) ? others : []).map(
+        (other) => `${ratio(earlier.get(`${cases} ${other}`).wall, usage.wall)} as fast as ${other}`,
+      );
+      const tenth = cases > 10_000 && earlier.get(`${cases / 10} ${name}`);
+      if (tenth)
+        ratios.push(`${ratio(usage.wall, tenth.wall)} the time and ${ratio(usage.mb, tenth.mb)} the memory of a tenth`);
+      const figures = [usage.wall.toFixed(2), usage.cpu.toFixed(2), usage.mb.toFixed(0)];
+      row(cases.toLocaleString('en'), name, ...figures, ratios.join('; '));
+    }
+  }
+}
+
+if (process.argv[1] === here('suites.mjs')) {
+  benchSuites({ peers: !process.argv.includes('--no-peers'), quick: process.argv.includes('--quick') });
+}
