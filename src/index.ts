@@ -78,6 +78,7 @@ export {
 export { scoreRun, versionOf } from './metrics/score-run.js';
 export type { OnlineStatus } from './pipeline/in-process.js';
 export { OnlineEvaluator, type OnlineEvaluatorOptions } from './pipeline/online-evaluator.js';
+export { openRunSource, type RunSource, type RunSourceOptions } from './pipeline/recorded/run-source.js';
 export type { ScoreRecord } from './pipeline/scoring/score-record.js';
 export { type JsonlSinkOptions, jsonlSink } from './pipeline/sinks/jsonl.js';
 export { type OtlpSinkOptions, otlpSink } from './pipeline/sinks/otlp.js';

@@ -31,8 +31,10 @@ function lazily<Args extends unknown[]>(
 /** A command that reads recorded runs. */
 function reading(command: Command): Command {
   return command
-    .argument('[files...]', 'OTLP files of traces and logs')
+    .argument('[files...]', 'files or folders of traces and logs; - is standard input')
     .option('--data <dir>', 'read the runs that "aaa serve" stored in this folder')
+    .addOption(new Option('--from <backend>', 'read the traces in a backend').choices(['jaeger', 'langfuse']))
+    .option('--url <url>', 'where that backend is')
     .option('--since <time>', 'only runs that started within a duration (7d) or after a date')
     .option('--trace <id>', 'only the runs of this trace')
     .option('-c, --config <file>', 'the configuration (default: aaa.yaml)')
@@ -103,7 +105,7 @@ program
   .action(lazily(async () => (await import('./serve.js')).serveCommand));
 
 reading(program.command('runs'))
-  .description('show the runs in trace files or in a data folder')
+  .description('show the runs in trace files, a data folder or a backend; one run is shown step by step')
   .action(lazily(async () => (await import('./runs.js')).runsCommand));
 
 reading(program.command('score'))

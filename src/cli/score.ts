@@ -14,7 +14,7 @@ import { endingOf, VERDICT_ENDINGS } from '../pipeline/scoring/tally.js';
 import { SinkWriter } from '../pipeline/sinks/writer.js';
 import { describeRunTitle, describeVerdict } from './describe.js';
 import { counted, note, print, printJson } from './output.js';
-import { openRunSource, type SourceFlags } from './run-source.js';
+import { runSourceOf, type SourceFlags } from './run-source.js';
 
 interface ScoreFlags extends SourceFlags {
   all?: boolean;
@@ -39,12 +39,12 @@ export async function scoreCommand(files: string[], flags: ScoreFlags): Promise<
       limit: pLimit(evaluator.concurrency),
     })),
   );
-  const { runs, store } = await openRunSource(files, flags, config.assembly);
+  const source = await runSourceOf(files, flags, config);
   const sinks = await SinkWriter.open(flags.export ? sinksOf(config) : [], { clock: systemClock, warn: note });
 
   async function score(run: Run): Promise<{ run: Run; scores: ScoreRecord[] }> {
     // A suite's runs are left out of stored traffic, but not out of a file that was handed to us.
-    const selected = groups.filter((group) => !leftOut(store ? run : { ...run, isEval: false }, group));
+    const selected = groups.filter((group) => !leftOut(source.isTraffic ? run : { ...run, isEval: false }, group));
     const records = selected.map(async ({ group, scoring, limit }) =>
       scoresOf(scoresRecordOf(headerOf(run), group, await limit(scoreForExport, run, scoring))),
     );
@@ -54,7 +54,7 @@ export async function scoreCommand(files: string[], flags: ScoreFlags): Promise<
   const tally = { seen: 0, scored: 0, passed: 0 };
   const verdicts = new Map(VERDICT_ENDINGS.map((ending) => [ending, 0]));
   const concurrency = Math.max(...groups.map((group) => group.concurrency));
-  for await (const { run, scores } of pMapIterable(runs, score, { concurrency })) {
+  for await (const { run, scores } of pMapIterable(source.runs, score, { concurrency })) {
     tally.seen++;
     if (scores.length === 0) continue;
     const endings = scores.map(endingOf);
@@ -67,7 +67,7 @@ export async function scoreCommand(files: string[], flags: ScoreFlags): Promise<
     await sinks.write(scores);
   }
   await sinks.close();
-  store?.close();
+  source.close();
 
   const endings = [...verdicts].filter(([, count]) => count > 0).map(([ending, count]) => `${count} ${ending}`);
   note(

@@ -7,6 +7,7 @@ import { kafkaSection } from '../log/kafka/options.js';
 import { jsonlSinkOptions } from '../sinks/jsonl.js';
 import { otlpSinkOptions } from '../sinks/otlp.js';
 import { groupSettings, oneOrMore } from './selection.js';
+import { sourcesSection } from './sources.js';
 
 const SIZE = /^(\d+(?:\.\d+)?) ?(?:([KMGT])i?)?B?$/i;
 
@@ -90,6 +91,7 @@ export const configSchema = z.strictObject({
   $schema: z.string().optional(),
   evaluators,
   sinks: optional(z.array(sink), []),
+  sources: optional(sourcesSection, {}),
   assembly: optional(assembly, {}),
   redaction: optional(redaction, {}),
   limits: optional(limits, {}),

@@ -15,6 +15,14 @@ const BASE64_ID = /^(?:[\w+/-]{11}=?|[\w+/-]{22}(?:==)?)$/;
 /** One byte, so that whoever checks ids next finds the wrong length. */
 const MALFORMED_ID = Buffer.of(0);
 
+/** The closing quote of a key has no backslash before it, so JSON inside a string does not match. */
+const LONG_INTEGER = /((?:Nano|_nano|intValue|int_value)"\s*:\s*)(-?\d{16,})(?=\s*[,}])/g;
+
+/** `JSON.parse`, except that times and integers written as bare 64-bit numbers keep every digit. */
+export function parseOtlpJson(text: string): unknown {
+  return JSON.parse(text.replace(LONG_INTEGER, '$1"$2"'));
+}
+
 /** Converts a parsed OTLP/JSON request, so that one set of readers serves both encodings. Rewrites its ids in place. */
 export function jsonToProtobuf(signal: Signal, request: unknown): Uint8Array {
   try {
@@ -31,7 +39,7 @@ export function jsonToProtobuf(signal: Signal, request: unknown): Uint8Array {
 export function jsonBytesToProtobuf(signal: Signal, body: Uint8Array): Uint8Array {
   let request: unknown;
   try {
-    request = JSON.parse(new TextDecoder().decode(body));
+    request = parseOtlpJson(new TextDecoder().decode(body));
   } catch (cause) {
     throw new AaaError('not_otlp', { message: `This is not JSON: ${messageOf(cause)}.`, cause });
   }

@@ -1,0 +1,78 @@
+import { systemClock } from '../../core/clock.js';
+import { isFields, listOf } from '../dialects/content/values.js';
+import type { Recorded } from '../files/recording.js';
+import { decodeSpans } from '../otlp/decode.js';
+import { jsonToProtobuf } from '../otlp/json.js';
+import { BackendClient, type BackendQuery, type Connection } from './client.js';
+
+const SEARCH_DEPTH = 200;
+/** The applications' clocks may be ahead of ours. */
+const AHEAD_MS = 24 * 60 * 60_000;
+const WHERE_TO = "Give the URL of Jaeger's UI, usually on port 16686.";
+
+/** Whole milliseconds, both ends included. */
+interface Window {
+  from: number;
+  to: number;
+  depth: number;
+}
+
+/** Whole traces from Jaeger's v3 API. One that spans services or windows comes more than once. */
+export async function* jaegerRequests(connection: Connection, query: BackendQuery): AsyncGenerator<Recorded> {
+  const client = new BackendClient('Jaeger', connection, query);
+  const recorded = (bytes: Uint8Array): Recorded => ({ signal: 'traces', bytes, origin: client.origin });
+  // Asked also for one trace, because a wrong URL and a missing trace are both answered 404.
+  const answer = await client.get('/api/v3/services');
+  if (answer.status !== 200 || !isFields(answer.json)) throw client.refusal(answer, WHERE_TO);
+  if (query.traceId !== undefined) {
+    const path = `/api/v3/traces/${encodeURIComponent(query.traceId)}`;
+    return yield recorded(await tracesAt(client, path, { raw_traces: 'true' }));
+  }
+
+  const to = Math.ceil((query.clock ?? systemClock).now() + AHEAD_MS);
+  const from = Math.max(Math.floor(query.since ?? 0), 1);
+  for (const service of listOf(answer.json.services)) {
+    const windows: Window[] = from <= to ? [{ from, to, depth: SEARCH_DEPTH }] : [];
+    for (let window = windows.pop(); window; window = windows.pop()) {
+      const bytes = await tracesAt(client, '/api/v3/traces', searchOf(String(service), window));
+      const spans = decodeSpans(bytes);
+      if (new Set(spans.map(({ traceId }) => traceId)).size < window.depth) yield recorded(bytes);
+      else {
+        const starts = spans.map(({ startNs }) => Number(startNs / 1_000_000n));
+        windows.push(...narrowed(window, starts));
+      }
+    }
+  }
+}
+
+/** Jaeger has no pages and no order, so a full result says only that there may be more. It is cut where the traffic is. */
+function narrowed({ from, to, depth }: Window, starts: readonly number[]): Window[] {
+  if (from === to) return [{ from, to, depth: depth * 2 }];
+  const inside = starts.filter((start) => start >= from && start <= to).sort((a, b) => a - b);
+  const middle = Math.min(inside[inside.length >> 1] ?? Math.floor((from + to) / 2), to - 1);
+  return [
+    { from, to: middle, depth },
+    { from: middle + 1, to, depth },
+  ];
+}
+
+function searchOf(service: string, { from, to, depth }: Window): Record<string, string> {
+  return {
+    'query.service_name': service,
+    'query.start_time_min': new Date(from).toISOString(),
+    'query.start_time_max': new Date(to).toISOString().replace('Z', '999999Z'),
+    'query.raw_traces': 'true',
+    // Versions differ in what they call the limit, and ignore the names they do not know.
+    'query.num_traces': String(depth),
+    'query.search_depth': String(depth),
+    'query.searchDepth': String(depth),
+  };
+}
+
+async function tracesAt(client: BackendClient, path: string, parameters: Record<string, string>): Promise<Uint8Array> {
+  const answer = await client.get(path, parameters);
+  const { result, error } = isFields(answer.json) ? answer.json : {};
+  if (answer.status === 404 && error) return new Uint8Array();
+  if (answer.status !== 200 || !isFields(result)) throw client.refusal(answer, WHERE_TO);
+  return jsonToProtobuf('traces', result);
+}

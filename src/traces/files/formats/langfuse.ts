@@ -1,0 +1,153 @@
+// Langfuse's observations, as its UI, its API and its bucket exports write them, turned back into spans.
+import { hash } from 'node:crypto';
+import { AaaAttribute } from '../../../core/attributes.js';
+import { type Attributes, type AttributeValue, type Span, SpanKind, StatusCode } from '../../../core/span.js';
+import { amountOf, asText, decoded, type Fields, isFields, labelOf } from '../../dialects/content/values.js';
+import { IDENTITY_KEYS } from '../../dialects/identity.js';
+import { camelCase, textOf } from './fields.js';
+
+/** The metadata keys under which Langfuse keeps what came with a span over OTLP. */
+export const OTLP_METADATA = ['attributes', 'resourceAttributes', 'scope'] as const;
+
+/** Labels only. Langfuse moves content and usage into fields of its own, and may cut what is left. */
+const RESTORED_KEYS = [
+  ...Object.values(IDENTITY_KEYS).flat(),
+  AaaAttribute.outcome,
+  AaaAttribute.evalMark,
+  'gen_ai.operation.name',
+  'gen_ai.provider.name',
+  'gen_ai.agent.name',
+  'gen_ai.tool.name',
+  'gen_ai.tool.call.id',
+  'ai.toolCall.name',
+  'ai.toolCall.id',
+  'tool.name',
+  'error.type',
+];
+
+const TIME = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.(\d+))? ?(Z|[+-]\d\d:?\d\d)?$/;
+
+export function isObservation(value: unknown): value is Fields & { id: string } {
+  if (!isFields(value) || typeof value.id !== 'string' || typeof value.type !== 'string') return false;
+  return ('traceId' in value && 'startTime' in value) || ('trace_id' in value && 'start_time' in value);
+}
+
+/** Older SDKs make UUIDs, or take any text as an id. Such an id always becomes the same hex one. */
+export function hexIdOf(id: unknown, length: 16 | 32): string {
+  if (labelOf(id) === null) return '';
+  const hex = String(id).replaceAll('-', '').toLowerCase();
+  return hex.length === length && /^[0-9a-f]+$/.test(hex) ? hex : hash('sha256', String(id)).slice(0, length);
+}
+
+export function observationSpan(exported: Fields): Span {
+  const row = Object.fromEntries(Object.entries(exported).map(([key, value]) => [camelCase(key), value ?? undefined]));
+  const metadata = fieldsOf(row.metadata);
+  const [original = {}, resource = {}, scope = {}] = OTLP_METADATA.map((key) => sectionOf(metadata, key));
+  const own = Object.entries(metadata).filter(([key]) => !OTLP_METADATA.some((each) => key.split('.', 1)[0] === each));
+  const [input, output] = [contentOf(row.input), contentOf(row.output)];
+  const type = textOf(row.type).toLowerCase();
+  // Langfuse calls every span it does not know a SPAN, HTTP and database spans too.
+  const isForeign = type === 'span' && !input && !output && !/^(langfuse|$)/.test(textOf(scope.name));
+  const startNs = nanosecondsOf(row.startTime);
+
+  const attributes: Attributes = {
+    ...Object.fromEntries(RESTORED_KEYS.map((key) => [key, original[key] as AttributeValue | undefined])),
+    ...identityOf(row),
+    [AaaAttribute.sequence]: amountOf(original[AaaAttribute.sequence]) ?? undefined,
+    'langfuse.observation.type': isForeign ? undefined : type,
+    'langfuse.observation.input': input,
+    'langfuse.observation.output': output,
+    'langfuse.observation.model.name': labelOf(row.providedModelName) ?? labelOf(row.model) ?? undefined,
+    'langfuse.observation.usage_details': detailsOf(row.usageDetails) ?? oldUsageOf(fieldsOf(row.usage)),
+    'langfuse.observation.cost_details': detailsOf(row.costDetails),
+    'langfuse.observation.metadata': own.length > 0 ? JSON.stringify(Object.fromEntries(own)) : undefined,
+  };
+  return {
+    traceId: hexIdOf(row.traceId, 32),
+    spanId: hexIdOf(row.id, 16),
+    parentSpanId: hexIdOf(row.parentObservationId, 16) || null,
+    name: textOf(row.name),
+    kind: SpanKind.internal,
+    flags: 0,
+    traceState: '',
+    startNs,
+    endNs: row.endTime ? nanosecondsOf(row.endTime) : startNs,
+    status: { code: row.level === 'ERROR' ? StatusCode.error : StatusCode.unset, message: textOf(row.statusMessage) },
+    attributes,
+    events: [],
+    resource: resource as Attributes,
+    scope: textOf(scope.name),
+  };
+}
+
+/** One whole trace. What Langfuse keeps on the trace itself goes to its top span. */
+export function traceSpans(trace: Fields, observations: readonly Fields[]): Span[] {
+  const spans = observations.map(observationSpan);
+  const tops = spans.filter(({ parentSpanId }) => parentSpanId === null);
+  let [top] = tops;
+  if (!top || typeof trace.id !== 'string') return spans;
+  // With older SDKs the trace is the top span, and its steps have no parent.
+  if (tops.length > 1) {
+    const { id, name, timestamp = observations[0]?.startTime } = trace;
+    top = observationSpan({ id: `t-${id}`, traceId: id, type: 'SPAN', name, startTime: timestamp });
+    for (const span of tops) {
+      span.parentSpanId = top.spanId;
+      if (span.startNs < top.startNs) top.startNs = span.startNs;
+      if (span.endNs > top.endNs) top.endNs = span.endNs;
+    }
+    spans.push(top);
+  }
+  // The UI's download quotes these once more.
+  const unquoted = (value: unknown): unknown => (typeof decoded(value) === 'string' ? decoded(value) : value);
+  const content = {
+    'langfuse.trace.input': contentOf(unquoted(trace.input)),
+    'langfuse.trace.output': contentOf(unquoted(trace.output)),
+  };
+  for (const [key, value] of Object.entries({ ...identityOf(trace), ...content })) top.attributes[key] ??= value;
+  return spans;
+}
+
+function identityOf({ sessionId, userId, environment, release }: Fields): Attributes {
+  return {
+    ...(labelOf(sessionId) && { 'langfuse.session.id': labelOf(sessionId) }),
+    ...(labelOf(userId) && { 'langfuse.user.id': labelOf(userId) }),
+    'langfuse.environment': environment === 'default' ? undefined : (labelOf(environment) ?? undefined),
+    'langfuse.release': labelOf(release) ?? undefined,
+  };
+}
+
+function fieldsOf(value: unknown): Fields {
+  const fields = decoded(value);
+  return isFields(fields) ? fields : {};
+}
+
+/** Metadata comes nested, or flat with dots between the names. */
+function sectionOf(metadata: Fields, name: string): Fields {
+  const flat = Object.entries(metadata).filter(([key]) => key.startsWith(`${name}.`));
+  return {
+    ...fieldsOf(metadata[name]),
+    ...Object.fromEntries(flat.map(([key, value]) => [key.slice(name.length + 1), value])),
+  };
+}
+
+function contentOf(value: unknown): string | undefined {
+  return asText(value) || undefined;
+}
+
+/** Langfuse writes zeros or nothing where it was told nothing. */
+function detailsOf(value: unknown): string | undefined {
+  const details = fieldsOf(value);
+  return Object.values(details).some(amountOf) ? JSON.stringify(details) : undefined;
+}
+
+function oldUsageOf({ input, output, total, unit = 'TOKENS' }: Fields): string | undefined {
+  return unit === 'TOKENS' ? detailsOf({ input, output, total }) : undefined;
+}
+
+/** Bucket exports give UTC without saying so, and microseconds, which a Date would lose. */
+function nanosecondsOf(time: unknown): bigint {
+  const [, day, clock, fraction = '', zone = 'Z'] = TIME.exec(textOf(time)) ?? [];
+  const ms = Date.parse(`${day}T${clock}${zone}`);
+  if (!(ms >= 0)) throw new TypeError('An observation has a time that is not of the form 2027-01-31T12:00:00Z.');
+  return BigInt(ms) * 1_000_000n + BigInt(fraction.slice(0, 9).padEnd(9, '0'));
+}

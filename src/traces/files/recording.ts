@@ -1,0 +1,141 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { AaaError, messageOf } from '../../core/errors.js';
+import type { Run } from '../../core/run.js';
+import type { LogEvent } from '../../core/span.js';
+import { Assembler } from '../assembly/assembler.js';
+import { type AssemblyOptions, DEFAULT_ASSEMBLY } from '../assembly/options.js';
+import { decodeLogs, decodeSpans } from '../otlp/decode.js';
+import { splitByTrace } from '../otlp/split.js';
+import type { Signal } from '../otlp/wire.js';
+import { SpillSort } from './spill-sort.js';
+
+/** An OTLP request in protobuf, which every format is turned into. */
+export interface Request {
+  signal: Signal;
+  bytes: Uint8Array;
+}
+
+/** A request, and the file or server it is from. */
+export interface Recorded extends Request {
+  origin: string;
+}
+
+export interface ReadOptions extends Partial<AssemblyOptions> {
+  /** Only runs that started at or after this time, in milliseconds since the epoch. */
+  since?: number;
+  /** Only runs whose id starts with this. */
+  traceId?: string;
+  /** Hears what was passed over. */
+  warn?(message: string): void;
+  /** How much is sorted in memory before a temporary file is used. */
+  memoryBytes?: number;
+}
+
+/** A part's signal, then the number of its origin. */
+const PREFIX_BYTES = 5;
+const IS_LOGS = 1;
+const TRACES_PER_TURN = 200;
+
+/**
+ * The runs in a closed set of telemetry, in order of start. A trace's parts may lie anywhere in it, so all are sorted
+ * by trace first, and only one trace is in memory at a time.
+ */
+export async function* runsInRecording(requests: AsyncIterable<Recorded>, options: ReadOptions): AsyncGenerator<Run> {
+  const { since = Number.NEGATIVE_INFINITY, traceId: wanted = '', warn: _, memoryBytes, ...given } = options;
+  const unlimited = { maxTraceBytes: Number.POSITIVE_INFINITY, maxOpenBytes: Number.POSITIVE_INFINITY };
+  const assembly = { ...DEFAULT_ASSEMBLY, ...given, ...unlimited };
+  const parts = new SpillSort(memoryBytes);
+  const runs = new SpillSort(memoryBytes);
+  try {
+    const origins = await sortIn(requests, parts, options);
+    let traces = 0;
+    for (const trace of tracesIn(parts)) {
+      for (const run of runsOf(trace, origins, assembly)) {
+        if (run.startedAt < since || !run.id.startsWith(wanted)) continue;
+        runs.add(`${run.startedAt.toFixed(3).padStart(20, '0')}${run.id}`, Buffer.from(JSON.stringify(run)));
+      }
+      if (++traces % TRACES_PER_TURN === 0) await nextTurn();
+    }
+    parts.close();
+    for (const { value } of runs.sorted()) yield JSON.parse(value.toString()) as Run;
+  } finally {
+    parts.close();
+    runs.close();
+  }
+}
+
+function unreadable(origin: string | undefined, cause: unknown): AaaError {
+  return new AaaError('unreadable_file', { message: `${origin} is damaged. ${messageOf(cause)}`, cause });
+}
+
+/** Resolves to the origins, by number. */
+async function sortIn(requests: AsyncIterable<Recorded>, parts: SpillSort, options: ReadOptions): Promise<string[]> {
+  const wanted = options.traceId?.slice(0, 32) ?? '';
+  const origins: string[] = [];
+  const rejected = new Map<string, number>();
+  const prefix = Buffer.alloc(PREFIX_BYTES);
+  for await (const { signal, bytes, origin } of requests) {
+    if (origins.at(-1) !== origin) origins.push(origin);
+    prefix[0] = signal === 'logs' ? IS_LOGS : 0;
+    prefix.writeUInt32LE(origins.length - 1, 1);
+    let split: ReturnType<typeof splitByTrace>;
+    try {
+      split = splitByTrace(signal, bytes, prefix);
+    } catch (cause) {
+      throw unreadable(origin, cause);
+    }
+    for (const part of split.parts) if (part.traceId.startsWith(wanted)) parts.add(part.traceId, part.bytes);
+    if (split.rejected > 0) rejected.set(origin, (rejected.get(origin) ?? 0) + split.rejected);
+  }
+  for (const [origin, count] of rejected) {
+    const spans = count === 1 ? '1 span was' : `${count} spans were`;
+    options.warn?.(
+      `${origin}: ${spans} left out for unusable ids. A trace id is 16 bytes, a span id 8, and neither is 0.`,
+    );
+  }
+  return origins;
+}
+
+interface Trace {
+  id: string;
+  parts: Buffer[];
+}
+
+function* tracesIn(parts: SpillSort): Generator<Trace> {
+  let trace: Trace | undefined;
+  for (const { key, value } of parts.sorted()) {
+    if (trace?.id !== key) {
+      if (trace) yield trace;
+      trace = { id: key, parts: [] };
+    }
+    trace.parts.push(value);
+  }
+  if (trace) yield trace;
+}
+
+function runsOf({ id, parts }: Trace, origins: readonly string[], options: AssemblyOptions): Run[] {
+  const decode = <Item>(part: Buffer, read: (bytes: Buffer) => Item[]): Item[] => {
+    try {
+      return read(part.subarray(PREFIX_BYTES));
+    } catch (cause) {
+      throw unreadable(origins[part.readUInt32LE(1)], cause);
+    }
+  };
+  // Log records have no ids. A batch that was sent twice is told by its bytes, and a second copy of a file by the assembler.
+  const batches = new Map(parts.filter((part) => part[0] === IS_LOGS).map((part) => [part.toString('latin1'), part]));
+  const logsByOrigin = new Map<number, LogEvent[]>();
+  for (const part of batches.values()) {
+    const logs = logsByOrigin.get(part.readUInt32LE(1)) ?? [];
+    logsByOrigin.set(part.readUInt32LE(1), logs);
+    for (const log of decode(part, decodeLogs)) logs.push(log);
+  }
+  const spans = parts.flatMap((part) => (part[0] === IS_LOGS ? [] : decode(part, decodeSpans)));
+
+  const runs: Run[] = [];
+  const assembler = new Assembler(options, (run) => runs.push(run));
+  // Logs go first, since a counted run is emitted as soon as its spans are there.
+  for (const logs of logsByOrigin.values()) assembler.add(id, { logs, bytes: 0 }, { offset: 0, time: 0 });
+  assembler.add(id, { spans, bytes: 0 }, { offset: 0, time: 0 });
+  assembler.settleAll();
+  return runs;
+}
