@@ -1,0 +1,127 @@
+// `aaa serve` on SQLite, with three code metrics and an OTLP sink. Each measure gives rows of a name and a result.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { cost, post, send, until, withBench } from './live/harness.mjs';
+import { requestMaker, SPANS_PER_RUN } from './live/traffic.mjs';
+
+/** As near to 512 spans as whole runs come. */
+const BATCH_RUNS = 85;
+const BATCHES = { requests: 500, senders: 4 };
+const RUNS = BATCH_RUNS * BATCHES.requests;
+
+const whole = (value) => Math.round(value).toLocaleString('en');
+
+const finished = (server, runs) =>
+  until(async () => {
+    const { groups, lag } = await server.status();
+    return groups.checks.seen === runs && lag === 0;
+  }, 100);
+
+async function endToEnd(serve, runsPerRequest, load) {
+  const server = await serve();
+  const runs = runsPerRequest * load.requests;
+  let ingest;
+  const total = await cost(server, async () => {
+    ingest = await cost(server, () => send(server.url, requestMaker(runsPerRequest), load));
+    await finished(server, runs);
+  });
+  const { groups, store, sinks } = await server.status();
+  const counts = [
+    groups.checks.verdicts.passed,
+    store.verdicts,
+    ...Object.values(sinks).map(({ exported }) => exported),
+  ];
+  if (counts.some((count) => count !== 3 * runs))
+    throw new Error(`Not every run was scored, stored and sent: ${counts}`);
+  await server.stop();
+  const perCpuSecond = runs / total.cpuSeconds;
+  const summary = `${whole(perCpuSecond)} runs per CPU-second, ${whole(runs / total.seconds)} runs/s, ${whole(total.peakMegabytes)} MB`;
+  return { perCpuSecond, summary, spansPerSecond: (runs * SPANS_PER_RUN) / ingest.seconds };
+}
+
+const MEASURES = {
+  async throughput({ serve, bareLoop }) {
+    const { perCpuSecond, summary, spansPerSecond } = await endToEnd(serve, BATCH_RUNS, BATCHES);
+    const bare = await bareLoop();
+    const bareRate = RUNS / (await cost(bare, () => send(bare.url, requestMaker(BATCH_RUNS), BATCHES))).cpuSeconds;
+    return [
+      ['Durable ingest, while every stage runs', `${whole(spansPerSecond)} spans/s`],
+      ['Received, assembled, scored, stored and exported', summary],
+      [
+        'A bare loop that exports nothing',
+        `${whole(bareRate)} runs per CPU-second; we reach ${(perCpuSecond / bareRate).toFixed(2)} of it`,
+      ],
+    ];
+  },
+
+  async ingest({ serve }) {
+    const server = await serve({ args: ['--roles', 'ingest'] });
+    const { seconds } = await cost(server, () => send(server.url, requestMaker(BATCH_RUNS), BATCHES));
+    return [['Durable ingest alone', `${whole((RUNS * SPANS_PER_RUN) / seconds)} spans/s`]];
+  },
+
+  async single({ serve }) {
+    const { summary } = await endToEnd(serve, 1, { requests: 20_000, senders: 16 });
+    return [['End to end at one run per request, 16 senders', summary]];
+  },
+
+  async latency({ serve, sink }) {
+    const [server, makeRequest] = [await serve(), requestMaker(BATCH_RUNS)];
+    await send(server.url, makeRequest, { requests: 20, senders: 1 });
+    await finished(server, 20 * BATCH_RUNS);
+    const [sentAt, waits, requests, runsPerSecond] = [new Map(), [], 300, 1500];
+    sink.onScores = (body) => {
+      for (const [traceId, time] of sentAt)
+        if (body.includes(traceId) && sentAt.delete(traceId)) waits.push(performance.now() - time);
+    };
+    for (let sent = 0, start = performance.now(); sent < requests; sent++) {
+      await sleep(Math.max(0, start + (sent * BATCH_RUNS * 1000) / runsPerSecond - performance.now()));
+      const { body, firstTraceId } = makeRequest();
+      sentAt.set(firstTraceId, performance.now());
+      await post(server.url, body);
+    }
+    await until(() => waits.length === requests);
+    const percentile = (share) => whole(waits.sort((a, b) => a - b)[Math.ceil(share * requests) - 1]);
+    return [
+      [
+        `Last span sent to score at the sink, at ${whole(runsPerSecond)} runs/s`,
+        `median ${percentile(0.5)} ms, p99 ${percentile(0.99)} ms`,
+      ],
+    ];
+  },
+
+  async open({ serve }) {
+    const server = await serve();
+    await send(server.url, requestMaker(100, { counted: false, finished: false }), { requests: 500, senders: 2 });
+    await until(async () => (await server.status()).assembly.openTraces === 50_000);
+    return [['50,000 traces open at once', `${whole((await server.usage()).peakMegabytes)} MB`]];
+  },
+
+  async sampling({ serve }) {
+    const cpu = [];
+    for (const [round, sample] of [1, 0.05].entries()) {
+      const filler = await serve({ args: ['--roles', 'ingest,assemble'] });
+      await send(filler.url, requestMaker(BATCH_RUNS), BATCHES);
+      await until(async () => (await filler.status()).assembly.runs === RUNS * (round + 1));
+      await filler.stop();
+      const evaluator = await serve({ group: { sample }, args: ['--roles', 'evaluate'] });
+      const done = () => until(async () => (await evaluator.status()).groups.checks.lag === 0);
+      cpu.push((await cost(evaluator, done)).cpuSeconds);
+      await evaluator.stop();
+    }
+    return [['Evaluators at 5% sampling', `${(cpu[1] / cpu[0]).toFixed(2)} of their CPU at 100%`]];
+  },
+
+  async idle({ serve }) {
+    const server = await serve();
+    await send(server.url, requestMaker(1, { finished: false }), { requests: 1, senders: 1 });
+    await sleep(10_000);
+    const { cpuSeconds, seconds } = await cost(server, () => sleep(10_000));
+    return [['Idle, with a trace open', `${((100 * cpuSeconds) / seconds).toFixed(1)}% of a core`]];
+  },
+};
+
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(MEASURES);
+for (const name of chosen) {
+  if (!MEASURES[name]) throw new Error(`Choose from: ${Object.keys(MEASURES).join(', ')}`);
+  for (const [work, result] of await withBench(MEASURES[name])) console.log(`${work.padEnd(60)}${result}`);
+}
