@@ -56,6 +56,7 @@ export {
   type ToolSpec,
 } from './llm/client.js';
 export { FakeLLMClient, type FakeReply, type FakeScript, text, toolCall } from './llm/fake.js';
+export { MeteredClient, type MeteredClientOptions } from './llm/metered-client.js';
 export { OpenAIClient, type OpenAIClientOptions } from './llm/openai.js';
 export { costOf, type Price } from './llm/prices.js';
 export { contains, exactMatch, regex } from './metrics/built-in/answer.js';
@@ -65,6 +66,17 @@ export { noRepeatedToolCalls, noToolErrors, outcomeIs } from './metrics/built-in
 export { numericClose } from './metrics/built-in/numeric-close.js';
 export { toolCalled, toolSequence } from './metrics/built-in/trajectory.js';
 export { callableMetric } from './metrics/callable.js';
+export { type JudgeMetricOptions, judgeMetric } from './metrics/judges/judge-metric.js';
+export {
+  correctness,
+  groundedness,
+  type LLMJudgeOptions,
+  llmJudge,
+  type RubricOptions,
+  taskCompletion,
+  tone,
+  toolChoice,
+} from './metrics/judges/llm-judge.js';
 export {
   type Metric,
   type MetricContext,

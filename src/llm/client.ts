@@ -54,6 +54,8 @@ export interface LLMClient {
   readonly provider: string;
   /** The price of every call through this client. Without it, list prices apply. */
   readonly price?: Price;
+  /** What decides its replies, besides the request. Never a key. Replies are cached only for a client that has it. */
+  readonly identity?: { server: string; settings?: unknown };
   /** Makes one attempt. Rejects with an `LLMError`, or with the signal's reason once that aborts. */
   complete(request: LLMRequest): Promise<LLMResponse>;
 }

@@ -41,6 +41,10 @@ export class OpenAIClient implements LLMClient {
     return this.#provider;
   }
 
+  get identity(): LLMClient['identity'] {
+    return { server: this.#options.baseUrl, settings: this.#options.extraBody };
+  }
+
   async complete(request: LLMRequest): Promise<LLMResponse> {
     this.#connection ??= connect(this.#options);
     const openai = await this.#connection;
@@ -58,7 +62,7 @@ export class OpenAIClient implements LLMClient {
   }
 }
 
-function checkServer(options: OpenAIClientOptions): void {
+export function checkServer(options: OpenAIClientOptions): void {
   const url = URL.canParse(options?.baseUrl) ? new URL(options.baseUrl) : undefined;
   if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password && options.model) return;
   throw new AaaError('invalid_model', {
@@ -67,7 +71,7 @@ function checkServer(options: OpenAIClientOptions): void {
 }
 
 /** Nothing is taken from the `OPENAI_*` variables: their secrets are for one host, and `baseUrl` may be any. */
-async function connect({ baseUrl, apiKey, headers, timeoutMs }: OpenAIClientOptions): Promise<OpenAI> {
+export async function connect({ baseUrl, apiKey, headers, timeoutMs }: OpenAIClientOptions): Promise<OpenAI> {
   const { OpenAI } = await import('openai');
   class Connection extends OpenAI {
     constructor() {
@@ -79,7 +83,7 @@ async function connect({ baseUrl, apiKey, headers, timeoutMs }: OpenAIClientOpti
   return new Connection();
 }
 
-function failure(error: unknown, options: OpenAIClientOptions): LLMError {
+export function failure(error: unknown, options: OpenAIClientOptions): LLMError {
   const { status, headers, code } = error as Partial<InstanceType<typeof OpenAI.APIError>>;
   let root = error;
   while (root instanceof Error && root.cause) root = root.cause;

@@ -1,5 +1,7 @@
 import type { Case } from '../core/case.js';
+import type { RedactionScope } from '../core/redaction/redactor.js';
 import type { Outcome, Run } from '../core/run.js';
+import type { CallTerms } from '../llm/call-scope.js';
 
 /** What a metric is shown: the run, and what was expected of it. */
 export interface Subject extends Run {
@@ -42,9 +44,25 @@ export interface Skip {
 export type SingleResult = boolean | number | Score | Skip;
 export type MetricResult = SingleResult | readonly SingleResult[] | readonly [value: boolean | number, reason: string];
 
+/** How judges work for whoever is scoring: the terms of their calls, and what they may be shown. */
+export interface Judging extends CallTerms {
+  /** Scrubs what judges see of this run. */
+  scrub?: RedactionScope;
+}
+
+/** A model that a metric pays for, such as a MeteredClient. */
+export interface PaidModel {
+  readonly model: string;
+  readonly isPriced: boolean;
+}
+
 export interface MetricContext {
   /** Aborts when the metric has run out of time or its verdict is no longer wanted. */
   readonly signal: AbortSignal;
+  /** For `judgeMetric`. A metric that calls another hands its whole context on. */
+  readonly judging?: Judging;
+  /** Keeps the metric from running out of time while it waits for this. */
+  excuse?(wait: Promise<unknown>): void;
 }
 
 export type MetricFunction = (subject: Subject, context: MetricContext) => MetricResult | PromiseLike<MetricResult>;
@@ -61,6 +79,8 @@ export interface Metric {
   readonly scoreNames?: readonly string[];
   /** Outcomes that this metric is there to see. A suite does not fail a case merely for ending in one. */
   readonly expectsOutcomes?: readonly Outcome[];
+  /** Present on a judge. A spend cap is refused at the start if one of these has no price. */
+  readonly models?: readonly PaidModel[];
   /** A throw becomes an `error` verdict, which keeps the code of an `AaaError` and any numeric `cost` on it. */
   score(subject: Subject, context: MetricContext): MetricResult | PromiseLike<MetricResult>;
 }

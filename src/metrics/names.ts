@@ -14,9 +14,19 @@ export function scoreNamesOf(metric: Metric): readonly string[] {
 
 /** Spreading a metric would lose the methods and getters of a class. */
 export function derive(metric: DerivedMetric, changes: Partial<DerivedMetric>): DerivedMetric {
-  const { name, needs, scoreNames, expectsOutcomes, nameSuffix } = metric;
+  const { name, needs, scoreNames, expectsOutcomes, models, nameSuffix } = metric;
   const score = metric.score.bind(metric);
-  return { name, needs, scoreNames, expectsOutcomes, nameSuffix, version: versionOf(metric), score, ...changes };
+  return {
+    name,
+    needs,
+    scoreNames,
+    expectsOutcomes,
+    models,
+    nameSuffix,
+    version: versionOf(metric),
+    score,
+    ...changes,
+  };
 }
 
 function notAMetric(value: unknown, index: number): AaaError {

@@ -4,6 +4,7 @@ import { basename, extname, resolve } from 'node:path';
 import { z } from 'zod';
 import { AaaError } from '../core/errors.js';
 import { isPlainObject } from '../core/plain-object.js';
+import type { Models } from '../llm/models.js';
 import { containsDefinition, exactMatchDefinition, regexDefinition } from './built-in/answer.js';
 import { budgetedDefinition } from './built-in/budgeted.js';
 import { type Definition, describeIssues, type Issue, parseOptions } from './built-in/define.js';
@@ -12,6 +13,7 @@ import { noRepeatedToolCallsDefinition, noToolErrorsDefinition, outcomeIsDefinit
 import { numericCloseDefinition } from './built-in/numeric-close.js';
 import { toolCalledDefinition, toolSequenceDefinition } from './built-in/trajectory.js';
 import { callableMetric } from './callable.js';
+import { judgeDefinitions } from './judges/definitions.js';
 import { importUserModule } from './load-module.js';
 import { isMetric, type Metric, type MetricFunction } from './metric.js';
 import { derive, withDistinctNames } from './names.js';
@@ -30,6 +32,7 @@ const DEFINITIONS = new Map<string, Definition>(
     budgetedDefinition,
     noToolErrorsDefinition,
     noRepeatedToolCallsDefinition,
+    ...judgeDefinitions,
   ].map((definition) => [definition.key, definition]),
 );
 
@@ -111,14 +114,17 @@ async function metricsInModule(file: string): Promise<Metric[]> {
 }
 
 /** Makes the metrics of a `metrics` list, with distinct names. Module paths start from `baseDir`. */
-export async function loadMetrics(specs: readonly MetricSpec[], { baseDir }: { baseDir: string }): Promise<Metric[]> {
+export async function loadMetrics(
+  specs: readonly MetricSpec[],
+  { baseDir, models }: { baseDir: string; models?: Models },
+): Promise<Metric[]> {
   const metrics: Metric[] = [];
   for (const spec of specs) {
     const issues = issuesOf(spec);
     if (issues.length > 0) throw new AaaError('invalid_metric', { message: describeIssues(issues) });
     const [key, options] = entryOf(spec);
     const definition = DEFINITIONS.get(key);
-    if (definition) metrics.push(definition.create(options));
+    if (definition) metrics.push(definition.create(options, models));
     else metrics.push(...(await metricsInModule(resolve(baseDir, options as string))));
   }
   return withDistinctNames(metrics);

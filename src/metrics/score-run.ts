@@ -5,7 +5,7 @@ import type { Run } from '../core/run.js';
 import type { Verdict } from '../core/verdict.js';
 import { isBuiltIn } from './built-in/define.js';
 import { isBlank, unmet } from './evidence.js';
-import type { Metric, MetricContext, Need, Score, Skip, Subject } from './metric.js';
+import type { Judging, Metric, MetricContext, Need, Score, Skip, Subject } from './metric.js';
 import { type DerivedMetric, scoreNamesOf, withDistinctNames } from './names.js';
 import { privateView } from './private-view.js';
 import { addError, addResult, type Labels, refuseRepeatedNames } from './verdicts.js';
@@ -22,6 +22,8 @@ export interface ScoreOptions {
   clock?: Clock;
   /** Ends the wait for asynchronous metrics, which then get an error verdict with the code `cancelled`. */
   signal?: AbortSignal;
+  /** The cap, cache and patience of judges. */
+  judging?: Judging;
   /** Called just before a metric is, with its place in the list. Metrics run one at a time. */
   onMetric?(index: number): void;
 }
@@ -57,6 +59,26 @@ function stepsOf(metrics: readonly Metric[]): Step[] {
 /** Makes its AbortController only for a metric that asks for the signal. */
 class LazyContext implements MetricContext {
   #controller: AbortController | undefined;
+  #waits = 0;
+  #hasWaited = false;
+
+  constructor(readonly judging: Judging | undefined) {}
+
+  excuse(wait: Promise<unknown>): void {
+    const end = (): void => {
+      this.#waits--;
+      this.#hasWaited = true;
+    };
+    this.#waits++;
+    wait.then(end, end);
+  }
+
+  /** Whether it has waited for something with an excuse since this was last asked. */
+  takeExcuse(): boolean {
+    const isExcused = this.#waits > 0 || this.#hasWaited;
+    this.#hasWaited = false;
+    return isExcused;
+  }
 
   get controller(): AbortController {
     this.#controller ??= new AbortController();
@@ -83,9 +105,12 @@ async function within(pending: PromiseLike<unknown>, context: LazyContext, optio
       context.controller.abort(error);
     };
   });
-  const timeOut = (): void => stop('metric_timeout', `The metric gave no result within ${timeoutMs} ms.`);
+  const timeOut = (): void => {
+    if (context.takeExcuse()) clearTimer = clock.after(timeoutMs, timeOut);
+    else stop('metric_timeout', `The metric gave no result within ${timeoutMs} ms.`);
+  };
   const cancel = (): void => stop('cancelled', 'Scoring was cancelled before the metric finished.');
-  const clearTimer = timeoutMs <= LONGEST_TIMER_MS ? clock.after(timeoutMs, timeOut) : undefined;
+  let clearTimer = timeoutMs <= LONGEST_TIMER_MS ? clock.after(timeoutMs, timeOut) : undefined;
   if (signal?.aborted) cancel();
   signal?.addEventListener('abort', cancel);
   try {
@@ -137,7 +162,7 @@ export async function scoreRun(run: Run, metrics: readonly Metric[], options: Sc
     try {
       let result: unknown = metric.needs ? firstUnmet(metric.needs, subject) : null;
       if (result === null) {
-        const context = new LazyContext();
+        const context = new LazyContext(options.judging);
         options.onMetric?.(index);
         result = metric.score(step.isTrusted ? subject : privateView(subject, used), context);
         if (isThenable(result)) result = await within(result, context, options);

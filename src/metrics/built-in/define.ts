@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { AaaError } from '../../core/errors.js';
 import { isPlainObject } from '../../core/plain-object.js';
+import type { Models } from '../../llm/models.js';
 import type { Metric, Score } from '../metric.js';
 
 export type Issue = z.core.$ZodIssue;
@@ -12,7 +13,8 @@ export interface Definition {
   options: z.ZodObject;
   /** The option that may be given alone, as in `contains('x')` or `- contains: x`. */
   main?: string;
-  create(options: unknown): Metric;
+  /** `models` are those of the configuration, which judges name. */
+  create(options: unknown, models?: Models): Metric;
 }
 
 const builtIns = new WeakSet<Metric>();

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { MiB } from '../../core/bytes.js';
 import { duration } from '../../core/duration.js';
+import { modelsSchema } from '../../llm/models.js';
 import { metricSpec } from '../../metrics/registry.js';
 import { type AssemblyOptions, DEFAULT_ASSEMBLY } from '../../traces/assembly/options.js';
 import { kafkaSection } from '../log/kafka/options.js';
@@ -89,6 +90,7 @@ const limits = z.strictObject({
 
 export const configSchema = z.strictObject({
   $schema: z.string().optional(),
+  models: optional(modelsSchema, {}),
   evaluators,
   sinks: optional(z.array(sink), []),
   sources: optional(sourcesSection, {}),
