@@ -95,3 +95,4 @@ export type { ScoreRecord } from './pipeline/scoring/score-record.js';
 export { type JsonlSinkOptions, jsonlSink } from './pipeline/sinks/jsonl.js';
 export { type OtlpSinkOptions, otlpSink } from './pipeline/sinks/otlp.js';
 export type { ScoreSink } from './pipeline/sinks/sink.js';
+export { AaaSpanProcessor, type AaaSpanProcessorOptions } from './traces/processor/processor.js';

@@ -97,6 +97,12 @@ program
   .description('receive OTLP, score each run and send the scores on')
   .option('-c, --config <file>', 'the configuration (default: aaa.yaml)')
   .option('--port <port>', 'the port for OTLP/HTTP and the API', wholeNumber(0, 65535), 4318)
+  .option(
+    '--grpc-port <port>',
+    'the port for OTLP/gRPC (default: 4317, if free and --port is 4318)',
+    wholeNumber(0, 65535),
+  )
+  .option('--no-grpc', 'do not listen for OTLP/gRPC')
   .option('--host <address>', 'the address to listen on; any but loopback needs a token', '127.0.0.1')
   .option('--data <dir>', 'the folder for the log and the stored runs', '.aaa')
   .addOption(new Option('--memory', 'keep the log in memory and store nothing').conflicts('data'))

@@ -1,20 +1,41 @@
+import type { Run } from '../core/run.js';
+import { type Gap, gapsOf } from '../traces/run/gaps.js';
 import { describeRun, describeVerdict } from './describe.js';
 import { counted, note, print, printJson } from './output.js';
 import { runSourceOf, type SourceFlags } from './run-source.js';
+import { describeGaps, describeTrajectory } from './trajectory.js';
+
+/** Remedies can name a run's model, so a long listing could have any number of them. */
+const MOST_GAPS = 12;
 
 export async function runsCommand(files: string[], flags: SourceFlags): Promise<void> {
-  const { runs, store, close } = await runSourceOf(files, flags);
+  const { runs, store, isTraffic, close } = await runSourceOf(files, flags);
+  const gaps = new Map<string, { gap: Gap; runs: number }>();
+  let last: Run | undefined;
   let count = 0;
   for await (const run of runs) {
-    count++;
     const scores = store?.verdictsOf(run);
-    if (flags.json) await printJson({ ...run, scores });
-    else await print([...describeRun(run), ...(scores ?? []).map(describeVerdict), ''].join('\n'));
+    if (flags.json) await printJson({ ...run, gaps: gapsOf(run), scores });
+    else {
+      await print([...(last ? [''] : []), ...describeRun(run), ...(scores ?? []).map(describeVerdict)].join('\n'));
+      for (const gap of gapsOf(run)) {
+        const key = gap.missing + gap.remedy;
+        if (gaps.has(key) || gaps.size < MOST_GAPS) gaps.set(key, { gap, runs: (gaps.get(key)?.runs ?? 0) + 1 });
+      }
+    }
+    last = run;
+    count++;
   }
   close();
-  note(
-    count > 0 || store
-      ? `${counted(count, 'run')}.`
-      : 'No runs. A run needs a span of an agent, a model call or a tool.',
-  );
+
+  if (last && !flags.json) {
+    const shown = [...gaps.values()].map(({ gap, runs }) =>
+      count === 1 ? gap : { ...gap, missing: `${gap.missing}, in ${counted(runs, 'run')}` },
+    );
+    await print([...(count === 1 ? describeTrajectory(last) : []), ...describeGaps(shown), ''].join('\n'));
+  }
+  const isFiltered = flags.since !== undefined || flags.trace !== undefined;
+  if (count > 0 || isTraffic || isFiltered) note(`${counted(count, 'run')}.`);
+  else note('No runs. A run needs a span of an agent, a model call or a tool.');
+  if (count > 1 && !flags.json) note("Add --trace and a run's id to see its steps.");
 }

@@ -2,6 +2,10 @@
 export const AaaAttribute = {
   /** On a run span: how many spans of its subtree, itself included, carry `sequence`. */
   spanCount: 'aaa.run.span_count',
+  /** True on a counted span when more may follow than was counted. Its run then waits until it is quiet. */
+  openEnded: 'aaa.run.open_ended',
+  /** True on a counted run span that was called from another service, through spans that are not about AI. */
+  remoteParent: 'aaa.run.remote_parent',
   /** A span's place in the order of starts within its run, since SDK clocks tie. */
   sequence: 'aaa.sequence',
   /** On a run span: one of `OUTCOMES`. */

@@ -17,7 +17,7 @@ export interface Routes {
 const KEEP_ALIVE_MS = 120_000;
 
 export function httpServer(routes: Routes): Server {
-  const isAuthorized = tokenCheck(routes.token);
+  const authorize = authorizer(routes.token);
 
   async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const path = (request.url ?? '').replace(/\?.*/s, '').replace(/\/{2,}/g, '/');
@@ -26,9 +26,7 @@ export function httpServer(routes: Routes): Server {
       const why = routes.unready();
       return send(response, why ? 503 : 200, { status: why ?? 'ready' });
     }
-    if (!isAuthorized(request)) {
-      throw new AaaError('unauthorized', { message: 'Send the token as the header "Authorization: Bearer TOKEN".' });
-    }
+    authorize(request.headers);
     const signal = OTLP_PATHS.get(path);
     if (signal && routes.otlp) return routes.otlp(signal, request, response);
     if (path === '/api/status') return send(response, 200, await routes.status());
@@ -48,13 +46,16 @@ function send(response: ServerResponse, status: number, body: object): void {
   response.end(`${JSON.stringify(body, null, 2)}\n`);
 }
 
-function tokenCheck(token: string | undefined): (request: IncomingMessage) => boolean {
-  if (token === undefined) return () => true;
+/** The check throws unless the headers hold the token. */
+export function authorizer(token: string | undefined): (headers: { authorization?: string }) => void {
+  if (token === undefined) return () => {};
   // Digests have one length, so comparing them tells nothing about the token's.
   const digest = (text: string): Buffer => hash('sha256', text, 'buffer');
   const expected = digest(token);
-  return ({ headers }) =>
-    timingSafeEqual(digest(/^bearer +(.*)$/i.exec(headers.authorization ?? '')?.[1] ?? ''), expected);
+  return ({ authorization = '' }) => {
+    if (timingSafeEqual(digest(/^bearer +(.*)$/i.exec(authorization)?.[1] ?? ''), expected)) return;
+    throw new AaaError('unauthorized', { message: 'Send the token as the header "Authorization: Bearer TOKEN".' });
+  };
 }
 
 export async function listen(server: Server, address: string, port: number): Promise<void> {

@@ -2,12 +2,14 @@ import type { AddressInfo } from 'node:net';
 import { systemClock } from '../core/clock.js';
 import { AaaError } from '../core/errors.js';
 import type { Config } from '../pipeline/config/schema.js';
-import { otlpHandler } from '../pipeline/receiver/otlp-http.js';
+import { allowanceFor } from '../pipeline/receiver/body.js';
+import { type OtlpHandlerOptions, otlpHandler } from '../pipeline/receiver/otlp-http.js';
 import type { SourceStatus } from '../pipeline/source/kafka-source.js';
 import { Ingest, type IngestCounts } from '../pipeline/stages/ingest.js';
 import { caughtUp, type PipelineStatus, pipelineStatus } from '../pipeline/status.js';
 import { addressOf, isLoopback, leadsTo, urlOf } from './addresses.js';
 import { embeddedBackend } from './embedded.js';
+import type { GrpcListener, GrpcPort } from './grpc.js';
 import { closeServer, httpServer, listen } from './http.js';
 import { ROLES } from './roles.js';
 import { type StageSettings, startStageThread } from './stages.js';
@@ -19,6 +21,7 @@ const DRAIN_MS = 2000;
 export interface ServeOptions extends StageSettings {
   host: string;
   port: number;
+  grpc?: GrpcPort;
   warn(message: string): void;
 }
 
@@ -31,6 +34,8 @@ export interface ServerStatus extends PipelineStatus {
 
 export interface RunningServer {
   url: string;
+  /** Absent when gRPC is off. */
+  grpcUrl: string | undefined;
   status(): Promise<ServerStatus>;
   /** Rejects if the pipeline ends by itself. */
   died: Promise<never>;
@@ -39,7 +44,7 @@ export interface RunningServer {
 }
 
 /** Resolves once telemetry is accepted and every group's starting point is fixed. */
-export async function serve({ host, port, warn, ...settings }: ServeOptions): Promise<RunningServer> {
+export async function serve({ host, port, grpc: grpcPort, warn, ...settings }: ServeOptions): Promise<RunningServer> {
   const { config, roles } = settings;
   const address = await addressOf(host);
   checkToken(config, address);
@@ -73,27 +78,29 @@ export async function serve({ host, port, warn, ...settings }: ServeOptions): Pr
     }
     return whole;
   }
-  const otlp = otlpHandler({
+  const intake: OtlpHandlerOptions = {
     accept: (signal, request) =>
       stopping.signal.aborted ? Promise.reject(shuttingDown) : ingest.accept(signal, request),
     maxRequestBytes: config.limits.maxRequestBytes,
+    allowance: allowanceFor(config.limits.maxRequestBytes),
     onRefused(code) {
       refused++;
       if (code === 429) ingest.hold();
     },
-  });
+  };
   const server = httpServer({
-    otlp: ingests ? otlp : undefined,
+    otlp: ingests ? otlpHandler(intake) : undefined,
     token: config.token,
     unready: () => (stopping.signal.aborted ? 'stopping' : stopped.size > 0 ? 'a stage has stopped' : null),
     status,
   });
 
+  let grpc: GrpcListener | undefined;
   let ticking: Promise<void> | undefined;
   let feeding: Promise<void> | undefined;
   async function stop(drainMs: number): Promise<void> {
     stopping.abort();
-    await Promise.all([closeServer(server, REQUEST_GRACE_MS), ticking, feeding]);
+    await Promise.all([closeServer(server, REQUEST_GRACE_MS), grpc?.close(REQUEST_GRACE_MS), ticking, feeding]);
     if (drainMs > 0) await caughtUp(context, drainMs).catch(() => {});
     await stages.stop().finally(() => backend.close());
   }
@@ -103,6 +110,9 @@ export async function serve({ host, port, warn, ...settings }: ServeOptions): Pr
     await stages.load();
     await backend.prepare();
     if (ingests) await ingest.mark('resume');
+    // First, so that a server that answers /readyz listens on both.
+    if (ingests && grpcPort)
+      grpc = await (await import('./grpc.js')).listenForGrpc(address, grpcPort, config.token, intake);
     await listen(server, address, port);
   } catch (error) {
     await stop(0).catch(() => {});
@@ -116,6 +126,7 @@ export async function serve({ host, port, warn, ...settings }: ServeOptions): Pr
   const runsAll = ROLES.every((role) => roles.includes(role));
   return {
     url: urlOf(server.address() as AddressInfo),
+    grpcUrl: grpc?.url,
     status,
     died,
     stop() {

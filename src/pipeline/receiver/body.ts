@@ -1,12 +1,23 @@
 import type { IncomingMessage } from 'node:http';
+import type { Readable } from 'node:stream';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
-import { formatBytes } from '../../core/bytes.js';
+import { formatBytes, MiB } from '../../core/bytes.js';
 import { AaaError, messageOf } from '../../core/errors.js';
 
 /** The bytes that all requests being read may take together. */
 export interface Allowance {
   left: number;
+}
+
+export function allowanceFor(maxRequestBytes: number): Allowance {
+  return { left: Math.max(256 * MiB, 2 * maxRequestBytes) };
+}
+
+/** A request without its transport's framing. */
+export interface Payload {
+  bytes: Buffer;
+  isGzip: boolean;
 }
 
 const inflate = promisify(gunzip);
@@ -16,7 +27,7 @@ function tooLarge(maxBytes: number, when = ''): AaaError {
   return new AaaError('too_large', { message });
 }
 
-/** Gives `use` the request's body, decompressed. Its bytes count against the allowance until `use` is done. */
+/** Gives `use` the body of an HTTP request, decompressed. */
 export async function withBody<T>(
   request: IncomingMessage,
   maxBytes: number,
@@ -30,7 +41,17 @@ export async function withBody<T>(
     });
   }
   if (Number(request.headers['content-length']) > maxBytes) throw tooLarge(maxBytes);
+  return withPayload(request, maxBytes, allowance, (bytes) => ({ bytes, isGzip: encoding === 'gzip' }), use);
+}
 
+/** Gives `use` what a stream holds, decompressed. Its bytes count against the allowance until `use` is done. */
+export async function withPayload<T>(
+  request: Readable,
+  maxBytes: number,
+  allowance: Allowance,
+  unwrap: (received: Buffer) => Payload,
+  use: (body: Buffer) => Promise<T>,
+): Promise<T> {
   let taken = 0;
   const take = (bytes: number): void => {
     taken += bytes;
@@ -39,21 +60,21 @@ export async function withBody<T>(
     throw new AaaError('overloaded', { message: 'Too many large requests at once. Retry shortly.', retryable: true });
   };
   try {
-    let body = await collect(request, (size) => {
+    const received = await collect(request, (size) => {
       if (taken + size > maxBytes) throw tooLarge(maxBytes);
       take(size);
     });
-    if (encoding === 'gzip' && body.length > 0) {
-      body = await decompress(body, maxBytes);
-      take(body.length);
-    }
+    const { bytes, isGzip } = unwrap(received);
+    if (!isGzip || bytes.length === 0) return await use(bytes);
+    const body = await decompress(bytes, maxBytes);
+    take(body.length);
     return await use(body);
   } finally {
     allowance.left += taken;
   }
 }
 
-function collect(request: IncomingMessage, admit: (size: number) => void): Promise<Buffer> {
+function collect(request: Readable, admit: (size: number) => void): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     const onData = (chunk: Buffer): void => {
@@ -68,6 +89,7 @@ function collect(request: IncomingMessage, admit: (size: number) => void): Promi
       }
     };
     request.on('data', onData).on('error', reject);
+    request.on('close', () => request.readableEnded || reject(new Error('The sender went away.')));
     request.on('end', () => resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks)));
   });
 }

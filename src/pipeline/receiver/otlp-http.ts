@@ -4,7 +4,7 @@ import { AaaError, messageOf } from '../../core/errors.js';
 import { jsonBytesToProtobuf } from '../../traces/otlp/json.js';
 import { type MessageName, messageType } from '../../traces/otlp/schema.js';
 import type { Signal } from '../../traces/otlp/wire.js';
-import { withBody } from './body.js';
+import { type Allowance, allowanceFor, withBody } from './body.js';
 
 export const DEFAULT_MAX_REQUEST_BYTES = 64 * MiB;
 
@@ -35,13 +35,15 @@ const REFUSALS: Record<string, [status: number, rpcCode: number]> = {
 export interface OtlpHandlerOptions {
   accept: Accept;
   maxRequestBytes?: number;
+  /** For receivers that share their memory. */
+  allowance?: Allowance;
   onRefused?(status: number, error: unknown): void;
 }
 
 /** Answers OTLP/HTTP requests. It never rejects. */
 export function otlpHandler(options: OtlpHandlerOptions): OtlpHandler {
   const { accept, maxRequestBytes = DEFAULT_MAX_REQUEST_BYTES, onRefused } = options;
-  const allowance = { left: Math.max(256 * MiB, 2 * maxRequestBytes) };
+  const allowance = options.allowance ?? allowanceFor(maxRequestBytes);
 
   return async (signal, request, response) => {
     try {
@@ -56,10 +58,7 @@ export function otlpHandler(options: OtlpHandlerOptions): OtlpHandler {
       const { rejected } = await withBody(request, maxRequestBytes, allowance, (body) =>
         accept(signal, type === JSON_TYPE && body.length > 0 ? jsonBytesToProtobuf(signal, body) : body),
       );
-      const errorMessage = 'A trace id must be 16 bytes and a span id 8, in JSON as hex, and neither may be all zeros.';
-      const counted = signal === 'traces' ? 'rejectedSpans' : 'rejectedLogRecords';
-      const answer = rejected > 0 ? { partialSuccess: { [counted]: String(rejected), errorMessage } } : null;
-      respond(request, response, 200, `${signal}Response`, answer);
+      respond(request, response, 200, `${signal}Response`, partialSuccessOf(signal, rejected));
     } catch (error) {
       const status = refuse(request, response, error);
       onRefused?.(status, error);
@@ -67,9 +66,24 @@ export function otlpHandler(options: OtlpHandlerOptions): OtlpHandler {
   };
 }
 
+/** The answer to a request of which some items were left out, or null if none was. */
+export function partialSuccessOf(signal: Signal, rejected: number): object | null {
+  const errorMessage = 'A trace id must be 16 bytes and a span id 8, in JSON as hex, and neither may be all zeros.';
+  const counted = signal === 'traces' ? 'rejectedSpans' : 'rejectedLogRecords';
+  return rejected > 0 ? { partialSuccess: { [counted]: String(rejected), errorMessage } } : null;
+}
+
+function refusalOf(error: unknown): [status: number, rpcCode: number] {
+  return (error instanceof AaaError && REFUSALS[error.code]) || [503, 14];
+}
+
+export function statusOf(error: unknown): number {
+  return refusalOf(error)[0];
+}
+
 /** Answers with an error in the sender's own encoding, and returns the HTTP status. */
 export function refuse(request: IncomingMessage, response: ServerResponse, error: unknown): number {
-  const [status, code] = (error instanceof AaaError && REFUSALS[error.code]) || [503, 14];
+  const [status, code] = refusalOf(error);
   if (status === 429 || status === 503) response.setHeader('retry-after', '1');
   if (status === 401) response.setHeader('www-authenticate', 'Bearer');
   respond(request, response, status, 'failure', { code, message: messageOf(error) });

@@ -26,7 +26,8 @@ export function exactRuns(trace: OpenTrace): Candidate[] {
       const members = subtree(trace, node);
       if (!meetsCount(members, count)) continue;
       trace.counting.delete(node);
-      if (!callsAnotherService(trace, members)) ready.push(countedRun(node, members, 'exact', 0));
+      if (!callsAnotherService(trace, members) && !isOpenEnded(members))
+        ready.push(countedRun(node, members, 'exact', 0));
     }
   }
   return ready;
@@ -40,7 +41,8 @@ export function countedRun(
   due: number,
 ): Candidate {
   const { span } = node;
-  return { spanId: span.spanId, members, ancestors: [], remoteParent: hasRemoteParent(span), completeness, due };
+  const remoteParent = hasRemoteParent(span) || span.attributes[AaaAttribute.remoteParent] === true;
+  return { spanId: span.spanId, members, ancestors: [], remoteParent, completeness, due };
 }
 
 function isSubAgent(trace: OpenTrace, node: Node): boolean {
@@ -50,6 +52,13 @@ function isSubAgent(trace: OpenTrace, node: Node): boolean {
     if (below && headsRun(below.role)) return true;
   }
   return false;
+}
+
+/** A producer said so, or another process has joined in, whose counted spans could stand in for missing ones. */
+function isOpenEnded(members: readonly Node[]): boolean {
+  return members.some(
+    ({ span }, index) => span.attributes[AaaAttribute.openEnded] || (index > 0 && hasRemoteParent(span)),
+  );
 }
 
 /** That service may add spans that nobody counted, so the run waits until it is quiet. A model's own request adds none. */

@@ -1,0 +1,90 @@
+// One run, step by step, as lines for a terminal.
+import { excerpt, printable } from '../core/printable.js';
+import type { Message, Run, RunSpan, ToolCall, ToolRequest } from '../core/run.js';
+import { asText } from '../traces/dialects/content/values.js';
+import type { Gap } from '../traces/run/gaps.js';
+import { counted, styled } from './output.js';
+
+const VALUE_LENGTH = 200;
+const MESSAGE_LENGTH = 2000;
+const DEEPEST_INDENT = 12;
+
+export function describeTrajectory(run: Run): string[] {
+  return [
+    ...section('Conversation', conversationOf(run)),
+    ...section('Steps', stepsOf(run)),
+    ...section('Documents', documentsOf(run)),
+  ];
+}
+
+export function describeGaps(gaps: readonly Gap[]): string[] {
+  const lines = gaps.flatMap(({ missing, remedy }) => [missing, styled('dim', `  ${excerpt(remedy, MESSAGE_LENGTH)}`)]);
+  return section('Not recorded', lines);
+}
+
+function section(title: string, lines: readonly string[]): string[] {
+  return lines.length === 0 ? [] : ['', styled('bold', title), ...lines.map((line) => `  ${line}`)];
+}
+
+function conversationOf({ history, messages }: Run): string[] {
+  const earlier = history.length > 0 ? [styled('dim', `(after ${counted(history.length, 'earlier message')})`)] : [];
+  return [...earlier, ...messages.flatMap(linesOf)];
+}
+
+/** Every line after the first is indented, so that no text can pass for another speaker's. */
+function linesOf({ role, content, toolCalls = [] }: Message): string[] {
+  const whole = content.length > MESSAGE_LENGTH ? `${content.slice(0, MESSAGE_LENGTH).toWellFormed()}…` : content;
+  const text = role === 'tool' ? excerpt(content, VALUE_LENGTH) : printable(whole.trim());
+  const lines = [...(text ? text.split('\n') : []), ...toolCalls.map((call) => `calls ${callOf(call)}`)];
+  return lines.map((line, index) => `${styled('cyan', (index === 0 ? role : '').padEnd(9))}  ${line}`.trimEnd());
+}
+
+function callOf({ name, args }: ToolRequest): string {
+  return `${excerpt(name, 80)}(${excerpt(asText(args), VALUE_LENGTH)})`;
+}
+
+function toolLineOf(tool: ToolCall): string {
+  return tool.result === null ? callOf(tool) : `${callOf(tool)} → ${excerpt(asText(tool.result), VALUE_LENGTH)}`;
+}
+
+/** Spans that are not about AI are left out, unless they failed. */
+function stepsOf({ spans, tools }: Run): string[] {
+  const toolsBySpan = new Map(tools.map((tool) => [tool.spanId, tool]));
+  const ids = new Set(spans.map(({ spanId }) => spanId));
+  const children = new Map<string | null, RunSpan[]>();
+  for (const span of spans) {
+    const parentId = ids.has(span.parentSpanId ?? '') ? span.parentSpanId : null;
+    if (!children.get(parentId)?.push(span)) children.set(parentId, [span]);
+  }
+
+  const lines: string[] = [];
+  const below = (spanId: string | null, depth: number): [RunSpan, number][] =>
+    (children.get(spanId) ?? []).toReversed().map((span) => [span, depth]);
+  const waiting = below(null, 0);
+  for (let next = waiting.pop(); next; next = waiting.pop()) {
+    const [{ spanId, name, role, offsetMs, durationMs, error }, depth] = next;
+    const isShown = role !== 'other' || error;
+    for (const child of below(spanId, depth + Number(isShown))) waiting.push(child);
+    if (!isShown) continue;
+    const tool = toolsBySpan.get(spanId);
+    const times = styled('dim', `+${timeOf(offsetMs)}`.padStart(9) + timeOf(durationMs).padStart(9));
+    const indent = '  '.repeat(Math.min(depth, DEEPEST_INDENT));
+    const what = tool ? toolLineOf(tool) : excerpt(name, 100);
+    const failed = error || tool?.error ? styled('red', '  failed') : '';
+    lines.push(`${times}  ${indent}${styled('cyan', role)} ${what}${failed}`);
+  }
+  const unseen = tools.filter(({ spanId }) => spanId === null);
+  const noSpan = styled('dim', 'no span'.padStart(18));
+  return lines.concat(unseen.map((tool) => `${noSpan}  ${styled('cyan', 'tool')} ${toolLineOf(tool)}`));
+}
+
+function timeOf(ms: number): string {
+  return Math.abs(ms) < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
+}
+
+function documentsOf({ documents }: Run): string[] {
+  return documents.map(({ id, text, score }, index) => {
+    const facts = [id && excerpt(id, 60), score?.toFixed(2), text && excerpt(text, VALUE_LENGTH)];
+    return `${index + 1}. ${facts.filter(Boolean).join('  ')}`;
+  });
+}
