@@ -11,6 +11,8 @@ export interface Routes {
   /** Why the server is not ready, or null. */
   unready(): string | null;
   status(): Promise<object>;
+  /** The web UI and its API, which only read. Resolves to false, having sent nothing, if the path is not theirs. */
+  ui?(path: string, request: IncomingMessage, response: ServerResponse): Promise<boolean>;
 }
 
 /** Longer than the idle time of senders' and load balancers' pools, so that they close first and no request is reset. */
@@ -30,6 +32,7 @@ export function httpServer(routes: Routes): Server {
     const signal = OTLP_PATHS.get(path);
     if (signal && routes.otlp) return routes.otlp(signal, request, response);
     if (path === '/api/status') return send(response, 200, await routes.status());
+    if (await routes.ui?.(path, request, response)) return;
     const intake = routes.otlp
       ? 'Send OTLP to /v1/traces and /v1/logs.'
       : 'This process does not have the role "ingest".';
