@@ -15,6 +15,12 @@ export type {
   RunUsage,
   ToolResult,
 } from './engine/agent.js';
+export {
+  type InjectionGuardrailOptions,
+  injectionGuardrail,
+  type PiiGuardrailOptions,
+  piiGuardrail,
+} from './engine/baseline/guardrails.js';
 export { Budget, type BudgetLimits } from './engine/budget.js';
 export { Engine, type EngineOptions, type RunListener } from './engine/engine.js';
 export type { Guardrail, GuardrailContext, GuardrailDecision, GuardrailEvent, Stage } from './engine/guardrails.js';
