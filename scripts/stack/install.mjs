@@ -92,3 +92,18 @@ export async function installValidators() {
   );
   return { helm: join(folder, 'env', 'bin', 'helm'), compose: join(folder, 'env', 'bin', 'docker-compose') };
 }
+
+/** Resolves to a Python that has the OpenTelemetry SDK, its gRPC exporter and an instrumented OpenAI client. */
+export async function installPython() {
+  const packages = [
+    'opentelemetry-sdk==1.46.2',
+    'opentelemetry-exporter-otlp-proto-grpc==1.46.2',
+    'openinference-instrumentation-openai==0.1.81',
+    'openai>=2,<3',
+  ];
+  const folder = await cached('python', packages.join(), async (draft) => {
+    await run('python3', ['-m', 'venv', draft]);
+    await run(join(draft, 'bin', 'python'), ['-m', 'pip', 'install', '--quiet', '--no-compile', ...packages]);
+  });
+  return join(folder, 'bin', 'python');
+}
