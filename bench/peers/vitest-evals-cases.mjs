@@ -8,8 +8,8 @@ async function run({ input }) {
 }
 
 describeEval('bench', { harness: createHarness({ name: 'bench', run }) }, (test) => {
-  test.concurrent.for(cases())('$id', async (testCase, context) => {
-    const result = await context.run(testCase.input);
+  test.concurrent.for(cases())('$id', async (testCase, { run: runCase }) => {
+    const result = await runCase(testCase.input);
     expect(result.output.answer).toContain(testCase.expected);
     expect(toolCalls(result).some(({ name }) => name === 'add')).toBe(true);
     expect(result.output.steps).toBeLessThanOrEqual(STEP_LIMIT);

@@ -12,7 +12,7 @@ export function meanOf(values: ArrayLike<number> & Iterable<number>): number {
 }
 
 /** A normal interval after adding `weight` imagined values at each end, so that it never shrinks to a point. */
-function paddedInterval(values: readonly number[], [low, high]: Interval, weight: number): Interval {
+function paddedInterval(values: readonly number[], [low, high]: Interval, weight: number, quantile = Z): Interval {
   let sum = weight * (low + high);
   let squares = weight * (low * low + high * high);
   for (const value of values) {
@@ -21,7 +21,7 @@ function paddedInterval(values: readonly number[], [low, high]: Interval, weight
   }
   const count = values.length + 2 * weight;
   const centre = sum / count;
-  const margin = Z * Math.sqrt(Math.max(0, squares / count - centre * centre) / count);
+  const margin = quantile * Math.sqrt(Math.max(0, squares / count - centre * centre) / count);
   const mean = meanOf(values);
   return [Math.min(centre - margin, mean), Math.max(centre + margin, mean)];
 }
@@ -32,13 +32,18 @@ export function meanInterval(values: readonly number[]): Interval {
   return [Math.max(0, low), Math.min(1, high)];
 }
 
+/** Student's counterpart of `Z`, by the first terms of its expansion. */
+function studentQuantile(freedom: number): number {
+  return Z + (Z ** 3 + Z) / (4 * freedom) + (5 * Z ** 5 + 16 * Z ** 3 + 3 * Z) / (96 * freedom ** 2);
+}
+
 /**
- * For a mean of paired differences. On passes and failures it is the Bonett-Price interval. The imagined values are as
- * large as the largest change seen, so that a small fall in every case is not drowned.
+ * For a mean of paired differences: the Bonett-Price interval, widened for few cases. The imagined values are as large
+ * as the largest change seen, so that a small fall in every case is not drowned.
  */
 export function differenceInterval(differences: readonly number[]): Interval {
   const largest = differences.reduce((most, each) => Math.max(most, Math.abs(each)), 0) || 1;
-  const [low, high] = paddedInterval(differences, [-largest, largest], 1);
+  const [low, high] = paddedInterval(differences, [-largest, largest], 1, studentQuantile(differences.length + 1));
   return [Math.max(-1, low), Math.min(1, high)];
 }
 

@@ -11,7 +11,7 @@ const CLI = resolve('dist/cli.js');
 /** Waits for something that another process does. */
 export const eventually = (check) => vi.waitFor(check, { timeout: 45_000, interval: 10 });
 
-function launch(args, { cwd, env }) {
+export function launch(args, { cwd, env }) {
   const child = spawn(process.execPath, [CLI, ...args], { cwd, env: { ...process.env, ...env } });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr']) {

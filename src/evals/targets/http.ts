@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { duration } from '../../core/duration.js';
+import { httpUrl, otlpSinkOptions } from '../../pipeline/sinks/otlp.js';
 import { checked } from '../options.js';
 import type { Target, TargetContext } from './target.js';
 
@@ -11,9 +12,9 @@ const receiver = z.strictObject({
 });
 
 export const httpTargetOptions = z.strictObject({
-  url: z.url({ protocol: /^https?$/, error: 'expected a URL such as http://localhost:8000/chat' }),
+  url: httpUrl.refine((url) => !/^\w+:\/\/[^/]*@/.test(url), 'expected no password in the URL. Send it in a header'),
   method: z.enum(['POST', 'PUT']).default('POST'),
-  headers: z.record(z.string(), z.string()).default({}),
+  headers: otlpSinkOptions.shape.headers,
   /** JSON with placeholders such as `{{task}}`. The default is the case's input. */
   body: z.unknown().optional(),
   /** Where the answer is in a JSON reply, such as `choices.0.message.content`. `.` is the whole reply. */

@@ -85,9 +85,9 @@ export class Arrivals {
     if (shape === 'whole') return answeredAt;
     if (shape === 'broken' || (shape === 'empty' && hasWorked())) return latest;
     // Spans that were here before the answer were flushed, and not sent by a timer that may fire again.
-    const isFlushed = shape === 'closed' && this.#lastArrival <= answeredAt;
+    const isLikelyWhole = shape === 'counted' || (shape === 'closed' && this.#lastArrival <= answeredAt);
     const quietMs = Math.min(QUIET_MS, settleMs);
-    return Math.min(latest, Math.max(answeredAt + (isFlushed ? quietMs : settleMs), this.#lastArrival + quietMs));
+    return Math.min(latest, Math.max(answeredAt + (isLikelyWhole ? quietMs : settleMs), this.#lastArrival + quietMs));
   }
 
   #conclude(spans: Span[], shape: Shape, answer: string | null): Observation {

@@ -72,6 +72,8 @@ async function perform(
 }
 
 export async function openHttp(http: HttpSettings, suite: TargetSettings): Promise<OpenTarget> {
+  // Node loads its HTTP client on first use, which must not count as the first case's latency.
+  new Headers();
   const receiver = http.receiver ? await openReceiver(http.receiver, suite) : undefined;
   return { perform: (attempt) => perform(http, suite, receiver, attempt), close: () => receiver?.close() };
 }

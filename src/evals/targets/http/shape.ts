@@ -5,10 +5,14 @@ import { roleOf } from '../../../traces/dialects/index.js';
 import { runOf } from '../case-run.js';
 
 /**
- * `whole`: nothing more can come. `closed`: the span that ended last is here, and exporters keep order. `open`: more
- * may come. `broken`: more must come. `empty`: nothing about AI has come.
+ * - `whole`: nothing more can come.
+ * - `counted`: a run that counts its spans is whole, and took nearly all of the request's time.
+ * - `closed`: the span that ended last is here, and exporters keep order.
+ * - `open`: more may come.
+ * - `broken`: more must come.
+ * - `empty`: nothing about AI has come.
  */
-export type Shape = 'whole' | 'closed' | 'open' | 'broken' | 'empty';
+export type Shape = 'whole' | 'counted' | 'closed' | 'open' | 'broken' | 'empty';
 
 /** Another run could hardly hide in so little of the request's time. */
 const OVERHEAD_NS = 250_000_000n;
@@ -62,6 +66,7 @@ export function shapeOf(spans: readonly Span[], answer: string | null): Shape {
     return hasLast && recorded !== null ? 'closed' : 'open';
   }
   if (hasLast) return 'whole';
+  if (recorded !== null) return 'open';
   const lengthOf = ({ startNs, endNs }: Span): bigint => endNs - startNs;
-  return outermost.some((span) => lengthOf(root) - lengthOf(span) < OVERHEAD_NS) ? 'closed' : 'open';
+  return outermost.some((span) => lengthOf(root) - lengthOf(span) < OVERHEAD_NS) ? 'counted' : 'open';
 }
