@@ -31,6 +31,7 @@ export {
   type SessionOptions,
   type SessionStore,
 } from './engine/sessions.js';
+export { replayable } from './engine/stand-in.js';
 export { startTelemetry, type Telemetry, type TelemetryOptions } from './engine/telemetry/start.js';
 export { agentTool, type Tool, type ToolOptions, ToolRegistry, tool } from './engine/tool.js';
 export { ToolLoop, type ToolLoopOptions } from './engine/tool-loop.js';
@@ -39,8 +40,13 @@ export {
   type CaseInit,
   Dataset,
   type DatasetFileOptions,
+  type DatasetFormat,
   type DatasetOptions,
+  datasetFromTraces,
+  type SaveOptions,
+  type TraceDataset,
 } from './evals/dataset.js';
+export type { FromTracesOptions } from './evals/from-traces/options.js';
 export { type Baseline, EvalReport, type GateOptions, type Overview } from './evals/report.js';
 export type { Comparison, Difference } from './evals/reports/compare.js';
 export type { Gate, Regression, RegressionOptions } from './evals/reports/gate.js';

@@ -13,3 +13,9 @@ export function share(text: string): number {
   if (value >= 0 && value <= 1) return value;
   throw new InvalidArgumentError('Give a share from 0 to 1, such as 0.9.');
 }
+
+export function scoreLimit(text: string, earlier: Record<string, number> = {}): Record<string, number> {
+  const [, name, value = ''] = /^(.+)=(.*)$/.exec(text) ?? [];
+  if (name === undefined) throw new InvalidArgumentError('Give a score and a value, such as llm_judge=0.8.');
+  return { ...earlier, [name]: share(value) };
+}

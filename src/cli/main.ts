@@ -3,7 +3,7 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError, Option } from 'commander';
 import { AaaError, messageOf } from '../core/errors.js';
-import { share, wholeNumber } from './arguments.js';
+import { scoreLimit, share, wholeNumber } from './arguments.js';
 import { note } from './output.js';
 
 const COULD_NOT_RUN = 2;
@@ -137,6 +137,34 @@ dataset
   .option('--encoding <name>', 'such as windows-1252 or utf-16le (default: utf-8)')
   .option('--json', 'print one JSON object per line')
   .action(lazily(async () => (await import('./dataset.js')).datasetShowCommand));
+
+reading(dataset.command('from-traces'))
+  .description('make scrubbed cases of the newest recorded runs')
+  .option('-o, --out <file>', 'write them to a JSONL, JSON, YAML, CSV or TSV file (default: print JSONL)')
+  .addOption(
+    new Option('--format <format>', "(default: by the file's ending)").choices(['jsonl', 'json', 'yaml', 'csv', 'tsv']),
+  )
+  .addOption(new Option('--append', 'add the cases that the file does not have yet').conflicts('overwrite'))
+  .option('--overwrite', 'replace the file')
+  .option('--limit <count>', 'make at most this many cases', wholeNumber(1), 100)
+  .option('--agent <name>', 'only runs of this agent; may be repeated', repeatable)
+  .option('--service <name>', 'only runs of this service; may be repeated', repeatable)
+  .option('--tenant <id>', 'only runs of this tenant; may be repeated', repeatable)
+  .option(
+    '--outcome <outcome>',
+    'may be repeated, or "any" (default: success; any with --failed or --below)',
+    repeatable,
+  )
+  .option('--failed [scores]', 'only runs that failed a score, or one of these scores or groups, parted by commas')
+  .option('--below <score=value>', 'only runs that scored less, as in llm_judge=0.8; may be repeated', scoreLimit)
+  .option('--passed', 'only runs that passed every check')
+  .addOption(new Option('--expected <what>', "take the run's answer as the expected value").choices(['output']))
+  .option('--expected-tools', 'expect the tools that the run called')
+  .option('--record-tools', "keep the tools' results, for a suite to replay")
+  .option('--include-tenant', 'copy the tenant into the metadata')
+  .option('--keep-duplicates', 'keep runs that have the same input')
+  .option('--no-scrub', 'leave personal data and secrets in')
+  .action(lazily(async () => (await import('./from-traces.js')).fromTracesCommand));
 
 program
   .command('schema')

@@ -84,6 +84,8 @@ export interface RunHeader {
   startedAt: number;
   /** The run span's end, exact, in nanoseconds since the epoch. */
   endNs: string;
+  /** Its content and the ids of its user, session and tenant were removed on request. */
+  erased?: true;
 }
 
 /** One agent run, as plain JSON. Whatever was not recorded is null, never 0 or empty. */

@@ -6,6 +6,7 @@ import type { ActiveRun } from './active-run.js';
 import type { RunContext, ToolResult } from './agent.js';
 import { asText, snapshot } from './content.js';
 import { type Guarded, guard, guardsAt } from './guard-step.js';
+import { standIn } from './stand-in.js';
 import type { StepSpan } from './step-span.js';
 import { asError, RunStopped } from './stop.js';
 import type { ToolRegistry } from './tool.js';
@@ -68,7 +69,9 @@ export class ToolSteps {
     if (!error) {
       try {
         if (!tool) throw unknownTool(call.name, tools);
-        value = await run.enter(span, () => tool.call(snapshot(call.args), this.#context));
+        const recorded = tool.delegates ? undefined : standIn.getStore();
+        const args = snapshot(call.args);
+        value = await run.enter(span, () => (recorded ? recorded(call.name, args) : tool.call(args, this.#context)));
         shown = snapshot(value);
       } catch (thrown) {
         error = asError(thrown);

@@ -5,6 +5,8 @@ import type { Agent, RunContext, RunOptions } from './agent.js';
 export interface Tool extends ToolSpec {
   /** Checks the arguments and does the work. What it throws goes back to the model. */
   call(args: unknown, context: RunContext): unknown;
+  /** It only hands work to another agent, so it runs in a replay too. */
+  readonly delegates?: boolean;
 }
 
 /**
@@ -89,7 +91,7 @@ export function agentTool(
   options: { description: string; name?: string; budget?: RunOptions['budget'] },
 ): Tool {
   const { name = agent.name, description, budget } = options;
-  return tool({
+  const handOver = tool({
     name,
     description,
     parameters: { type: 'object', properties: { task: { type: 'string' } }, required: ['task'] },
@@ -100,6 +102,7 @@ export function agentTool(
       return output;
     },
   });
+  return { ...handOver, delegates: true };
 }
 
 /** Tools by name. */

@@ -6,6 +6,9 @@ import { AaaError } from '../core/errors.js';
 import { describeIssues } from '../metrics/built-in/define.js';
 import { casesFrom, type RowOptions } from './datasets/cases.js';
 import { columnsSchema } from './datasets/columns.js';
+import type { FromTracesOptions } from './from-traces/options.js';
+import type { TraceSource } from './from-traces/select.js';
+import type { Skipped } from './from-traces/skips.js';
 
 /** A case as users write it. Any other key goes into its metadata. */
 export interface CaseInit {
@@ -21,12 +24,29 @@ export interface DatasetOptions extends RowOptions {
   name?: string;
 }
 
+const format = z.enum(['jsonl', 'json', 'yaml', 'csv', 'tsv']);
+export type DatasetFormat = z.infer<typeof format>;
+
+const saveOptions = z
+  .strictObject({
+    /** The default follows from the file's ending. */
+    format: format.optional(),
+    /** Adds the cases whose id and input the file does not have yet. */
+    append: z.boolean().optional(),
+    overwrite: z.boolean().optional(),
+  })
+  .refine(({ append, overwrite }) => !(append && overwrite), 'give append or overwrite, not both');
+export type SaveOptions = z.infer<typeof saveOptions>;
+
+/** `skipped` counts, by reason, the runs that were looked at and could not become a case. */
+export type TraceDataset = Dataset & { readonly skipped: Skipped };
+
 /** How to read a dataset file, in the part that YAML can express. */
 export const datasetFileOptions = z.strictObject({
   name: z.string().min(1).optional(),
   columns: columnsSchema.optional(),
   /** The default follows from the file's ending. */
-  format: z.enum(['jsonl', 'json', 'yaml', 'csv', 'tsv']).optional(),
+  format: format.optional(),
   /** Between the cells of a CSV file. The default is the one that its header uses. */
   delimiter: z.string().min(1).optional(),
   /** Any label that `TextDecoder` knows. The default is UTF-8. */
@@ -101,6 +121,12 @@ export class Dataset implements Iterable<Case> {
     return Dataset.fromFile(path, { ...optionsOf(options), format: 'tsv' });
   }
 
+  /** Scrubbed cases from the newest recorded runs that match. There may be none. */
+  static async fromTraces(source: TraceSource = {}, options: FromTracesOptions = {}): Promise<TraceDataset> {
+    const { cases, name, skipped } = await (await import('./from-traces/select.js')).selectCases(source, options);
+    return Object.assign(Dataset.#of(cases, name), { skipped });
+  }
+
   /** For cases that have been checked already. */
   static #of(cases: readonly Case[], name: string): Dataset {
     return Object.assign(new Dataset([], name), { cases });
@@ -114,6 +140,19 @@ export class Dataset implements Iterable<Case> {
     return this.cases[Symbol.iterator]();
   }
 
+  /** What a file of these cases would hold. */
+  async toText(as: DatasetFormat = 'jsonl'): Promise<string> {
+    check(format, as, 'toText()');
+    return (await import('./datasets/write.js')).datasetText(this.cases, as);
+  }
+
+  /** Resolves to the number of cases written. A file that holds something needs `append` or `overwrite`. */
+  async save(path: string | URL, options: SaveOptions = {}): Promise<number> {
+    check(saveOptions, options, 'save()');
+    const file = path instanceof URL ? fileURLToPath(path) : path;
+    return (await import('./datasets/write.js')).saveCases(this.cases, file, options);
+  }
+
   /** The cases that match, under the same name and ids. There may be none. */
   where(filter: CaseFilter | ((testCase: Case) => boolean)): Dataset {
     if (typeof filter === 'function') return Dataset.#of(this.cases.filter(filter), this.name);
@@ -122,3 +161,5 @@ export class Dataset implements Iterable<Case> {
     return this.where((each) => (!ids || ids.has(each.id)) && (!tags || each.tags.some((tag) => tags.has(tag))));
   }
 }
+
+export const datasetFromTraces: typeof Dataset.fromTraces = Dataset.fromTraces;

@@ -1,5 +1,5 @@
 import type { Case } from '../core/case.js';
-import type { Outcome, Run, ToolCall } from '../core/run.js';
+import type { Message, Outcome, Run, ToolCall } from '../core/run.js';
 import type { Span } from '../core/span.js';
 import type { Verdict } from '../core/verdict.js';
 import { snapshot } from '../engine/content.js';
@@ -69,7 +69,14 @@ export function reasonsOf({ error, failure, scores }: CaseResult): string[] {
 
 /** A case's input as text: its `task` if that is all, or else its JSON. */
 export function inputText(input: Case['input']): string {
-  return typeof input.task === 'string' && Object.keys(input).length === 1 ? input.task : toJson(input);
+  const keyCount = historyOf(input) ? 2 : 1;
+  return typeof input.task === 'string' && Object.keys(input).length === keyCount ? input.task : toJson(input);
+}
+
+/** The earlier turns of a case's conversation, if it has them. */
+export function historyOf({ history }: Case['input']): Message[] | undefined {
+  const isTurn = (turn: Partial<Message> | null): boolean => Boolean(turn?.role) && typeof turn?.content === 'string';
+  return Array.isArray(history) && history.every(isTurn) ? history : undefined;
 }
 
 /** Like `JSON.stringify`, but cycles and bigints in users' data become text. */

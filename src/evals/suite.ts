@@ -20,6 +20,7 @@ import { Runner } from './running/runner.js';
 import { defaultExtract } from './targets/answer.js';
 import { httpTarget } from './targets/http.js';
 import { agentTarget, functionTarget } from './targets/in-process.js';
+import { hasRecording, replaying } from './targets/replay.js';
 import type { Target, TargetFunction, TargetSettings } from './targets/target.js';
 
 export interface SuiteOptions<Input = Record<string, unknown>, Output = unknown> {
@@ -38,6 +39,8 @@ export interface SuiteOptions<Input = Record<string, unknown>, Output = unknown>
   /** For each run of an agent of the engine. */
   budget?: BudgetLimits;
   tenant?: string;
+  /** Answers tool calls from `metadata.recorded_tools`, and fails any other. On by default if a case has that. */
+  replay?: boolean;
   /** Runs an agent of the engine, with its guardrails. The default is a plain one. */
   engine?: Engine;
   /** Turns what the target returned into the answer. */
@@ -75,6 +78,7 @@ export const suiteSettings = z.strictObject({
   concurrency: z.int().min(1).default(4),
   repeats: z.int().min(1).max(10_000).default(1),
   tenant: z.string().optional(),
+  replay: z.boolean().optional(),
 });
 
 const suiteOptions = suiteSettings.extend({
@@ -102,11 +106,17 @@ const runOptions = z.strictObject({
   clock: anything,
 });
 
-function targetOf(given: unknown): Target {
-  if (typeof given === 'function') return functionTarget(given as TargetFunction);
-  if (typeof given === 'string' || given instanceof URL) return httpTarget({ url: String(given) });
+function targetOf(given: unknown, replays: boolean): Target {
   const { open, run, name } = Object(given) as Partial<Target & Agent>;
-  if (typeof run === 'function' && typeof name === 'string') return agentTarget(given as Agent);
+  const inProcess = (target: Target): Target => (replays ? replaying(target) : target);
+  if (typeof given === 'function') return inProcess(functionTarget(given as TargetFunction));
+  if (typeof run === 'function' && typeof name === 'string') return inProcess(agentTarget(given as Agent));
+  if (replays) {
+    const message =
+      'Recorded tools can be replayed only to an agent or a function. Set replay: false to use the real ones.';
+    throw new AaaError('invalid_options', { message });
+  }
+  if (typeof given === 'string' || given instanceof URL) return httpTarget({ url: String(given) });
   if (typeof open === 'function') return given as Target;
   const message = 'EvalSuite: target: expected an agent such as a ToolLoop, a function, a URL or httpTarget({ url }).';
   throw new AaaError('invalid_options', { message });
@@ -132,7 +142,7 @@ export class EvalSuite<Input = Record<string, unknown>, Output = unknown> {
     this.name = name ?? this.dataset.name;
     this.metrics = withDistinctNames(options.metrics);
     [this.concurrency, this.repeats, this.timeoutMs] = [concurrency, repeats, timeoutMs];
-    this.#target = targetOf(options.target);
+    this.#target = targetOf(options.target, options.replay ?? this.dataset.cases.some(hasRecording));
     this.#budget = options.budget === undefined ? undefined : new Budget(options.budget);
     if (this.#budget && !this.#target.enforcesBudget) {
       const message = 'Only an agent of the engine can be held to a budget. Use timeoutMs, or the budgeted() metric.';

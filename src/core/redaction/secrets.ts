@@ -52,7 +52,7 @@ export function looksRandom(value: string): boolean {
 
 export const findShapedSecrets: Finder = (text, findings) => {
   eachMatch(SHAPED_TOKEN, text, ({ 0: token, index }) => {
-    if (token.length >= 32 || /[\dA-Z]/.test(token)) findings.push(secretAt(index + token.length, token));
+    if (token.length >= 32 || /[\dA-Z]|[a-z]{20}/.test(token)) findings.push(secretAt(index + token.length, token));
   });
   for (const pattern of [AUTHORIZATION, URL_PASSWORD]) {
     eachMatch(pattern, text, ({ 0: whole, 1: value = '', index }) => {

@@ -7,6 +7,8 @@ import { isPlainObject } from '../../core/plain-object.js';
 import { isBlank } from '../../metrics/evidence.js';
 import { type Columns, columnKey, columnsOf, FIELDS, type Field, mappingAdvice, quoted } from './columns.js';
 
+const TURN_KEYS = ['role', 'content'];
+
 export type Row = Record<string, unknown>;
 
 export interface Rows {
@@ -86,6 +88,14 @@ function contentId({ input, expected, metadata }: Case): string {
   // Git and editors change the line ends inside a cell along with those between rows.
   const content = canonicalJson([input, expected, filled]).replaceAll('\\r\\n', '\\n');
   return `case-${hash('sha256', content.normalize()).slice(0, 12)}`;
+}
+
+/** The same for cases that ask the same, whatever their line ends and outer spaces. */
+export function inputKey({ input }: Case): string {
+  const task = typeof input.task === 'string' ? input.task.trim().replace(/\r\n?/g, '\n') : input.task;
+  // A tool call's id is new on each run.
+  const history = Array.isArray(input.history) ? JSON.stringify(input.history, TURN_KEYS) : input.history;
+  return hash('sha256', canonicalJson({ ...input, task, history }).normalize());
 }
 
 function sameKeys(a: readonly string[], b: readonly string[]): boolean {

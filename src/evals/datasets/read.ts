@@ -1,13 +1,11 @@
 import { readFile } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { AaaError, messageOf } from '../../core/errors.js';
-import type { DatasetFileOptions } from '../dataset.js';
+import type { DatasetFileOptions, DatasetFormat } from '../dataset.js';
 import type { Rows } from './cases.js';
 import { FileMistake, lineAt } from './mistake.js';
 
-type Format = NonNullable<DatasetFileOptions['format']>;
-
-const FORMAT_OF_ENDING: Record<string, Format | undefined> = {
+const FORMAT_OF_ENDING: Record<string, DatasetFormat | undefined> = {
   '.jsonl': 'jsonl',
   '.ndjson': 'jsonl',
   '.json': 'json',
@@ -17,7 +15,7 @@ const FORMAT_OF_ENDING: Record<string, Format | undefined> = {
   '.tsv': 'tsv',
 };
 
-async function parse(text: string, format: Format, options: DatasetFileOptions): Promise<Rows> {
+async function parse(text: string, format: DatasetFormat, options: DatasetFileOptions): Promise<Rows> {
   if (format === 'jsonl') return (await import('./json.js')).jsonlRows(text);
   if (format === 'json') return (await import('./json.js')).jsonRows(text);
   if (format === 'yaml') return (await import('./yaml.js')).yamlRows(text, options.columns);
@@ -44,15 +42,18 @@ async function readBytes(file: string): Promise<Uint8Array> {
   }
 }
 
+export function formatOf(file: string, given?: DatasetFormat): DatasetFormat {
+  const format = given ?? FORMAT_OF_ENDING[extname(file).toLowerCase()];
+  if (format) return format;
+  const endings = Object.keys(FORMAT_OF_ENDING).join(', ');
+  const message = `${file}: its ending does not tell the format. Save it as one of ${endings}, or give the format.`;
+  throw new AaaError('unknown_format', { message });
+}
+
 /** The rows of a dataset file. There is at least one. */
 export async function readRows(file: string, options: DatasetFileOptions): Promise<Rows> {
   const bytes = await readBytes(file);
-  const format = options.format ?? FORMAT_OF_ENDING[extname(file).toLowerCase()];
-  if (!format) {
-    const endings = Object.keys(FORMAT_OF_ENDING).join(', ');
-    const message = `${file}: its ending does not tell the format. Save it as one of ${endings}, or give the format.`;
-    throw new AaaError('unknown_format', { message });
-  }
+  const format = formatOf(file, options.format);
   try {
     const text = decode(bytes, options.encoding);
     const found = /\S/.test(text) ? await parse(text, format, options) : null;

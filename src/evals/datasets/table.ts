@@ -6,7 +6,10 @@ import { type Columns, columnKey, columnsOf, quoted } from './columns.js';
 import { CSV_OPTIONS, filledCount, findHeader, type Header } from './header.js';
 import { FileMistake, LINE_END } from './mistake.js';
 
-const DELIMITERS = { csv: [',', ';', '\t', '|'], tsv: ['\t', ',', ';', '|'] };
+/** A column that names the cells of its row that hold JSON. */
+export const JSON_CELLS = 'json_cells';
+
+export const DELIMITERS = { csv: [',', ';', '\t', '|'], tsv: ['\t', ',', ';', '|'] };
 const UNCLOSED = 'a quote opens a cell and is never closed. Close it, and write a quote inside a cell as "".';
 
 /** Counted only for a message, since asking the parser for every record's line doubles its time. */
@@ -14,7 +17,7 @@ function lineOf(records: readonly string[][], index: number, header: Header): nu
   return records.slice(0, index).reduce((line, cells) => line + cells.join().split(LINE_END).length, header.line);
 }
 
-function parseRecords(text: string, header: Header): string[][] {
+export function parseRecords(text: string, header: Header): string[][] {
   const options: Options = { ...CSV_OPTIONS, delimiter: header.delimiter, ltrim: header.isSpaced };
   try {
     return parse(text, options);
@@ -47,6 +50,23 @@ function keysOf(headings: readonly string[], line: number): string[] {
 function lastNeededColumn(keys: readonly string[], columns: Columns): number {
   const needed = [...columnsOf('input', columns), ...columnsOf('expected', columns)];
   return Math.max(...needed.map((name) => keys.indexOf(columnKey(name))));
+}
+
+function withJsonParsed({ [JSON_CELLS]: listed, ...row }: Row, line: () => number): Row {
+  for (const key of String(listed).split(/\s+/)) {
+    const cell = Object.hasOwn(row, key) ? row[key] : null;
+    // Someone may have typed plain text over it.
+    if (typeof cell !== 'string' || !/^(?:["{[]|(?:-?\d[\d.e+-]*|true|false)$)/.test(cell)) continue;
+    try {
+      row[key] = JSON.parse(cell);
+    } catch {
+      throw new FileMistake(
+        line(),
+        `the ${key} cell is not valid JSON. Mend it, or take "${key}" out of ${JSON_CELLS}.`,
+      );
+    }
+  }
+  return row;
 }
 
 export function tableRows(text: string, format: 'csv' | 'tsv', { columns = {}, delimiter }: DatasetFileOptions): Rows {
@@ -90,7 +110,7 @@ export function tableRows(text: string, format: 'csv' | 'tsv', { columns = {}, d
       const cell = cells[at] ?? '';
       if (key) row[key] = isNullable[at] && cell.trim() === '' ? null : cell;
     }
-    return row;
+    return JSON_CELLS in row ? withJsonParsed(row, () => lineOf(records, index, header)) : row;
   });
   return { rows, placeOf: (index) => `line ${lineOf(records, indexes[index] ?? 0, header)}` };
 }

@@ -5,7 +5,7 @@ import type { Span } from '../../core/span.js';
 import { SCOPE } from '../../engine/run-trace.js';
 import { roleOf } from '../../traces/dialects/index.js';
 import { buildRun } from '../../traces/run/build-run.js';
-import { inputText } from '../result.js';
+import { historyOf, inputText } from '../result.js';
 import { RecordedSpan } from './capture/recorded-span.js';
 import type { Attempt, Observation } from './target.js';
 
@@ -52,6 +52,7 @@ export function observe(
   const input = inputText(attempt.input);
   if (run.input === null) run.messages.unshift({ role: 'user', content: input });
   if (answer !== null && answer !== run.answer) run.messages.push({ role: 'assistant', content: answer });
+  if (run.history.length === 0) run.history = historyOf(attempt.input) ?? run.history;
   run.input = input;
   run.answer = answer;
   return {

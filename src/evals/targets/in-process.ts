@@ -8,6 +8,7 @@ import type { Agent } from '../../engine/agent.js';
 import { Engine } from '../../engine/engine.js';
 import { randomId } from '../../engine/run-trace.js';
 import { asError, errorType } from '../../engine/stop.js';
+import { historyOf } from '../result.js';
 import { recordings } from './capture/listen.js';
 import type { RecordedSpan } from './capture/recorded-span.js';
 import { Recording } from './capture/recording.js';
@@ -128,7 +129,7 @@ export function agentTarget(agent: Agent): Target {
   return inProcess([agent.name, agent.version, agent.run], true, async (attempt, { engine = ownEngine, budget }) => {
     const metadata = { [AaaAttribute.evalMark]: true, aaa_case: attempt.case.id, aaa_repeat: attempt.repeat };
     const controller = spare.pop() ?? new AbortController();
-    const options = { budget, metadata, signal: controller.signal };
+    const options = { budget, metadata, history: historyOf(attempt.input), signal: controller.signal };
     try {
       const { outcome, output } = await attempt.unlessStopped(() => engine.run(agent, attempt.input, options));
       spare.push(controller);

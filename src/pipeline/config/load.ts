@@ -13,9 +13,13 @@ export function configFileOf(named: string | undefined): string | undefined {
   return named ?? [DEFAULT_CONFIG_FILE, 'aaa.yml'].find((file) => existsSync(file));
 }
 
-export async function loadConfig(file: string | undefined): Promise<Config> {
+/** With `sections`, the rest of the file is passed over, so that a command needs no key that it has no use for. */
+export async function loadConfig(file: string | undefined, sections?: readonly string[]): Promise<Config> {
   if (file === undefined) return configFrom(WITHOUT_A_FILE);
-  return { ...(await readYamlFile(file, configSchema)), baseDir: dirname(resolve(file)) };
+  const schema = sections
+    ? configSchema.extend({ evaluators: configSchema.shape.evaluators.default([]) })
+    : configSchema;
+  return { ...(await readYamlFile(file, schema, process.env, sections)), baseDir: dirname(resolve(file)) };
 }
 
 export function configFrom(settings: unknown, baseDir = process.cwd()): Config {

@@ -24,6 +24,7 @@ export async function readYamlFile<Schema extends z.ZodType>(
   file: string,
   schema: Schema,
   env: NodeJS.ProcessEnv = process.env,
+  onlyKeys?: readonly string[],
 ): Promise<z.output<Schema>> {
   const bytes = await readFile(file).catch((cause) => {
     const why = (cause as NodeJS.ErrnoException).code === 'ENOENT' ? 'there is no such file' : messageOf(cause);
@@ -43,6 +44,9 @@ export async function readYamlFile<Schema extends z.ZodType>(
     const line = text.split('\n')[lines.linePos(syntax.pos[0]).line - 1] ?? '';
     const advice = /[{[].*(?<!["'])\$\{env:/.test(line) ? ' Inside { } or [ ], put an env reference in quotes.' : '';
     refuse([{ at: syntax.pos[0], text: `${syntax.message}.${advice}` }]);
+  }
+  if (onlyKeys && isMap(document.contents)) {
+    document.contents.items = document.contents.items.filter(({ key }) => onlyKeys.includes(String(key)));
   }
   const expanded = expandReferences(document, env, refuse);
 

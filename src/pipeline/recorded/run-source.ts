@@ -40,7 +40,7 @@ function refuse(message: string): never {
   throw new AaaError('invalid_arguments', { message });
 }
 
-async function timeOf(since: Date | string): Promise<number> {
+export async function timeOf(since: Date | string): Promise<number> {
   const { data: ms } = (await import('../../core/duration.js')).duration.safeParse(since);
   const isDate = since instanceof Date || /^\d{4}-\d\d-\d\d/.test(since);
   const time = ms === undefined ? (isDate ? new Date(since).getTime() : Number.NaN) : Date.now() - ms;

@@ -3,6 +3,7 @@ import type { Verdict } from '../../core/verdict.js';
 import type { RunRecord } from '../records.js';
 import type { DatedScores, StoreWriter } from '../stages/store.js';
 import { type Connection, type DatabaseFile, openForReading, openForWriting } from './database.js';
+import { newestRuns, type RunFilter } from './newest-runs.js';
 
 /** Keys start with the run's start, so new rows land at the end of each index and a range of time is one scan. */
 const STORE_FILE: DatabaseFile = {
@@ -13,11 +14,14 @@ const STORE_FILE: DatabaseFile = {
        seq INTEGER PRIMARY KEY, started_at REAL NOT NULL, id TEXT NOT NULL, agent TEXT, service TEXT, version TEXT,
        environment TEXT, session_id TEXT, user_id TEXT, tenant TEXT, outcome TEXT, completeness TEXT NOT NULL,
        is_eval INTEGER NOT NULL, remote_parent INTEGER NOT NULL, UNIQUE (started_at, id));
+     CREATE INDEX runs_by_agent ON runs (agent, started_at, id);
+     CREATE INDEX unsuccessful_runs ON runs (started_at, id) WHERE outcome <> 'success';
      CREATE TABLE run_contents (seq INTEGER PRIMARY KEY, json BLOB NOT NULL);
      CREATE TABLE verdicts (
        run_started_at REAL, run_id TEXT, group_name TEXT, name TEXT, version TEXT, status TEXT NOT NULL, value REAL,
        passed INTEGER, reason TEXT, code TEXT, cost REAL, scored_at REAL NOT NULL,
-       PRIMARY KEY (run_started_at, run_id, group_name, name, version)) WITHOUT ROWID;`,
+       PRIMARY KEY (run_started_at, run_id, group_name, name, version)) WITHOUT ROWID;
+     CREATE INDEX failed_verdicts ON verdicts (run_started_at, run_id) WHERE passed = 0;`,
   ],
 };
 
@@ -84,6 +88,10 @@ export class Store implements StoreWriter {
       for (const { seq } of rows) yield JSON.parse(String(content.get(seq))) as Run;
       after = rows[PAGE_ROWS - 1];
     }
+  }
+
+  newest(filter: RunFilter, onCaller?: (run: Run) => void): Generator<Run> {
+    return newestRuns(this.database, filter, onCaller);
   }
 
   verdictsOf({ startedAt, id }: Pick<RunHeader, 'startedAt' | 'id'>): StoredVerdict[] {
