@@ -107,3 +107,23 @@ export async function installPython() {
   });
   return join(folder, 'bin', 'python');
 }
+
+/** Resolves to a folder with the oldest and newest tracing SDKs that the span processor supports, and AI libraries to trace. */
+export function installNodeLibraries() {
+  const packages = [
+    'sdk2@npm:@opentelemetry/sdk-trace-base@2.0.1',
+    'sdk3@npm:@opentelemetry/sdk-trace@3.1.2',
+    '@opentelemetry/api@1.10.0',
+    '@opentelemetry/context-async-hooks@2.12.2',
+    '@opentelemetry/exporter-trace-otlp-proto@0.302.0',
+    '@opentelemetry/instrumentation-openai@0.22.0',
+    '@arizeai/openinference-instrumentation-openai@4.4.6',
+    '@ai-sdk/openai@4.0.145',
+    '@ai-sdk/otel@1.0.185',
+    'ai@7.1.21',
+    'openai@6.49.0',
+    'zod@4.6.7',
+  ];
+  const flags = ['--prefix', '.', '--ignore-scripts', '--legacy-peer-deps', '--save-exact', '--loglevel=error'];
+  return cached('node-libraries', packages.join(), (draft) => run('npm', ['install', ...flags, ...packages], draft));
+}

@@ -5,6 +5,7 @@ import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import { assembleRuns } from '../../src/traces/assembly/assemble.js';
 import { jsonValuesIn } from '../../src/traces/files/json-values.js';
+import { runsInFiles } from '../../src/traces/files/read.js';
 import { decodeLogs, decodeSpans } from '../../src/traces/otlp/decode.js';
 import { encodeLogs, encodeSpans } from '../../src/traces/otlp/encode.js';
 import { jsonBytesToProtobuf, protobufToJson } from '../../src/traces/otlp/json.js';
@@ -75,6 +76,14 @@ test('times and integers written as bare numbers keep every digit', async () => 
   expect((await read(text)).runs).toMatchObject([{ endNs: '1800000001000000001', userId: '9007199254740993' }]);
 });
 
+test.each(['"2"', '"STATUS_CODE_ERROR"', '"Error"'])('the status code %s is a failure', async (code) => {
+  const text = line(simpleRun('a', { status: { code: 2, message: '' } })).replace('"code":2', `"code":${code}`);
+
+  expect(text).toContain(code);
+  expect((await read(text)).runs).toMatchObject([{ outcome: 'error' }]);
+  await expect(read(text.replace(`"code":${code}`, '"code":"broken"'))).rejects.toThrow(/line 1: .*status code/);
+});
+
 test('however telemetry is spread over lines, files and temporary files, the runs are those of reading it at once', async () => {
   const signals = { traces: decodeSpans, logs: decodeLogs };
   const files = readdirSync(CAPTURES, { recursive: true }).map((file) => join(CAPTURES, file));
@@ -126,7 +135,6 @@ test('a second copy of the logs adds no message', async () => {
 
 test('sorting leaves no file behind, even while it goes on', async () => {
   const [scratch, folder] = [tempFolder(), tempFolder({ file: line() + line(simpleRun('b')) })];
-  const { runsInFiles } = await import('../../src/traces/files/read.js');
   vi.stubEnv('TMPDIR', scratch);
   const runs = runsInFiles([folder], { memoryBytes: 100 });
   const first = await runs.next().finally(() => vi.unstubAllEnvs());
@@ -202,6 +210,17 @@ describe("Langfuse's exports", () => {
     }),
   )('%s', async (_, content) => {
     expect((await read(content)).runs).toMatchObject([{ ...run, startedAt: Date.parse(rows[0].startTime) }]);
+  });
+
+  test('a run of the engine that lacks one of its spans is partial', async () => {
+    const counts = { 'attributes.aaa.run.outcome': 'success', 'attributes.aaa.run.span_count': '3' };
+    const numbered = rows.map((row, index) => ({
+      ...row,
+      metadata: { 'attributes.aaa.sequence': `${index}`, ...(index === 0 && counts) },
+    }));
+
+    expect((await read(pretty(numbered))).runs).toMatchObject([{ completeness: 'exact' }]);
+    expect((await read(pretty(numbered.slice(0, 2)))).runs).toMatchObject([{ completeness: 'partial' }]);
   });
 
   test('a trace of an older SDK, with UUIDs and no top span, is one run', async () => {

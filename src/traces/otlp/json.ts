@@ -1,4 +1,5 @@
 import { AaaError, messageOf } from '../../core/errors.js';
+import { SpanKind, StatusCode } from '../../core/span.js';
 import { messageType } from './schema.js';
 import type { Signal } from './wire.js';
 
@@ -28,6 +29,7 @@ export function jsonToProtobuf(signal: Signal, request: unknown): Uint8Array {
   try {
     if (!isObject(request)) throw new TypeError(`expected an object with "${PATHS[signal][0]}"`);
     convertIds(signal, request, idBytes);
+    if (signal === 'traces') for (const span of itemsOf(signal, request)) convertEnums(span);
     const type = messageType(signal);
     return type.encode(type.fromObject(request)).finish();
   } catch (cause) {
@@ -59,9 +61,29 @@ function idBytes(id: string): Buffer {
   return BASE64_ID.test(id) ? Buffer.from(id, 'base64') : MALFORMED_ID;
 }
 
-function convertIds(signal: Signal, request: JsonObject, convert: (id: string) => unknown): void {
+/** protobufjs reads an enum it does not know as 0, which would turn a failed span into one that succeeded. */
+function convertEnums(span: JsonObject): void {
+  if (typeof span.kind === 'string') span.kind = enumValue(span.kind, SpanKind) ?? SpanKind.unspecified;
+  const { status } = span;
+  if (!isObject(status) || typeof status.code !== 'string') return;
+  status.code = enumValue(status.code || 'unset', StatusCode);
+  if (status.code === undefined) throw new TypeError('a status code is not one of 0 (unset), 1 (ok) and 2 (error)');
+}
+
+/** Of "2", "STATUS_CODE_ERROR" or "Error". */
+function enumValue(text: string, values: Record<string, number>): number | undefined {
+  const name = text.slice(text.lastIndexOf('_') + 1).toLowerCase();
+  return Object.entries(values).find(([key, value]) => key === name || String(value) === name)?.[1];
+}
+
+function itemsOf(signal: Signal, request: JsonObject): JsonObject[] {
   let items = [request];
   for (const key of PATHS[signal]) items = items.flatMap((parent) => objectsAt(parent, key));
+  return items;
+}
+
+function convertIds(signal: Signal, request: JsonObject, convert: (id: string) => unknown): void {
+  const items = itemsOf(signal, request);
   for (const item of items.concat(items.flatMap((span) => objectsAt(span, 'links')))) {
     for (const field of ID_FIELDS) {
       if (item[field]) item[field] = convert(String(item[field]));

@@ -1,9 +1,16 @@
-import { installCollector, installJaeger, installPython, installValidators } from '../../../scripts/stack/install.mjs';
+import {
+  installCollector,
+  installJaeger,
+  installNodeLibraries,
+  installPython,
+  installValidators,
+} from '../../../scripts/stack/install.mjs';
 import { startKafka } from '../../../scripts/stack/kafka.mjs';
 
 /** Installs outside any test's time limit, and starts the broker shared by the tests that leave it running. */
 export default async function setup(project) {
-  for (const install of [installCollector, installJaeger, installPython, installValidators]) await install();
+  for (const install of [installCollector, installJaeger, installNodeLibraries, installPython, installValidators])
+    await install();
   const kafka = await startKafka({ properties: { 'log.cleaner.backoff.ms': 500 } });
   project.provide('broker', kafka.broker);
   return kafka.stop;

@@ -54,6 +54,10 @@ export function observationSpan(exported: Fields): Span {
     ...Object.fromEntries(RESTORED_KEYS.map((key) => [key, original[key] as AttributeValue | undefined])),
     ...identityOf(row),
     [AaaAttribute.sequence]: amountOf(original[AaaAttribute.sequence]) ?? undefined,
+    // Only the engine's: the span processor also counts spans that are not about AI, which Langfuse's SDKs leave out.
+    [AaaAttribute.spanCount]: original[AaaAttribute.outcome]
+      ? (labelOf(original[AaaAttribute.spanCount]) ?? undefined)
+      : undefined,
     'langfuse.observation.type': isForeign ? undefined : type,
     'langfuse.observation.input': input,
     'langfuse.observation.output': output,
