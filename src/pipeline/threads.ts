@@ -3,17 +3,34 @@ import { type BirpcReturn, createBirpc } from 'birpc';
 import { AaaError } from '../core/errors.js';
 
 interface Message {
-  /** Where birpc puts what a function threw. */
+  /** Where birpc puts a call's arguments, its result, and what it threw. */
+  a?: unknown[];
+  r?: unknown;
   e?: unknown;
   refusal?: Pick<AaaError, 'code' | 'message' | 'retryable'>;
 }
 
 export type Peer<Remote extends object> = BirpcReturn<Remote, object>;
 
+const moves = new WeakMap<object, ArrayBuffer[]>();
+
+/** Marks an argument or result whose blocks move to the other thread uncopied. They are empty here afterwards. */
+export function moving<Value extends object>(value: Value, ...blocks: Uint8Array[]): Value {
+  moves.set(
+    value,
+    blocks.map(({ buffer }) => buffer as ArrayBuffer),
+  );
+  return value;
+}
+
 /** Lets two threads call each other's functions. An AaaError keeps its code on the way, which cloning would drop. */
 export function connect<Remote extends object>(port: MessagePort | Worker, functions: object): Peer<Remote> {
   return createBirpc<Remote, object>(functions, {
-    post: (message) => port.postMessage(message),
+    post: (message: Message) =>
+      port.postMessage(
+        message,
+        [message.r, ...(message.a ?? [])].flatMap((value) => moves.get(value as object) ?? []),
+      ),
     on: (listener) => port.on('message', listener),
     off: (listener) => port.off('message', listener),
     timeout: -1,

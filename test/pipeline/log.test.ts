@@ -6,6 +6,7 @@ import { systemClock } from '../../src/core/clock.js';
 import { EmbeddedLog } from '../../src/pipeline/log/embedded.js';
 import { Topic } from '../../src/pipeline/log/log.js';
 import { memoryLog, memoryStorage } from '../../src/pipeline/log/memory.js';
+import { remoteLog, shareLog } from '../../src/pipeline/log/remote.js';
 import { sqliteLog } from '../../src/pipeline/sqlite/log-storage.js';
 import { tempFolder } from '../support/temp.js';
 import { logContract, readAll } from './log-contract.js';
@@ -93,4 +94,14 @@ describe('a data folder', () => {
       /Cannot open .*log\.db/,
     );
   });
+});
+
+logContract('SQLite, reached through a port,', () => {
+  const folder = tempFolder();
+  return () => {
+    const [log, { port1, port2 }] = [sqliteLog(folder), new MessageChannel()];
+    shareLog(log, port1);
+    const remote = remoteLog(port2, log.partitions);
+    return { ...remote, close: () => remote.close().then(() => log.close()) };
+  };
 });

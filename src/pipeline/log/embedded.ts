@@ -18,6 +18,7 @@ import { packRecords, unpackRecords } from './packing.js';
 import type { SavedCheckpoint, Segment, Storage } from './storage.js';
 
 const READ_BYTES = MiB;
+const SPARE_BYTES = 8 * MiB;
 
 export interface EmbeddedLogOptions {
   clock: Clock;
@@ -43,11 +44,14 @@ export class EmbeddedLog implements Log {
   /** For each group, settles when every member so far has left. */
   readonly #members = new Map<string, Promise<unknown>>();
   readonly #write = batched<Write>((writes) => this.#commit(writes));
+  /** Large buffers that are used once cost a full garbage collection every few dozen megabytes. */
+  readonly #spare: Buffer | undefined;
   #closed = false;
 
   constructor(storage: Storage, options: EmbeddedLogOptions) {
     this.#storage = storage;
     this.#options = options;
+    this.#spare = storage.copiesBlocks ? Buffer.allocUnsafeSlow(SPARE_BYTES) : undefined;
     this.#groups = new Map(storage.checkpoints().map((checkpoint) => [groupKey(checkpoint), checkpoint]));
     for (const topic of Object.values(Topic)) {
       const last = storage.extentAt(topic, Number.MAX_SAFE_INTEGER);
@@ -62,13 +66,14 @@ export class EmbeddedLog implements Log {
   async read(topic: Topic, _partition: number, offset: number, waitMs: number): Promise<Batch> {
     if (offset >= this.#endOf(topic).offset && waitMs > 0 && !this.#closed) await this.#nextAppend(topic, waitMs);
     if (offset >= this.#endOf(topic).offset || this.#closed) return { records: [], next: offset };
-    const records = this.#storage
-      .segments(topic, offset, READ_BYTES)
+    const segments = this.#storage.segments(topic, offset, READ_BYTES);
+    const records = segments
       .flatMap(({ block, time, offset: first }) =>
         unpackRecords(block, (key, value, index) => ({ key, value, time, offset: first + index })),
       )
       .filter((record) => record.offset >= offset);
-    return { records, next: (records.at(-1)?.offset ?? offset - 1) + 1 };
+    const blocks = this.#storage.copiesBlocks ? segments.map(({ block }) => block) : undefined;
+    return { records, next: (records.at(-1)?.offset ?? offset - 1) + 1, blocks };
   }
 
   async bounds(topic: Topic): Promise<Bounds[]> {
@@ -160,11 +165,13 @@ export class EmbeddedLog implements Log {
 
   #commit(writes: readonly Write[]): void {
     if (this.#closed) throw new AaaError('log_closed', { message: 'The log is closed.', retryable: true });
+    let spare = this.#spare;
     const checkpoints = writes.filter((write) => 'checkpoint' in write);
     const segments = Object.values(Topic).flatMap((topic): Segment[] => {
       const records = writes.flatMap((write) => ('topic' in write && write.topic === topic ? write.records : []));
       if (records.length === 0) return [];
-      const block = packRecords(records);
+      const block = packRecords(records, spare);
+      if (block.buffer === spare?.buffer) spare = spare.subarray(block.length);
       const time = this.#options.clock.now();
       return [{ topic, ...this.#endOf(topic), count: records.length, size: block.length, time, block }];
     });

@@ -26,6 +26,8 @@ export interface Batch {
   records: LogRecord[];
   /** Where to read next. */
   next: number;
+  /** Packed blocks that end with these records and are the reader's alone, if the log has them so anyway. */
+  blocks?: Uint8Array[];
 }
 
 /** The offsets a partition holds: from `start` up to, but not including, `end`. */

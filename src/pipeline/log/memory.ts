@@ -14,6 +14,7 @@ export function memoryStorage(): Storage {
   const segmentsOf = (topic: Topic): Segment[] => topics.get(topic) ?? [];
 
   return {
+    copiesBlocks: false,
     write(segments, checkpoints) {
       for (const segment of segments) {
         if (!topics.has(segment.topic)) topics.set(segment.topic, []);

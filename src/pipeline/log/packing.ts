@@ -4,11 +4,11 @@ import type { NewRecord } from './log.js';
 /** Each record starts with its key's length in one byte and its value's in four. */
 const HEAD_BYTES = 5;
 
-/** Many records as one block of bytes, which is stored as one row and crosses threads as one copy. */
-export function packRecords(records: readonly NewRecord[]): Buffer {
+/** Many records as one block of bytes, which is stored as one row and crosses threads at once. `spare` is used if they fit. */
+export function packRecords(records: readonly NewRecord[], spare?: Buffer): Buffer {
   const size = records.reduce((total, { key, value }) => total + HEAD_BYTES + key.length + value.length, 0);
-  // Not from the shared pool, all of which would be copied along to another thread.
-  const block = Buffer.allocUnsafeSlow(size);
+  // Not from the shared pool, which cannot move to another thread.
+  const block = spare && size <= spare.length ? spare.subarray(0, size) : Buffer.allocUnsafeSlow(size);
   let at = 0;
   for (const { key, value } of records) {
     at = block.writeUInt32LE(value.length, block.writeUInt8(key.length, at));

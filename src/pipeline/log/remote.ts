@@ -1,11 +1,12 @@
 // A log that lives on another thread, which keeps the only connection to the disk or the brokers.
 import type { MessagePort } from 'node:worker_threads';
-import { connect } from '../threads.js';
+import { connect, moving } from '../threads.js';
 import type { Checkpoint, Claim, Log, NewRecord, Topic } from './log.js';
 import { packRecords, unpackRecords } from './packing.js';
 
 interface PackedBatch {
-  block: Uint8Array;
+  /** They end with the batch's records, and may start with earlier ones. */
+  blocks: Uint8Array[];
   offsets: Float64Array;
   times: Float64Array;
   next: number;
@@ -26,6 +27,11 @@ interface Guest {
 }
 
 const unpacked = (block: Uint8Array): NewRecord[] => unpackRecords(block, (key, value) => ({ key, value }));
+
+export function packedToMove(records: readonly NewRecord[]): Uint8Array {
+  const block = packRecords(records);
+  return moving(block, block);
+}
 
 /** Answers the calls of a `remoteLog` at the port's other end. */
 export function shareLog(log: Log, port: MessagePort): void {
@@ -54,9 +60,9 @@ export function shareLog(log: Log, port: MessagePort): void {
   const guest = connect<Guest>(port, {
     append: (topic, block, partition) => log.append(topic, unpacked(block), partition),
     async read(...args) {
-      const { records, next } = await log.read(...args);
-      const offsets = Float64Array.from(records, ({ offset }) => offset);
-      return { block: packRecords(records), offsets, times: Float64Array.from(records, ({ time }) => time), next };
+      const { records, next, blocks = [packRecords(records)] } = await log.read(...args);
+      const offsets = new Float64Array(records.map(({ offset }) => offset));
+      return moving({ blocks, offsets, times: new Float64Array(records.map(({ time }) => time)), next }, ...blocks);
     },
     bounds: (topic) => log.bounds(topic),
     createGroup: (...args) => log.createGroup(...args),
@@ -93,7 +99,7 @@ export function remoteLog(port: MessagePort, partitions: number): Log {
         restored,
         signal: revoked.signal,
         append: async (topic, records) =>
-          records.length > 0 ? host.claimAppend(id, topic, packRecords(records)) : undefined,
+          records.length > 0 ? host.claimAppend(id, topic, packedToMove(records)) : undefined,
         commit: (checkpoint, state) => host.claimCommit(id, checkpoint, state),
       };
       await members
@@ -105,15 +111,15 @@ export function remoteLog(port: MessagePort, partitions: number): Log {
 
   return {
     partitions,
-    append: (topic, records, partition) => host.append(topic, packRecords(records), partition),
+    append: (topic, records, partition) => host.append(topic, packedToMove(records), partition),
     async read(...args) {
-      const { block, offsets, times, next } = await host.read(...args);
-      const records = unpackRecords(block, (key, value, index) => ({
-        key,
-        value,
-        offset: offsets[index] as number,
-        time: times[index] as number,
-      }));
+      const { blocks, offsets, times, next } = await host.read(...args);
+      const all = blocks.flatMap((block) => unpackRecords(block, (key, value) => ({ key, value, offset: 0, time: 0 })));
+      const records = all.slice(all.length - offsets.length);
+      for (const [index, record] of records.entries()) {
+        record.offset = offsets[index] as number;
+        record.time = times[index] as number;
+      }
       return { records, next };
     },
     bounds: (topic) => host.bounds(topic),

@@ -24,6 +24,8 @@ export interface SavedCheckpoint {
 
 /** What an embedded log keeps its data in. */
 export interface Storage {
+  /** Whether it copies blocks in and out, so that the log may reuse those it wrote and give away those it read. */
+  readonly copiesBlocks: boolean;
   /** All or nothing, and durable when it returns. */
   write(segments: readonly Segment[], checkpoints: readonly SavedCheckpoint[]): void;
   /** The segment that holds `offset`, or the first if that is gone, and those after it up to about `bytes`. */

@@ -2,7 +2,7 @@ import { Worker } from 'node:worker_threads';
 import { AaaError } from '../../core/errors.js';
 import type { Verdict } from '../../core/verdict.js';
 import type { Config, EvaluatorConfig } from '../config/schema.js';
-import { packRecords } from '../log/packing.js';
+import { packedToMove } from '../log/remote.js';
 import { connect, type Peer } from '../threads.js';
 import { type Job, type MetricHost, type MetricThread, type MetricThreadData, Sign } from './metric-protocol.js';
 import type { Scorer } from './scorer.js';
@@ -93,7 +93,7 @@ export class IsolatedScorer implements Scorer {
     if (!this.#thread.isLoaded || running?.isSuspect || (running && first.isSuspect)) return;
     const jobs = this.#waiting.splice(0, first.isSuspect ? 1 : this.#waiting.length);
     for (const job of jobs) this.#sent.set(job.id, job);
-    const block = packRecords(jobs.map(({ json }) => ({ key: '', value: json })));
+    const block = packedToMove(jobs.map(({ json }) => ({ key: '', value: json })));
     this.#thread.peer.take.asEvent(
       jobs.map(({ id, failures }) => ({ id, failures })),
       block,

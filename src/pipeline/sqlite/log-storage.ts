@@ -47,6 +47,7 @@ function sqliteStorage(folder: string): Storage {
   const deleteBefore = database.prepare('DELETE FROM segments WHERE topic = ? AND offset < ?');
 
   return {
+    copiesBlocks: true,
     write: database.transaction((segments: readonly Segment[], checkpoints: readonly SavedCheckpoint[]) => {
       for (const segment of segments) insertSegment.run(segment);
       for (const { checkpoint, state } of checkpoints) {
