@@ -245,6 +245,7 @@ describe('bad input', () => {
     [`${line()}\noops\n`, /file, line 3: /],
     [`${line()}{"level":"info"}`, /file, line 2: This is not telemetry/],
     ['{\n"resourceSpans": [\n{"a": nope}]}', /file, line 3: This is not valid JSON/],
+    [`{"level":"info"}\n${line()}`, /file, line 1: This is not telemetry/],
     [`[${line()}`, /The list is cut off/],
     [encodeSpans(SPANS).subarray(0, 200), /file, byte 0: .* cut off/],
     [gzipSync(line()).subarray(0, 200), /file cannot be read: unexpected end/],

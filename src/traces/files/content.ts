@@ -13,6 +13,7 @@ const HEAD_BYTES = 4096;
 /** Protobuf has a tag below the space within its first attribute, where text has only tabs and line ends. */
 const BINARY_HEAD_BYTES = 256;
 const CONTROL = /[^\t\n\r -\xff]/;
+const OTLP_LINE = /^\{"resource(Spans|Logs)"/m;
 
 /** The requests in a file. Fails with `NotTelemetry` only before the first. */
 export async function* requestsIn(file: ByteStream, warn: (message: string) => void): AsyncGenerator<Request> {
@@ -33,7 +34,7 @@ export async function* requestsIn(file: ByteStream, warn: (message: string) => v
   let hasWarned = false;
   try {
     for await (const value of jsonValuesIn(stream.rest())) {
-      for (const request of await requestsInValue(value, hasTelemetry)) {
+      for (const request of await requestsInValue(value, hasTelemetry || OTLP_LINE.test(text))) {
         hasTelemetry = true;
         yield request;
       }
@@ -61,14 +62,14 @@ async function* requestsInFrames(frames: AsyncIterable<Frame>): AsyncGenerator<R
   }
 }
 
-async function requestsInValue({ bytes, line }: JsonValue, followsTelemetry: boolean): Promise<Request[]> {
+async function requestsInValue({ bytes, line }: JsonValue, isAmongTelemetry: boolean): Promise<Request[]> {
   const text = bytes.toString();
   try {
     return requestsInJson(parseOtlpJson(text));
   } catch (cause) {
     if (cause instanceof SyntaxError) throw await syntaxProblemIn(text, line);
     if (!(cause instanceof NotTelemetry)) throw new Broken(`line ${line}`, messageOf(cause));
-    throw followsTelemetry ? new Broken(`line ${line}`, 'This is not telemetry. Remove the line.') : cause;
+    throw isAmongTelemetry ? new Broken(`line ${line}`, 'This is not telemetry. Remove the line.') : cause;
   }
 }
 

@@ -24,7 +24,7 @@ export function runsInFiles(paths: readonly string[], options: ReadOptions = {})
 
 async function* requestsInFiles(paths: readonly string[], warn: (message: string) => void): AsyncGenerator<Recorded> {
   let hasTelemetry = false;
-  for (const { path, isNamed } of await filesOf(paths)) {
+  for (const { path, isNamed } of await filesOf(paths, warn)) {
     const origin = path === STANDARD_INPUT ? 'Standard input' : path;
     const source = path === STANDARD_INPUT ? process.stdin : createReadStream(path);
     let isEmpty = true;
@@ -58,12 +58,15 @@ function problemWith(origin: string, cause: unknown): AaaError {
 }
 
 /** Each file once, in an order that does not depend on how they were given. */
-async function filesOf(paths: readonly string[]): Promise<File[]> {
+async function filesOf(paths: readonly string[], warn: (message: string) => void): Promise<File[]> {
   const files = new Map<string, File>();
   const folders = new Set<string>();
 
   async function add(path: string, isNamed: boolean): Promise<void> {
-    const found = await stat(path).catch((cause) => Promise.reject(problemWith(path, cause)));
+    const found = await stat(path).catch((cause) =>
+      isNamed || cause.code !== 'ENOENT' ? Promise.reject(problemWith(path, cause)) : null,
+    );
+    if (!found) return warn(`Passed over ${path}: it is gone, or a link that leads nowhere.`);
     // A pipe, as a shell makes for <(command), has no real path.
     const key = await realpath(path).catch(() => path);
     if (!found.isDirectory()) {
