@@ -131,11 +131,12 @@ describe('the OTLP sink', () => {
   });
 
   test.each(['http/protobuf', 'http/json'])(
-    'with forward, a backend gets the whole trace and its scores (%s)',
+    'with forward, a backend gets each span once, and the scores (%s)',
     async (protocol) => {
       const backend = await otlpBackend();
       const pipeline = await simulatedPipeline({ sinks: [sinkTo(backend.url, { forward: true, protocol })] });
       const query = span('query', null, { trace: 'other', attributes: { 'db.system': 'sqlite' } });
+      await pipeline.send(...spans);
       await pipeline.send(...spans, query);
 
       await eventually(() => expect(backend.spans).toHaveLength(5));

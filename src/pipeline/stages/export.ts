@@ -1,4 +1,5 @@
 import { messageOf } from '../../core/errors.js';
+import { repeatFilter } from '../../traces/otlp/repeats.js';
 import { sinkGroup } from '../groups.js';
 import { type LogRecord, Topic } from '../log/log.js';
 import { decodeScores, decodeTelemetry } from '../records.js';
@@ -10,15 +11,22 @@ import { restoredCounts, SetAside, type Stage } from './stage.js';
 interface Route<T> {
   topic: Topic;
   name: string;
-  itemsOf(record: Uint8Array): T[];
+  /** Makes the function that reads one claim's records. */
+  reader(): (record: Uint8Array) => T[];
   send(items: readonly T[], signal: AbortSignal): Receipt | Promise<Receipt>;
 }
 
 const scoresIn = (record: Uint8Array): ScoreRecord[] => scoresOf(decodeScores(record));
 
-function spansIn(record: Uint8Array): Uint8Array[] {
-  const { kind, request } = decodeTelemetry(record);
-  return kind === 'traces' ? [request] : [];
+const REMEMBERED_SPANS = 100_000;
+
+/** A span is relayed once: a backend may count a repeat twice, or be a Collector that sends it back to us. */
+function spanReader(): (record: Uint8Array) => Uint8Array[] {
+  const withoutRepeats = repeatFilter(REMEMBERED_SPANS);
+  return (record) => {
+    const { kind, request } = decodeTelemetry(record);
+    return kind === 'traces' ? [withoutRepeats(request)].filter(({ length }) => length > 0) : [];
+  };
 }
 
 /** One stage for each thing that each sink sends. */
@@ -26,24 +34,25 @@ export function exportStages(sinks: readonly ScoreSink[]): Stage[] {
   return sinks.flatMap((sink, index) => {
     const name = sink.name ?? `sink ${index + 1}`;
     const { write, writeEvents, forward } = sink;
-    const scores = { topic: Topic.scores, itemsOf: scoresIn };
+    const scores = { topic: Topic.scores, reader: () => scoresIn };
     const stages = [exporting({ ...scores, name, send: write.bind(sink) })];
     if (writeEvents) stages.push(exporting({ ...scores, name: `${name} (events)`, send: writeEvents.bind(sink) }));
     if (forward) {
-      const spans = { topic: Topic.telemetry, itemsOf: spansIn };
+      const spans = { topic: Topic.telemetry, reader: spanReader };
       stages.push(exporting({ ...spans, name: `${name} (forward)`, send: forward.bind(sink) }));
     }
     return stages;
   });
 }
 
-function exporting<T>({ topic, name, itemsOf, send }: Route<T>): Stage {
+function exporting<T>({ topic, name, reader, send }: Route<T>): Stage {
   const stage = { topic, group: sinkGroup(name) };
   return {
     ...stage,
     open(context, claim) {
       const counts = restoredCounts(claim, ['exported', 'rejected', 'failures', 'setAside']);
       const setAside = new SetAside(context, stage, claim, counts);
+      const itemsOf = reader();
       return {
         start: claim.restored?.checkpoint.offset ?? 0,
         commitsEachBatch: true,

@@ -130,7 +130,7 @@ function writeParts(source: Buffer, traces: Map<string, Slice[]>, prefix: Uint8A
   return ranges.map(({ traceId, start, end }) => ({ traceId, bytes: written.subarray(start, end) }));
 }
 
-function writeSlice(writer: Writer, source: Buffer, { resource, scope, members }: Slice): void {
+export function writeSlice(writer: Writer, source: Buffer, { resource, scope, members }: Slice): void {
   writer.uint32(Envelope.resourceGroup).fork();
   for (const field of resource.rest) writer.raw(field);
   writer.uint32(Envelope.member).fork();
