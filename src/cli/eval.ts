@@ -74,7 +74,7 @@ export async function evalCommand(paths: string[], flags: EvalFlags): Promise<nu
   const { minPassRate, tolerance, beyondNoise, resume } = flags;
   const all: Checked[] = [];
   for (const { file, suite, state } of chosen) {
-    const options = { journal: state.journal, resume, revision: revisionOf(file), keepRuns: !!send };
+    const options = { journal: state.journal, resume, revision: revisionOf(file), keepRuns: !!send, progress: true };
     const report = new EvalReport(
       await withStdoutAside(flags.json, () => suite.run({ ...options, signal: stopping.signal })),
     );

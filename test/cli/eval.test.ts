@@ -69,6 +69,18 @@ test.each([
     /"c2" called process.exit/,
   ],
   [
+    'a placeholder without quotes',
+    { 'a.eval.yaml': 'target:\n  url: http://127.0.0.1\n  body:\n    q: {{task}}' },
+    '',
+    /line 3: a placeholder/,
+  ],
+  [
+    'a bad receiver port',
+    { 'a.eval.yaml': 'target:\n  url: http://127.0.0.1\n  receiver:\n    port: x' },
+    '',
+    /line 4: port/,
+  ],
+  [
     'an unknown key in YAML',
     { 'a.eval.yaml': 'target: http://127.0.0.1\nmetrics: [contains]\nrepeat: 3' },
     '',
@@ -97,6 +109,16 @@ test('an error from outside any case fails the gate', async () => {
   const outside = "let trip; new Promise((resolve) => { trip = resolve }).then(() => { throw new Error('lost') });";
   const { code, stdout } = await folderWith({ 'a.eval.mjs': outside + suite('trip(); return task') }).run('eval');
   expect([code, stdout]).toEqual([1, expect.stringMatching(/FAIL an unhandled rejection.*lost/)]);
+});
+
+test('an error that one suite leaves behind is not swallowed by the next', async () => {
+  const first = suite(
+    "new Promise((resolve) => { globalThis.trip = resolve }).then(() => { throw new Error('lost') }); return task",
+  );
+  const { code, stdout } = await folderWith({ 'a.eval.mjs': first, 'b.eval.mjs': suite('trip(); return task') }).run(
+    'eval',
+  );
+  expect([code, stdout]).toEqual([1, expect.stringMatching(/an earlier suite: lost/)]);
 });
 
 describe('lost work', () => {

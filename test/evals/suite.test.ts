@@ -184,6 +184,10 @@ describe('running', () => {
     }
     const [streamed] = (await runSuite({ target: () => new Streamed(), metrics: [contains()] })).results;
     expect([streamed.text, streamed.passed]).toEqual(['no idea', false]);
+    const answerOf = async (output) =>
+      (await runSuite({ target: () => output, metrics: [contains()] })).results[0].text;
+    expect(await answerOf({ messages: [{ content: 'c0' }, { content: 'no idea' }] })).toBe('no idea');
+    expect(await answerOf({ text: 'hola', language: 'es' })).toBe('{"text":"hola","language":"es"}');
     expect(kinds(await runSuite({ target: () => new Response('c0'), metrics: [contains()] }))).toEqual(['harness']);
   });
 

@@ -4,6 +4,8 @@ import { messageOf } from '../../core/errors.js';
 import { printable } from '../../core/printable.js';
 import { caseScope } from '../targets/capture/scope.js';
 
+let isReported = false;
+
 /** Until the returned function is called, the process cannot end with a status of 0 or 1, which would be a verdict. */
 export function guardExit(what: string): () => void {
   const onExit = (): void => {
@@ -20,15 +22,13 @@ export function guardExit(what: string): () => void {
   return () => process.off('exit', onExit);
 }
 
-let isReported = false;
-
 /** An error that nobody caught fails the case it came from. `onStray` gets those of no case. */
 export function catchStrayErrors(onStray: (message: string) => void): () => void {
   const listen = (event: 'unhandledRejection' | 'uncaughtException', what: string): (() => void) => {
     const listener = (error: unknown): void => {
       const attempt = caseScope.getStore()?.recording?.attempt;
-      if (attempt) attempt.spoil('agent', `The target left ${what}: ${messageOf(error)}`);
-      else onStray(`${what} came from outside any case: ${messageOf(error)}`);
+      if (attempt?.spoil('agent', `The target left ${what}: ${messageOf(error)}`)) return;
+      onStray(`${what} came from ${attempt ? 'an earlier suite' : 'outside any case'}: ${messageOf(error)}`);
     };
     process.on(event as 'uncaughtException', listener);
     return () => process.off(event, listener);

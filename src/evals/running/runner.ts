@@ -47,6 +47,7 @@ export class Runner {
   readonly #queues: Promise<void>[] = [];
   readonly #pending = new Set<Promise<void>>();
   #isStopped = false;
+  #hasEnded = false;
   #next = 0;
   #pause: Promise<void> | undefined;
   #pausedAt = performance.now();
@@ -82,6 +83,7 @@ export class Runner {
     } finally {
       this.stop();
       await open.close();
+      this.#hasEnded = true;
     }
   }
 
@@ -180,10 +182,12 @@ export class Runner {
     }
   }
 
-  readonly #amend = ({ index, fault }: Trial): void => {
+  readonly #amend = ({ index, fault }: Trial): boolean => {
+    if (this.#hasEnded) return false;
     const result = this.#results[index];
     if (fault && result?.error === null) this.#record(index, spoilt(result, fault));
     this.#plan.journal?.flush();
+    return true;
   };
 
   #record(index: number, result: CaseResult): void {

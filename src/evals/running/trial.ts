@@ -14,12 +14,12 @@ export class Trial implements Attempt {
   readonly repeat: number;
   input: Case['input'];
   fault: Fault | null = null;
-  readonly #onSpoilt: (trial: Trial) => void;
+  readonly #onSpoilt: (trial: Trial) => boolean;
   #controller: AbortController | undefined;
   #stopped: Error | undefined;
   #reject: ((reason: Error) => void) | undefined;
 
-  constructor(index: number, testCase: Case, repeat: number, onSpoilt: (trial: Trial) => void) {
+  constructor(index: number, testCase: Case, repeat: number, onSpoilt: (trial: Trial) => boolean) {
     this.index = index;
     this.case = testCase;
     this.repeat = repeat;
@@ -50,9 +50,9 @@ export class Trial implements Attempt {
     this.#controller?.abort(reason);
   }
 
-  spoil(kind: Fault['kind'], message: string): void {
-    if (this.fault) return;
+  spoil(kind: Fault['kind'], message: string): boolean {
+    if (this.fault) return true;
     this.fault = { kind, message };
-    this.#onSpoilt(this);
+    return this.#onSpoilt(this);
   }
 }

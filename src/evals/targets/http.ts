@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { duration } from '../../core/duration.js';
 import { httpUrl, otlpSinkOptions } from '../../pipeline/sinks/otlp.js';
 import { checked } from '../options.js';
+import { toJson } from '../result.js';
 import type { Target, TargetContext } from './target.js';
 
 const receiver = z.strictObject({
@@ -11,23 +12,29 @@ const receiver = z.strictObject({
   settle: duration.prefault('6s'),
 });
 
+/** YAML reads `{{task}}` as a map whose key is a map, and the agent would be sent that. */
+function hasNoBarePlaceholder(body: unknown): boolean {
+  return !/"\{ [^"]* \}":null/.test(toJson(body));
+}
+
 export const httpTargetOptions = z.strictObject({
   url: httpUrl.refine((url) => !/^\w+:\/\/[^/]*@/.test(url), 'expected no password in the URL. Send it in a header'),
   method: z.enum(['POST', 'PUT']).default('POST'),
   headers: otlpSinkOptions.shape.headers,
   /** JSON with placeholders such as `{{task}}`. The default is the case's input. */
-  body: z.unknown().optional(),
+  body: z.unknown().refine(hasNoBarePlaceholder, 'a placeholder must be in quotes, as in "{{task}}"').optional(),
   /** Where the answer is in a JSON reply, such as `choices.0.message.content`. `.` is the whole reply. */
   answer: z.string().min(1).optional(),
   /** Where the target's spans are received over OTLP/HTTP. False for a target that sends none. */
-  receiver: z.union([z.literal(false), receiver]).prefault({}),
+  receiver: z.preprocess((given) => (given === false ? null : (given ?? {})), receiver.nullable()),
 });
 
 export type HttpSettings = z.output<typeof httpTargetOptions>;
 
 export type BodyFunction = (input: Record<string, unknown>, context: TargetContext) => unknown;
 
-export interface HttpTargetOptions extends z.input<typeof httpTargetOptions> {
+export interface HttpTargetOptions extends Omit<z.input<typeof httpTargetOptions>, 'receiver'> {
+  receiver?: z.input<typeof receiver> | false;
   body?: BodyFunction | object | string;
 }
 

@@ -16,8 +16,8 @@ export interface Attempt {
   readonly signal: AbortSignal;
   /** Settles as `work` does, or rejects as soon as `signal` aborts. */
   unlessStopped<Result>(work: () => Result | PromiseLike<Result>): Promise<Result>;
-  /** Fails the run whatever its scores are, even after they were given. */
-  spoil(kind: 'agent' | 'harness', message: string): void;
+  /** Fails the run whatever its scores are, even after they were given. False when its suite has already ended. */
+  spoil(kind: 'agent' | 'harness', message: string): boolean;
 }
 
 export interface Observation {

@@ -1,3 +1,7 @@
+import { once } from 'node:events';
+import { request as httpRequest, type IncomingMessage } from 'node:http';
+import { request as httpsRequest } from 'node:https';
+import { text as textOf } from 'node:stream/consumers';
 import { AaaError, messageOf } from '../../../core/errors.js';
 import { StatusCode } from '../../../core/span.js';
 import { randomId } from '../../../engine/run-trace.js';
@@ -20,20 +24,30 @@ interface Reply {
   text: string;
 }
 
+/** Not `fetch`, which gives up after five minutes and follows redirects to places that nobody named. */
 async function send(http: HttpSettings, body: unknown, traceparent: string, signal: AbortSignal): Promise<Reply> {
-  const headers = new Headers({ 'content-type': typeof body === 'string' ? 'text/plain' : 'application/json' });
-  for (const [name, value] of Object.entries(http.headers)) headers.set(name, value);
-  headers.set('traceparent', traceparent);
-  headers.append('tracestate', EVAL_ENTRY);
-  const isText = typeof body === 'string' && !/json/i.test(headers.get('content-type') ?? '');
-  const request = { method: http.method, headers, body: isText ? body : toJson(body), signal };
+  const { url, method, headers } = http;
   try {
-    // A redirect would take the headers, and the case, to a place that nobody named.
-    const response = await fetch(http.url, { ...request, redirect: 'manual' });
-    return { status: response.status, type: response.headers.get('content-type') ?? '', text: await response.text() };
-  } catch (error) {
+    // A connection that is kept open may be closed under us, which would fail a case for nothing.
+    const request = (/^https/i.test(url) ? httpsRequest : httpRequest)(url, { method, headers, signal, agent: false });
+    const type = String(
+      request.getHeader('content-type') ??
+        (typeof body === 'string' ? 'text/plain; charset=utf-8' : 'application/json'),
+    );
+    request
+      .setHeader('content-type', type)
+      .setHeader('traceparent', traceparent)
+      .appendHeader('tracestate', EVAL_ENTRY);
+    // An error after the reply has begun shows in reading it.
+    request.on('error', () => {}).end(typeof body === 'string' && !/json/i.test(type) ? body : toJson(body));
+    const [response] = (await once(request, 'response')) as [IncomingMessage];
+    return {
+      status: response.statusCode ?? 0,
+      type: response.headers['content-type'] ?? '',
+      text: await textOf(response),
+    };
+  } catch (cause) {
     signal.throwIfAborted();
-    const { cause = error } = error as Error;
     const why = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
     const message = `${placeOf(http)} gave no reply: ${why}. Check that the agent is running there.`;
     throw new AaaError('target_unreachable', { message, cause });
@@ -72,8 +86,6 @@ async function perform(
 }
 
 export async function openHttp(http: HttpSettings, suite: TargetSettings): Promise<OpenTarget> {
-  // Node loads its HTTP client on first use, which must not count as the first case's latency.
-  new Headers();
   const receiver = http.receiver ? await openReceiver(http.receiver, suite) : undefined;
   return { perform: (attempt) => perform(http, suite, receiver, attempt), close: () => receiver?.close() };
 }

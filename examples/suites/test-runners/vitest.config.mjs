@@ -1,0 +1,2 @@
+// Keeps Vitest from using the configuration of the folders above.
+export default {};
