@@ -4,8 +4,8 @@ import { LLMError } from './client.js';
 export interface Trouble {
   /** `setup` is a wrong key, model or address, or an empty account: waiting alone does not cure it. */
   kind: 'rate_limit' | 'outage' | 'setup';
-  /** May quote the provider, and so the prompt. */
-  message: string;
+  /** Fit for a log. What a failing server says may quote the prompt, so only its status is given. */
+  summary: string;
 }
 
 /** Some providers answer 400 where others answer 401 or 404. */
@@ -21,9 +21,10 @@ const CUT_OFF = [200, 408, 504, 524];
 export function troubleOf(error: unknown): Trouble | null {
   if (!(error instanceof LLMError) || NAMES_REQUEST.test(error.message)) return null;
   const { status, retryable, message } = error;
-  if (retryable) return { kind: status === 429 ? 'rate_limit' : 'outage', message };
+  const summary = status === null ? message : `It answered with status ${status}.`;
+  if (retryable) return { kind: status === 429 ? 'rate_limit' : 'outage', summary };
   const isSetup = [401, 402, 403, 404, 405, 429].includes(status ?? 0) || NAMES_SETUP.test(message);
-  return isSetup ? { kind: 'setup', message } : null;
+  return isSetup ? { kind: 'setup', summary: message } : null;
 }
 
 /** Whether a server that is up might fail in this way on one request, each time it is sent. */

@@ -4,7 +4,10 @@ import { MiB } from '../core/bytes.js';
 import { type Clock, systemClock } from '../core/clock.js';
 import { AaaError, messageOf } from '../core/errors.js';
 import type { Span } from '../core/span.js';
+import type { Verdict } from '../core/verdict.js';
 import type { Engine } from '../engine/engine.js';
+import { MODEL_UNAVAILABLE } from '../llm/meter.js';
+import type { Trouble } from '../llm/trouble.js';
 import { DEFAULT_ASSEMBLY } from '../traces/assembly/options.js';
 import { encodeSpans } from '../traces/otlp/encode.js';
 import { batched } from './batched.js';
@@ -13,7 +16,8 @@ import { createGroups, SINK_PREFIX } from './groups.js';
 import type { EmbeddedLog } from './log/embedded.js';
 import { memoryLog } from './log/memory.js';
 import type { OnlineSettings } from './online-evaluator.js';
-import { parseRun, type Scoring, scoreForExport } from './scoring/scorer.js';
+import { JudgeWatch } from './scoring/judge-watch.js';
+import { type Lane, parseRun, type Scoring, scoreForExport } from './scoring/scorer.js';
 import { applicationSink } from './sinks/application.js';
 import type { ScoreSink } from './sinks/sink.js';
 import { assembleStage } from './stages/assemble.js';
@@ -58,6 +62,7 @@ export class InProcessPipeline {
   readonly #context: StageContext;
   readonly #ingest: Ingest;
   readonly #stages: Stage[];
+  readonly #judges: JudgeWatch;
   readonly #stopping = new AbortController();
   readonly #unsampled = new Set<string>();
   readonly #enqueue = batched<Span[]>((runs) => this.#append(runs));
@@ -74,8 +79,13 @@ export class InProcessPipeline {
     this.#ingest = new Ingest(this.#context);
 
     const limit = pLimit(settings.concurrency);
-    const options = { ...scoring, clock: setup.clock, signal: this.#stopping.signal };
-    const scorer = { score: (json: Uint8Array) => limit(() => scoreForExport(parseRun(json), options)) };
+    this.#judges = new JudgeWatch(settings.group, this.#context);
+    // A wrong key cannot be corrected while these runs are still in memory, so it is not waited for.
+    const waitsOut = ({ kind }: Trouble): boolean => kind !== 'setup';
+    const terms = { clock, waitsOut, onTrouble: this.#judges.onTrouble, timeoutMs: settings.timeoutMs };
+    const score = (json: Uint8Array, { signal, limits }: Lane): Promise<Verdict[]> =>
+      scoreForExport(parseRun(json), { ...scoring, clock, signal, judging: { ...terms, limits } });
+    const scorer = { score: (json: Uint8Array, lane: Lane) => limit(score, json, lane) };
     const recordsSpans = settings.recordSpans ?? !sinks.some(({ makesSpans }) => makesSpans);
     const own = applicationSink(
       () => engine.capturesContent,
@@ -119,7 +129,12 @@ export class InProcessPipeline {
     // Someone is waiting, so these timers do keep the process alive.
     const context = { log: this.#log, clock: this.#setup.clock ?? systemClock };
     await this.#appended;
-    await caughtUp(context, Number.POSITIVE_INFINITY, (group) => !group.startsWith(SINK_PREFIX));
+    const { judgeTimeoutMs } = this.#setup.settings;
+    while (!(await caughtUp(context, judgeTimeoutMs, (group) => !group.startsWith(SINK_PREFIX)))) {
+      if (this.#judges.failingForMs < judgeTimeoutMs / 2) continue;
+      const message = `${(await this.status()).lag} run(s) are not scored yet. ${this.#judges.problem}`;
+      throw new AaaError(MODEL_UNAVAILABLE, { message, retryable: true });
+    }
     if (await caughtUp(context, this.#setup.settings.sinkTimeoutMs)) return;
     const behind = Object.entries((await this.status()).sinks).filter(([, { lag }]) => lag > 0);
     const described = behind.map(([name, { lag }]) => `${name} has not taken the scores of ${lag} run(s)`);
@@ -128,7 +143,12 @@ export class InProcessPipeline {
 
   async status(): Promise<OnlineStatus> {
     const { groups, sinks } = await pipelineStatus(this.#log);
-    return { ...(groups[this.#setup.settings.group] as GroupStatus), dropped: this.#dropped, sinks };
+    return {
+      ...(groups[this.#setup.settings.group] as GroupStatus),
+      judgeProblem: this.#judges.problem ?? undefined,
+      dropped: this.#dropped,
+      sinks,
+    };
   }
 
   async close(): Promise<void> {

@@ -4,6 +4,7 @@ import { AaaError } from '../core/errors.js';
 import { type Redactor, standardRedactor } from '../core/redaction/redactor.js';
 import type { Span } from '../core/span.js';
 import type { Engine } from '../engine/engine.js';
+import { checkPriced } from '../metrics/judges/judge-metric.js';
 import type { Metric } from '../metrics/metric.js';
 import { withDistinctNames } from '../metrics/names.js';
 import { parseOptions } from './config/options.js';
@@ -17,6 +18,8 @@ const settingsSchema = z.strictObject({
   timeoutMs: z.number().positive().optional(),
   /** How long `flush` and `close` wait for a sink that is failing. */
   sinkTimeoutMs: z.number().positive().default(30_000),
+  /** How long they wait for a judge that is failing. Its runs stay in line after `flush` has given up. */
+  judgeTimeoutMs: z.number().positive().default(60_000),
   /** Records each score as a span of the application's own provider. On unless a sink makes such spans. */
   recordSpans: z.boolean().optional(),
 });
@@ -27,7 +30,7 @@ export interface OnlineEvaluatorOptions extends z.input<typeof settingsSchema> {
   engine: Engine;
   metrics: readonly Metric[];
   sinks?: readonly ScoreSink[];
-  /** For the reasons that sinks get. `false` leaves them as they are. */
+  /** For what judges see, and the reasons that sinks get. `false` leaves them as they are. */
   scrub?: Redactor | boolean;
   clock?: Clock;
 }
@@ -51,6 +54,7 @@ export class OnlineEvaluator implements AsyncDisposable {
     const settings = parseOptions('OnlineEvaluator', settingsSchema, rest);
     const redactor = scrub === true ? standardRedactor() : scrub || null;
     const scoring = { metrics: withDistinctNames(metrics), redactor, timeoutMs: settings.timeoutMs };
+    if (settings.maxCost !== undefined) checkPriced(metrics);
     this.#pipeline = import('./in-process.js').then(({ InProcessPipeline }) =>
       InProcessPipeline.start({ engine, settings, scoring, sinks, clock }),
     );

@@ -91,6 +91,8 @@ export function decodeRun(bytes: Uint8Array): RunRecord {
 export interface ScoresRecord {
   run: RunHeader;
   group: string;
+  /** The chance that the run had of being selected, above 0 and up to 1. */
+  chance: number;
   verdicts: (Verdict & { id: string })[];
 }
 

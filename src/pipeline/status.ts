@@ -2,6 +2,7 @@ import { type Clock, sleep } from '../core/clock.js';
 import type { AssemblyCounts } from '../traces/assembly/assembler.js';
 import { ASSEMBLE_GROUP, EVALUATOR_PREFIX, SINK_PREFIX, STORE_GROUP } from './groups.js';
 import { groupKey, type Log, Topic } from './log/log.js';
+import { Means } from './scoring/means.js';
 import { RUN_ENDINGS, VERDICT_ENDINGS, type VerdictEnding } from './scoring/tally.js';
 
 interface Backlog {
@@ -11,7 +12,17 @@ interface Backlog {
 }
 
 export type GroupStatus = Backlog &
-  Record<'seen' | (typeof RUN_ENDINGS)[number], number> & { verdicts: Record<VerdictEnding, number> };
+  Record<'seen' | (typeof RUN_ENDINGS)[number], number> & {
+    verdicts: Record<VerdictEnding, number>;
+    /** By score, estimated for all runs that the group's filters match. */
+    means: Record<string, number>;
+    /** USD, over all its verdicts. */
+    judgeCost: number;
+    /** Verdicts skipped for a spend cap. */
+    overCap: number;
+    /** Present while this process's calls to a judge are failing. */
+    judgeProblem?: string;
+  };
 export type SinkStatus = Backlog & Record<'exported' | 'rejected' | 'failures', number>;
 
 /** Read from the checkpoints, so it covers every process on the log and outlasts restarts. */
@@ -84,7 +95,8 @@ export async function pipelineStatus(log: Log): Promise<PipelineStatus> {
     ]),
     store: { runs: stored(Topic.runs), verdicts: stored(Topic.scores), ...sum(named(STORE_GROUP), BACKLOG) },
     groups: under(EVALUATOR_PREFIX, (group) => ({
-      ...sum(group, ['seen', ...RUN_ENDINGS, ...BACKLOG]),
+      ...sum(group, ['seen', ...RUN_ENDINGS, ...BACKLOG, 'judgeCost', 'overCap']),
+      means: new Means(group[0]?.totals).byName,
       verdicts: sum(group, VERDICT_ENDINGS, 'verdicts.'),
     })),
     sinks: under(SINK_PREFIX, (group) => sum(group, ['exported', 'rejected', 'failures', ...BACKLOG])),

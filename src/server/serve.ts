@@ -56,12 +56,14 @@ export async function serve({ host, port, grpc: grpcPort, warn, ...settings }: S
   const stopped = new Set<string>();
   const onHealth = (group: string, problem: string | null): void =>
     void (problem ? stopped.add(group) : stopped.delete(group));
+  const judgeProblems = new Map<string, string | null>();
+  const onJudgeProblem = (group: string, problem: string | null): void => void judgeProblems.set(group, problem);
   let die: (error: Error) => void = () => {};
   const died = new Promise<never>((_, reject) => {
     die = reject;
   });
   died.catch(() => {});
-  const stages = startStageThread(backend.log, settings, { warn, onHealth }, die);
+  const stages = startStageThread(backend.log, settings, { warn, onHealth, onJudgeProblem }, die);
 
   const stopping = new AbortController();
   const shuttingDown = new AaaError('unavailable', { message: 'The server is stopping.', retryable: true });
@@ -76,6 +78,7 @@ export async function serve({ host, port, grpc: grpcPort, warn, ...settings }: S
       whole.lag += lag;
       whole.setAside += setAside;
     }
+    for (const [name, group] of Object.entries(whole.groups)) group.judgeProblem = judgeProblems.get(name) ?? undefined;
     return whole;
   }
   const intake: OtlpHandlerOptions = {

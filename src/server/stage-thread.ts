@@ -34,7 +34,9 @@ const STAGES_OF: Record<Role, () => Promise<Stage[]>> = {
   evaluate: () =>
     Promise.all(
       config.evaluators.map(async (evaluator) => {
-        const scorer = new IsolatedScorer(config, evaluator, warn);
+        const scorer = new IsolatedScorer(config, evaluator, warn, (problem) =>
+          host.onJudgeProblem.asEvent(evaluator.group, problem),
+        );
         resources.push(scorer);
         await scorer.start();
         return evaluateStage({ ...evaluator, scorer });

@@ -31,6 +31,7 @@ export interface StageThread {
 export interface StageHost {
   warn(message: string): void;
   onHealth(group: string, problem: string | null): void;
+  onJudgeProblem(group: string, problem: string | null): void;
 }
 
 /** Every group of a configuration, whichever process runs it. */

@@ -57,7 +57,10 @@ export async function simulatedPipeline({
       return evaluateStage({
         group,
         ...selection,
-        scorer: { score: (json) => scoreForExport(parseRun(json), scoring) },
+        scorer: {
+          score: (json, { signal, limits }) =>
+            scoreForExport(parseRun(json), { ...scoring, signal, judging: { limits, clock, waitsOut: () => true } }),
+        },
       });
     });
     const stages = [assembleStage({ ...DEFAULT_ASSEMBLY, ...assembly }), ...evaluators, ...exportStages(sinks)];

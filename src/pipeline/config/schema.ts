@@ -7,7 +7,7 @@ import { type AssemblyOptions, DEFAULT_ASSEMBLY } from '../../traces/assembly/op
 import { kafkaSection } from '../log/kafka/options.js';
 import { jsonlSinkOptions } from '../sinks/jsonl.js';
 import { otlpSinkOptions } from '../sinks/otlp.js';
-import { groupSettings, oneOrMore } from './selection.js';
+import { groupSettings, oneOrMore, usd } from './selection.js';
 import { sourcesSection } from './sources.js';
 
 const SIZE = /^(\d+(?:\.\d+)?) ?(?:([KMGT])i?)?B?$/i;
@@ -32,7 +32,9 @@ const evaluator = z.strictObject({
   metrics: z.array(metricSpec).min(1, 'expected at least one metric'),
   /** Where the group starts the first time it runs. */
   from: z.enum(['latest', 'earliest']).default('latest'),
-  /** For one metric on one run. */
+  /** What the group's judges may spend in a UTC day, over all its workers and restarts. */
+  maxCostPerDay: usd.optional(),
+  /** For one metric on one run, and for a judge's first attempt. */
   timeout: duration.refine((ms) => ms > 0, 'expected more than 0').prefault('2m'),
 });
 

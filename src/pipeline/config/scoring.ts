@@ -1,14 +1,20 @@
 import { resolve } from 'node:path';
 import { AaaError } from '../../core/errors.js';
 import { type Redactor, standardRedactor } from '../../core/redaction/redactor.js';
+import { checkPriced } from '../../metrics/judges/judge-metric.js';
 import { importUserModule } from '../../metrics/load-module.js';
 import { loadMetrics } from '../../metrics/registry.js';
 import type { Scoring } from '../scoring/scorer.js';
 import type { Config, EvaluatorConfig } from './schema.js';
 
+export function isCapped({ maxCost, maxCostPerDay }: EvaluatorConfig): boolean {
+  return maxCost !== undefined || maxCostPerDay !== undefined;
+}
+
 /** Loads a group's metrics, and so runs the user's modules. */
 export async function scoringOf(config: Config, evaluator: EvaluatorConfig): Promise<Scoring> {
   const metrics = await loadMetrics(evaluator.metrics, config);
+  if (isCapped(evaluator)) checkPriced(metrics);
   return { metrics, redactor: await redactorOf(config), timeoutMs: evaluator.timeout };
 }
 

@@ -5,7 +5,8 @@ import type { Config, EvaluatorConfig } from '../config/schema.js';
 import { packedToMove } from '../log/remote.js';
 import { connect, type Peer } from '../threads.js';
 import { type Job, type MetricHost, type MetricThread, type MetricThreadData, Sign } from './metric-protocol.js';
-import type { Scorer } from './scorer.js';
+import { Tickets } from './remote-spend.js';
+import type { Lane, Scorer } from './scorer.js';
 
 /** A module that never finishes loading would otherwise hold up the start for good. */
 const LOAD_TIMEOUT_MS = 120_000;
@@ -24,6 +25,7 @@ interface Thread {
   signs: Float64Array;
   isLoaded: boolean;
   watchdog: NodeJS.Timeout;
+  tickets: Tickets;
 }
 
 /**
@@ -33,6 +35,8 @@ interface Thread {
 export class IsolatedScorer implements Scorer {
   #waiting: Pending[] = [];
   readonly #sent = new Map<number, Pending>();
+  readonly #lanes = new Map<number, Lane>();
+  readonly #laneIds = new WeakMap<Lane, number>();
   #thread: Thread | undefined;
   #lastId = 0;
   #isClosed = false;
@@ -41,6 +45,7 @@ export class IsolatedScorer implements Scorer {
     private readonly config: Config,
     private readonly evaluator: EvaluatorConfig,
     private readonly warn: (message: string) => void,
+    private readonly onJudgeProblem: MetricHost['judgeProblem'] = () => {},
   ) {}
 
   /** Rejects if the metrics cannot be loaded. */
@@ -48,11 +53,19 @@ export class IsolatedScorer implements Scorer {
     const signs = new Float64Array(new SharedArrayBuffer(3 * Float64Array.BYTES_PER_ELEMENT));
     const workerData: MetricThreadData = { config: this.config, group: this.evaluator.group, signs };
     const worker = new Worker(new URL('./metric-thread.js', import.meta.url), { workerData });
+    const tickets = new Tickets();
     const peer = connect<MetricThread>(worker, {
       scored: (results) => this.#finish(results),
       warn: this.warn,
+      judgeProblem: this.onJudgeProblem,
+      reserve: async (lane, usd) => {
+        const limits = this.#lanes.get(lane)?.limits;
+        if (!limits) throw new AaaError('cancelled', { message: 'The partition was given up.' });
+        return tickets.reserve(limits, usd);
+      },
+      settle: (ticket, usd) => tickets.settle(ticket, usd),
     } satisfies MetricHost);
-    const thread: Thread = { worker, peer, signs, isLoaded: false, watchdog: this.#watch(() => thread) };
+    const thread: Thread = { worker, peer, signs, tickets, isLoaded: false, watchdog: this.#watch(() => thread) };
     this.#thread = thread;
     worker.on('error', ({ name }) =>
       this.#replace(thread, 'metric_crashed', `stopped its thread with an uncaught ${name}`),
@@ -68,9 +81,10 @@ export class IsolatedScorer implements Scorer {
     this.#dispatch();
   }
 
-  score(json: Uint8Array): Promise<Verdict[]> {
+  score(json: Uint8Array, lane: Lane): Promise<Verdict[]> {
     return new Promise((resolve, reject) => {
-      const job = { id: ++this.#lastId, failures: {}, json, isSuspect: false, resolve, reject };
+      lane.signal.throwIfAborted();
+      const job = { id: ++this.#lastId, lane: this.#idOf(lane), failures: {}, json, isSuspect: false, resolve, reject };
       if (this.#waiting.push(job) === 1) queueMicrotask(() => this.#dispatch());
     });
   }
@@ -80,7 +94,22 @@ export class IsolatedScorer implements Scorer {
     if (this.#thread) this.#drop(this.#thread);
   }
 
+  #idOf(lane: Lane): number {
+    const known = this.#laneIds.get(lane);
+    if (known !== undefined) return known;
+    const id = ++this.#lastId;
+    this.#laneIds.set(lane, id);
+    this.#lanes.set(id, lane);
+    lane.signal.addEventListener('abort', () => {
+      this.#lanes.delete(id);
+      this.#thread?.peer.endLane.asEvent(id);
+    });
+    return id;
+  }
+
   #dispatch(): void {
+    // The stage has stopped waiting for the runs of a lane that ended.
+    this.#waiting = this.#waiting.filter(({ lane }) => this.#lanes.has(lane));
     const [first] = this.#waiting;
     if (!first || this.#isClosed) return;
     if (!this.#thread) {
@@ -95,7 +124,7 @@ export class IsolatedScorer implements Scorer {
     for (const job of jobs) this.#sent.set(job.id, job);
     const block = packedToMove(jobs.map(({ json }) => ({ key: '', value: json })));
     this.#thread.peer.take.asEvent(
-      jobs.map(({ id, failures }) => ({ id, failures })),
+      jobs.map(({ id, lane, failures }) => ({ id, lane, failures })),
       block,
     );
   }
@@ -145,6 +174,8 @@ export class IsolatedScorer implements Scorer {
   #drop(thread: Thread, error?: Error): void {
     if (thread === this.#thread) this.#thread = undefined;
     clearInterval(thread.watchdog);
+    thread.tickets.close();
+    this.onJudgeProblem(null);
     thread.peer.$close(error);
     void thread.worker.terminate();
   }

@@ -1,19 +1,29 @@
 // The entry of the thread that runs one group's metrics.
+import { setMaxListeners } from 'node:events';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import pLimit from 'p-limit';
+import { systemClock } from '../../core/clock.js';
 import { messageOf } from '../../core/errors.js';
 import type { Verdict } from '../../core/verdict.js';
+import type { Judging } from '../../metrics/metric.js';
 import { scoreNamesOf } from '../../metrics/names.js';
 import { versionOf } from '../../metrics/version.js';
 import type { EvaluatorConfig } from '../config/schema.js';
-import { scoringOf } from '../config/scoring.js';
+import { isCapped, scoringOf } from '../config/scoring.js';
 import { unpackRecords } from '../log/packing.js';
 import { connect } from '../threads.js';
+import { JudgeWatch } from './judge-watch.js';
 import { type Job, type MetricHost, type MetricThread, type MetricThreadData, Sign } from './metric-protocol.js';
+import { remoteLimit } from './remote-spend.js';
 import { parseRun, type Scoring, scoreForExport } from './scorer.js';
 
 /** Results wait for the end of the event loop's turn, but no longer than this behind slow metrics. */
 const HOLD_RESULTS_MS = 20;
+
+interface LaneTerms {
+  ending: AbortController;
+  judging: Judging;
+}
 
 const { config, group, signs } = workerData as MetricThreadData;
 const evaluator = config.evaluators.find((each) => each.group === group) as EvaluatorConfig;
@@ -21,21 +31,48 @@ const limit = pLimit(evaluator.concurrency);
 let scoring: Scoring;
 let results: [id: number, verdicts: Verdict[]][] = [];
 let sentAt = 0;
+const lanes = new Map<number, LaneTerms>();
 
 const host = connect<MetricHost>(parentPort as MessagePort, {
   async load() {
     scoring = await scoringOf(config, evaluator);
   },
   take(jobs, block) {
-    unpackRecords(block, (_key, json, index) => limit(score, jobs[index] as Job, json));
+    unpackRecords(block, (_key, json, index) => {
+      const job = jobs[index] as Job;
+      return limit(score, job, json, termsOf(job.lane));
+    });
+  },
+  endLane(lane) {
+    lanes.get(lane)?.ending.abort();
+    lanes.delete(lane);
   },
 } satisfies MetricThread);
+
+const watch = new JudgeWatch(group, {
+  clock: systemClock,
+  warn: (message) => void host.warn.asEvent(message),
+  onChange: (problem) => void host.judgeProblem.asEvent(problem),
+});
+
+/** The runs are safe on the log, so judges are waited for however long, even when their key has to be corrected. */
+function termsOf(lane: number): LaneTerms {
+  let terms = lanes.get(lane);
+  if (!terms) {
+    const limits = isCapped(evaluator) ? [remoteLimit(host, lane)] : [];
+    const judging = { limits, waitsOut: () => true, onTrouble: watch.onTrouble, timeoutMs: evaluator.timeout };
+    terms = { ending: new AbortController(), judging };
+    setMaxListeners(0, terms.ending.signal);
+    lanes.set(lane, terms);
+  }
+  return terms;
+}
 
 function pulse(): void {
   signs[Sign.pulse] = (signs[Sign.pulse] as number) + 1;
 }
 
-async function score({ id, failures }: Job, json: Uint8Array): Promise<void> {
+async function score({ id, failures }: Job, json: Uint8Array, { ending, judging }: LaneTerms): Promise<void> {
   const places = [...scoring.metrics.keys()].filter((place) => !failures[place]);
   const isWhole = places.length === scoring.metrics.length;
   const metrics = isWhole ? scoring.metrics : scoring.metrics.filter((_, place) => !failures[place]);
@@ -46,7 +83,7 @@ async function score({ id, failures }: Job, json: Uint8Array): Promise<void> {
   };
   let verdicts: Verdict[];
   try {
-    verdicts = await scoreForExport(parseRun(json), { ...scoring, metrics, onMetric });
+    verdicts = await scoreForExport(parseRun(json), { ...scoring, metrics, onMetric, judging, signal: ending.signal });
   } catch (error) {
     // The reasons could not be scrubbed or the run not read, so nothing that a metric said may leave.
     host.warn.asEvent(

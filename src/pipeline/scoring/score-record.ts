@@ -11,18 +11,20 @@ export interface ScoreRecord extends Verdict {
   /** The run span's id. */
   spanId: string;
   group: string;
+  /** The chance that the run had of being selected. Weight by its inverse to estimate a mean over all runs. */
+  chance: number;
   run: RunHeader;
 }
 
-export function scoresRecordOf(run: RunHeader, group: string, verdicts: readonly Verdict[]): ScoresRecord {
+export function scoresRecordOf(run: RunHeader, group: string, verdicts: readonly Verdict[], chance = 1): ScoresRecord {
   const idOf = ({ name, version }: Verdict): string =>
     hash('sha256', [run.id, group, name, version].join('\0')).slice(0, 32);
-  return { run, group, verdicts: verdicts.map((verdict) => ({ id: idOf(verdict), ...verdict })) };
+  return { run, group, chance, verdicts: verdicts.map((verdict) => ({ id: idOf(verdict), ...verdict })) };
 }
 
-export function scoresOf({ run, group, verdicts }: ScoresRecord): ScoreRecord[] {
+export function scoresOf({ run, group, chance, verdicts }: ScoresRecord): ScoreRecord[] {
   const { traceId, spanId } = run;
-  return verdicts.map((verdict) => ({ traceId, spanId, group, run, ...verdict }));
+  return verdicts.map((verdict) => ({ traceId, spanId, group, chance, run, ...verdict }));
 }
 
 /** A score as one flat object, for JSON lines. */

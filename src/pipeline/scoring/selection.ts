@@ -9,6 +9,8 @@ export interface Selection {
   tenant?: readonly string[];
   /** The share of traces to score, from 0 to 1. */
   sample?: number;
+  /** Runs that match one of these are scored whatever the sample. */
+  always?: readonly Where[];
 }
 
 /** Changing it would change which traces every deployment scores. */
@@ -20,16 +22,22 @@ export function isSampled(traceId: string, rate: number): boolean {
   return Number.parseInt(hash('sha256', SAMPLING_SALT + traceId).slice(0, 12), 16) / 2 ** 48 < rate;
 }
 
+function isAmong(value: string | null, allowed: readonly string[] | undefined): boolean {
+  return allowed === undefined || (value !== null && allowed.includes(value));
+}
+
+function matches(run: RunHeader, where: Where): boolean {
+  return (Object.keys(where) as (keyof Where)[]).every((field) => isAmong(run[field], where[field]));
+}
+
+/** The chance that a run like this one is sampled. Means weight each verdict by its inverse. */
+export function chanceOf(run: RunHeader, { sample = 1, always }: Selection): number {
+  return always?.some((rule) => matches(run, rule)) ? 1 : sample;
+}
+
 /** Why a group leaves a run out, or null if it scores it. */
-export function leftOut(
-  run: RunHeader,
-  { where = {}, tenant, sample = 1 }: Selection,
-): 'filtered' | 'sampledOut' | null {
-  const matches = (value: string | null, allowed: readonly string[] | undefined): boolean =>
-    allowed === undefined || (value !== null && allowed.includes(value));
-  const fields = Object.keys(where) as (keyof Where)[];
-  if (run.isEval || !matches(run.tenant, tenant) || !fields.every((field) => matches(run[field], where[field]))) {
-    return 'filtered';
-  }
-  return isSampled(run.traceId, sample) ? null : 'sampledOut';
+export function leftOut(run: RunHeader, selection: Selection): 'filtered' | 'sampledOut' | null {
+  const { where = {}, tenant } = selection;
+  if (run.isEval || !isAmong(run.tenant, tenant) || !matches(run, where)) return 'filtered';
+  return isSampled(run.traceId, chanceOf(run, selection)) ? null : 'sampledOut';
 }

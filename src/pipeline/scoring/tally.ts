@@ -1,4 +1,5 @@
 import type { Verdict } from '../../core/verdict.js';
+import { SPEND_CAP } from '../../llm/spend.js';
 
 /** Every run that a group has seen ends in exactly one of these. */
 export const RUN_ENDINGS = ['filtered', 'sampledOut', 'scored', 'skipped', 'errored'] as const;
@@ -14,7 +15,14 @@ const VERDICT_COUNTS = {
   errored: 'verdicts.errored',
 } as const;
 
-export const EVALUATOR_COUNTS = ['seen', ...RUN_ENDINGS, ...Object.values(VERDICT_COUNTS), 'setAside'] as const;
+export const EVALUATOR_COUNTS = [
+  'seen',
+  ...RUN_ENDINGS,
+  ...Object.values(VERDICT_COUNTS),
+  'setAside',
+  'overCap',
+  'judgeCost',
+] as const;
 export type EvaluatorCounts = Record<(typeof EVALUATOR_COUNTS)[number], number>;
 
 export function endingOf({ status, passed }: Verdict): VerdictEnding {
@@ -24,7 +32,11 @@ export function endingOf({ status, passed }: Verdict): VerdictEnding {
 
 /** A run is errored if any of its verdicts is, and skipped only if all are. */
 export function countVerdicts(counts: EvaluatorCounts, verdicts: readonly Verdict[]): void {
-  for (const verdict of verdicts) counts[VERDICT_COUNTS[endingOf(verdict)]]++;
+  for (const verdict of verdicts) {
+    counts[VERDICT_COUNTS[endingOf(verdict)]]++;
+    counts.judgeCost += verdict.cost ?? 0;
+    if (verdict.code === SPEND_CAP) counts.overCap++;
+  }
   const has = (status: Verdict['status']): boolean => verdicts.some((verdict) => verdict.status === status);
   counts[has('error') ? 'errored' : has('scored') ? 'scored' : 'skipped']++;
 }

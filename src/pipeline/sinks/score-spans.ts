@@ -16,7 +16,8 @@ export function isExported({ status }: ScoreRecord): boolean {
   return status !== 'skipped';
 }
 
-function resultAttributes({ name, status, value, passed, reason, code, group, version }: ScoreRecord): Attributes {
+function resultAttributes(score: ScoreRecord): Attributes {
+  const { name, status, value, passed, reason, code, group, version, chance } = score;
   return {
     'gen_ai.evaluation.name': name,
     [SCORE_VALUE]: value === null ? undefined : asDouble(value),
@@ -25,6 +26,7 @@ function resultAttributes({ name, status, value, passed, reason, code, group, ve
     'error.type': status === 'error' ? (code ?? 'error') : undefined,
     'aaa.eval.group': group,
     'aaa.eval.metric_version': version,
+    'aaa.eval.chance': chance < 1 ? asDouble(chance) : undefined,
   };
 }
 

@@ -19,7 +19,7 @@ const STORE_FILE: DatabaseFile = {
      CREATE TABLE run_contents (seq INTEGER PRIMARY KEY, json BLOB NOT NULL);
      CREATE TABLE verdicts (
        run_started_at REAL, run_id TEXT, group_name TEXT, name TEXT, version TEXT, status TEXT NOT NULL, value REAL,
-       passed INTEGER, reason TEXT, code TEXT, cost REAL, scored_at REAL NOT NULL,
+       passed INTEGER, reason TEXT, code TEXT, cost REAL, chance REAL NOT NULL, scored_at REAL NOT NULL,
        PRIMARY KEY (run_started_at, run_id, group_name, name, version)) WITHOUT ROWID;
      CREATE INDEX failed_verdicts ON verdicts (run_started_at, run_id) WHERE passed = 0;`,
   ],
@@ -33,7 +33,7 @@ export interface RunQuery {
   traceId?: string;
 }
 
-export type StoredVerdict = Verdict & { group: string; scoredAt: number };
+export type StoredVerdict = Verdict & { group: string; chance: number; scoredAt: number };
 
 /** The runs and verdicts of a data folder. Nothing is ever deleted from it unasked. */
 export class Store implements StoreWriter {
@@ -65,12 +65,26 @@ export class Store implements StoreWriter {
   }
 
   addScores(scores: readonly DatedScores[]): void {
-    const add = this.database.prepare('INSERT OR IGNORE INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)');
+    const add = this.database.prepare('INSERT OR IGNORE INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)');
     this.database.transaction(() => {
-      for (const { run, group, verdicts, scoredAt } of scores) {
+      for (const { run, group, chance, verdicts, scoredAt } of scores) {
         for (const { name, version, status, value, passed, reason, code, cost = null } of verdicts) {
           const mark = passed === null ? null : Number(passed);
-          add.run(run.startedAt, run.id, group, name, version, status, value, mark, reason, code, cost, scoredAt);
+          add.run(
+            run.startedAt,
+            run.id,
+            group,
+            name,
+            version,
+            status,
+            value,
+            mark,
+            reason,
+            code,
+            cost,
+            chance,
+            scoredAt,
+          );
         }
       }
     })();
@@ -96,8 +110,8 @@ export class Store implements StoreWriter {
 
   verdictsOf({ startedAt, id }: Pick<RunHeader, 'startedAt' | 'id'>): StoredVerdict[] {
     const select = this.database.prepare<[number, string], Omit<StoredVerdict, 'passed'> & { passed: number | null }>(
-      `SELECT group_name AS "group", name, version, status, value, passed, reason, code, cost, scored_at AS scoredAt
-       FROM verdicts WHERE run_started_at = ? AND run_id = ? ORDER BY scored_at`,
+      `SELECT group_name AS "group", name, version, status, value, passed, reason, code, cost, chance,
+       scored_at AS scoredAt FROM verdicts WHERE run_started_at = ? AND run_id = ? ORDER BY scored_at`,
     );
     return select.all(startedAt, id).map(({ passed, cost, ...verdict }) => ({
       ...verdict,
