@@ -8,12 +8,13 @@ import { tool as aiTool, generateText, stepCountIs } from 'ai';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
+import { shapeOf } from '../../src/evals/targets/http/shape.js';
 import { AaaSpanProcessor, Engine, FakeLLMClient, ToolLoop, text, tool, toolCall } from '../../src/index.js';
 import { Assembler } from '../../src/traces/assembly/assembler.js';
 import { DEFAULT_ASSEMBLY } from '../../src/traces/assembly/options.js';
 import { decodeLogs, decodeSpans } from '../../src/traces/otlp/decode.js';
 import { jsonBytesToProtobuf } from '../../src/traces/otlp/json.js';
-import { agentSpan, modelSpan, toolSpan } from '../support/spans.js';
+import { agentSpan, modelSpan, span as plainSpan, toolSpan } from '../support/spans.js';
 
 const AGENT = agentSpan('agent').attributes;
 const MODEL = modelSpan('chat', null, { input: 'hi', answer: 'hello' }).attributes;
@@ -163,6 +164,13 @@ describe('a span that ends after the run span', () => {
 
   test('keeps the run open for the spans it starts', () => {
     expectSettled(afterRunSpan(TOOL, (start, last) => start('shell', last, TOOL).end()));
+  });
+
+  test("keeps a suite's HTTP target waiting too", () => {
+    const shapeWith = (spans) => shapeOf([plainSpan('case'), ...spans], 'hello');
+
+    expect(shapeWith(afterRunSpan(MODEL))).toBe('whole');
+    expect(shapeWith(afterRunSpan(MODEL, (start, last) => start('shell', last, TOOL)))).toBe('open');
   });
 
   test('keeps the run open for its logs, also with no room for another attribute', () => {

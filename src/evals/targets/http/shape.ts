@@ -1,4 +1,5 @@
 // What the spans that have come so far say about those that have not.
+import { AaaAttribute } from '../../../core/attributes.js';
 import { type Span, SpanKind } from '../../../core/span.js';
 import { countOf, meetsCount } from '../../../traces/assembly/counted.js';
 import { roleOf } from '../../../traces/dialects/index.js';
@@ -56,7 +57,7 @@ export function shapeOf(spans: readonly Span[], answer: string | null): Shape {
     isOther(span) &&
     !children.has(span) &&
     roleOf(byId.get(span.parentSpanId ?? '') ?? root) !== 'model';
-  if (received.some(callsOut)) return 'open';
+  if (received.some((span) => callsOut(span) || span.attributes[AaaAttribute.openEnded])) return 'open';
 
   const recorded = runOf(spans, 'settled').answer;
   const hasLast =
