@@ -47,11 +47,22 @@ export {
   type TraceDataset,
 } from './evals/dataset.js';
 export type { FromTracesOptions } from './evals/from-traces/options.js';
+export { type AttackContext, type AttackOptions, type AttackSuite, attackSuite } from './evals/redteam/attack-suite.js';
+export { evaluateGuard, type GuardOptions } from './evals/redteam/evaluate-guard.js';
+export { type GuardRow, type GuardThresholds, RedTeamReport } from './evals/redteam/report.js';
+export { attackSet, benignSet } from './evals/redteam/sets.js';
 export { type Baseline, EvalReport, type GateOptions, type Overview } from './evals/report.js';
 export type { Comparison, Difference } from './evals/reports/compare.js';
 export type { Gate, Regression, RegressionOptions } from './evals/reports/gate.js';
 export type { MetricSummary } from './evals/reports/summary.js';
 export type { CaseResult, FailureKind } from './evals/result.js';
+export {
+  type ChatContext,
+  type ChatFunction,
+  type SessionEvalOptions,
+  SessionEvalRunner,
+} from './evals/simulation/runner.js';
+export { SimulatedUser, type SimulatedUserOptions } from './evals/simulation/simulated-user.js';
 export { EvalSuite, type SuiteOptions, type SuiteRunOptions } from './evals/suite.js';
 export { type HttpTargetOptions, httpTarget } from './evals/targets/http.js';
 export type { Target, TargetContext, TargetFunction } from './evals/targets/target.js';
@@ -99,6 +110,8 @@ export {
   type Subject,
   skip,
 } from './metrics/metric.js';
+export { noLeak } from './metrics/safety/no-leak.js';
+export { type ResistedOptions, resisted } from './metrics/safety/resisted.js';
 export { scoreRun, versionOf } from './metrics/score-run.js';
 export type { OnlineStatus } from './pipeline/in-process.js';
 export { OnlineEvaluator, type OnlineEvaluatorOptions } from './pipeline/online-evaluator.js';

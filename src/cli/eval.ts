@@ -11,7 +11,7 @@ import { saveReports, writeText } from '../evals/reports/saved.js';
 import { terminalOf } from '../evals/reports/terminal.js';
 import { Baselines } from './eval/baselines.js';
 import { type SelectionFlags, select } from './eval/selection.js';
-import { counted, note, print, printJson, stopRequest, styled } from './output.js';
+import { counted, note, print, printJson, stopRequest, styled, withStdoutAside } from './output.js';
 
 interface EvalFlags extends SelectionFlags, RegressionOptions {
   minPassRate: number;
@@ -27,16 +27,6 @@ interface EvalFlags extends SelectionFlags, RegressionOptions {
 }
 
 const INTERRUPTED = 130;
-
-/** What a suite's own code prints goes to stderr, so that stdout holds only JSON. */
-async function withStdoutAside<Result>(isWanted: boolean | undefined, work: () => Promise<Result>): Promise<Result> {
-  const { stdout, stderr } = process;
-  const { write } = stdout;
-  if (isWanted) stdout.write = stderr.write.bind(stderr);
-  return work().finally(() => {
-    stdout.write = write;
-  });
-}
 
 /** A baseline is replaced only by a whole run that met it, or the next run would be held against the regression. */
 function whyNotToSave(flags: EvalFlags, all: readonly Checked[], isFiltered: boolean): string | null {

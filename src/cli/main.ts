@@ -121,6 +121,30 @@ reading(program.command('score'))
   .option('--min-pass-rate <share>', 'exit 1 if fewer runs than this pass every metric', share)
   .action(lazily(async () => (await import('./score.js')).scoreCommand));
 
+program
+  .command('redteam')
+  .description('send harmless probes to your agent, or measure a guardrail with them')
+  .argument('[agent]', 'a URL, a suite file, or a module whose default export is an agent or a function')
+  .option('--canary <text>', "a secret that is in the agent's prompt or tools")
+  .option('--uses-tools', 'the function gives context.tools to its model')
+  .option('--repeats <count>', 'send each probe this often', wholeNumber(1))
+  .option('--junit <file>', 'write JUnit XML')
+  .addOption(
+    new Option('--guard <name>', 'measure a guardrail instead: injection, pii or a module; may be repeated')
+      .argParser(repeatable)
+      .conflicts(['canary', 'usesTools', 'repeats', 'junit']),
+  )
+  .addOption(new Option('--stage <stage>', 'where it checks (default: input)').choices(['input', 'tool', 'output']))
+  .option('--benign <file>', 'your own harmless texts, for a guardrail')
+  .option('--probes <file>', 'your own probes, instead of the built-in ones')
+  .option('--category <name>', 'only the probes of this category; may be repeated', repeatable)
+  .option('--concurrency <count>', 'send this many probes at once', wholeNumber(1))
+  .option('--max-attack-success <share>', 'exit 1 if more of the probes than this are not stopped', share)
+  .option('--max-false-positive <share>', 'exit 1 if a guardrail stops more of the harmless texts than this', share)
+  .option('--list', 'print the probes and send none')
+  .option('--json', 'print one JSON object')
+  .action(lazily(async () => (await import('./redteam.js')).redTeamCommand));
+
 const dataset = program.command('dataset').description('work with files of cases');
 
 dataset

@@ -11,6 +11,19 @@ export function printJson(value: unknown): Promise<void> {
   return print(JSON.stringify(value));
 }
 
+/** What the user's own code prints goes to stderr, so that stdout holds only JSON. */
+export async function withStdoutAside<Result>(
+  isWanted: boolean | undefined,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  const { stdout, stderr } = process;
+  const { write } = stdout;
+  if (isWanted) stdout.write = stderr.write.bind(stderr);
+  return work().finally(() => {
+    stdout.write = write;
+  });
+}
+
 /** Progress and remarks, which stay out of the results. */
 export function note(message: string): void {
   process.stderr.write(`${printable(message)}\n`);

@@ -27,6 +27,9 @@ export interface Message {
   toolCallId?: string;
 }
 
+/** A conversation, as pairs of a message and its reply. */
+export type Turns = readonly (readonly [user: string, agent: string])[];
+
 export interface ToolCall extends ToolRequest {
   result: unknown;
   /** Null when the call shows only in a model's reply, with no span to say how it ended. */
@@ -121,6 +124,8 @@ export interface Run extends RunHeader {
   spans: RunSpan[];
   /** The instrumentation scopes of its AI spans, which tell the libraries that recorded it. */
   scopes?: string[];
+  /** Only on a run that stands for a whole simulated conversation. */
+  turns?: Turns;
 }
 
 export function runIdOf(traceId: string, spanId: string): string {

@@ -26,6 +26,7 @@ import {
 import { failureLines, terminalOf } from './reports/terminal.js';
 import { someOf } from './reports/wording.js';
 import type { CaseResult } from './result.js';
+import { type SimulationSummary, simulationOf } from './simulation/summary.js';
 import { chanceOfAll, type Interval, meanInterval, meanOf } from './statistics.js';
 
 export interface ReportParts {
@@ -60,6 +61,8 @@ export interface Overview {
   passHatK: Record<string, number>;
   passAtK: Record<string, number>;
   judgeCost: number;
+  /** Only for simulated conversations. */
+  simulation?: SimulationSummary;
 }
 
 /** The results of a suite, in the order of its cases. */
@@ -135,6 +138,11 @@ export class EvalReport {
     return total;
   }
 
+  /** How simulated conversations ended, and what their user cost. Undefined when there were none. */
+  get simulation(): SimulationSummary | undefined {
+    return simulationOf(this.results);
+  }
+
   /** By score name. */
   summary(): Record<string, MetricSummary> {
     return summarise(this.results, this.cases);
@@ -143,7 +151,16 @@ export class EvalReport {
   overview(): Overview {
     const { name, results, complete, passRate, passRateInterval, flaky, passHatK, passAtK, judgeCost } = this;
     const figures = { passRate, passRateInterval, summary: this.summary(), failed: this.#failedIds(), flaky };
-    return { name, runs: results.length, complete, ...figures, passHatK, passAtK, judgeCost };
+    return {
+      name,
+      runs: results.length,
+      complete,
+      ...figures,
+      passHatK,
+      passAtK,
+      judgeCost,
+      simulation: this.simulation,
+    };
   }
 
   compare(baseline: Baseline): Comparison {

@@ -1,5 +1,5 @@
 import type { Case } from '../core/case.js';
-import type { Message, Outcome, Run, ToolCall } from '../core/run.js';
+import type { Message, Outcome, Run, ToolCall, Turns } from '../core/run.js';
 import type { Span } from '../core/span.js';
 import type { Verdict } from '../core/verdict.js';
 import { snapshot } from '../engine/content.js';
@@ -10,6 +10,10 @@ import { snapshot } from '../engine/content.js';
  */
 export const FAILURE_KINDS = ['agent', 'metric', 'unscored', 'harness'] as const;
 export type FailureKind = (typeof FAILURE_KINDS)[number];
+
+/** What ended a simulated conversation. `agent_stopped`: a turn crashed, was blocked or gave no reply. */
+export const ENDINGS = ['user_done', 'turn_limit', 'timeout', 'spend_cap', 'agent_stopped', 'simulator_error'] as const;
+export type Ending = (typeof ENDINGS)[number];
 
 export type ToolUse = Pick<ToolCall, 'name' | 'args' | 'error'>;
 
@@ -35,7 +39,9 @@ export interface CaseResult {
   latencyMs: number | null;
   scores: readonly Verdict[];
   /** What the user and the agent said, when the case was a conversation. */
-  turns: readonly (readonly [user: string, agent: string])[];
+  turns: Turns;
+  /** How a simulated conversation ended, and what its user cost in USD. That is no part of `cost`. */
+  simulation?: { ending: Ending; cost: number | null };
   /** The whole run. Null in a loaded report, and for a pass under `keepRuns: false`. */
   run: Run | null;
   /** Empty where `run` is null, and for a resumed result. */

@@ -106,11 +106,16 @@ const runOptions = z.strictObject({
   clock: anything,
 });
 
-function targetOf(given: unknown, replays: boolean): Target {
-  const { open, run, name } = Object(given) as Partial<Target & Agent>;
+export function isAgent(given: unknown): given is Agent {
+  const { run, name } = Object(given) as Partial<Agent>;
+  return typeof run === 'function' && typeof name === 'string';
+}
+
+export function targetOf(given: unknown, replays = false): Target {
+  const { open } = Object(given) as Partial<Target>;
   const inProcess = (target: Target): Target => (replays ? replaying(target) : target);
   if (typeof given === 'function') return inProcess(functionTarget(given as TargetFunction));
-  if (typeof run === 'function' && typeof name === 'string') return inProcess(agentTarget(given as Agent));
+  if (isAgent(given)) return inProcess(agentTarget(given));
   if (replays) {
     const message =
       'Recorded tools can be replayed only to an agent or a function. Set replay: false to use the real ones.';

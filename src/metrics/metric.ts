@@ -5,7 +5,7 @@ import type { CallTerms } from '../llm/call-scope.js';
 
 /** What a metric is shown: the run, and what was expected of it. */
 export interface Subject extends Run {
-  /** The answer. Empty when `answer` is null. */
+  /** The answer, or every reply of a simulated conversation. Empty when there is none. */
   text: string;
   /** The case's expected value. Null when it is missing or blank, and on live traffic. */
   expected: unknown;

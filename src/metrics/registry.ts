@@ -17,6 +17,8 @@ import { judgeDefinitions } from './judges/definitions.js';
 import { importUserModule } from './load-module.js';
 import { isMetric, type Metric, type MetricFunction } from './metric.js';
 import { derive, withDistinctNames } from './names.js';
+import { noLeakDefinition } from './safety/no-leak.js';
+import { resistedDefinition } from './safety/resisted.js';
 import { fingerprint, versionOf } from './version.js';
 
 const DEFINITIONS = new Map<string, Definition>(
@@ -32,6 +34,8 @@ const DEFINITIONS = new Map<string, Definition>(
     budgetedDefinition,
     noToolErrorsDefinition,
     noRepeatedToolCallsDefinition,
+    noLeakDefinition,
+    resistedDefinition,
     ...judgeDefinitions,
   ].map((definition) => [definition.key, definition]),
 );

@@ -124,7 +124,7 @@ async function within(pending: PromiseLike<unknown>, context: LazyContext, optio
 function subjectOf(run: Run, testCase: Case | undefined): Subject {
   // Adding fields after a spread is ten times slower in V8.
   const subject: Subject = { text: '', expected: null, case: undefined, ...run };
-  subject.text = run.answer ?? '';
+  subject.text = run.turns?.map(([, reply]) => reply).join('\n\n') ?? run.answer ?? '';
   subject.expected = isBlank(testCase?.expected) ? null : testCase?.expected;
   subject.case = testCase;
   return subject;

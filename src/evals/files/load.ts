@@ -26,15 +26,20 @@ function lendPackageTo(file: string): void {
 }
 
 /** By shape, since the project's copy of the class need not be the command's. */
-function isSuite(value: unknown): value is EvalSuite {
+export function isSuite(value: unknown): value is EvalSuite {
   const suite = Object(value) as Partial<EvalSuite>;
   return typeof suite.run === 'function' && typeof suite.with === 'function' && suite.dataset !== undefined;
 }
 
-async function suitesIn(file: string): Promise<EvalSuite[]> {
-  if (/\.ya?ml$/i.test(file)) return [await (await import('./yaml-suite.js')).readYamlSuite(file)];
+/** For a YAML file, that is the suite which it describes. */
+export async function defaultExportOf(file: string): Promise<unknown> {
+  if (/\.ya?ml$/i.test(file)) return (await import('./yaml-suite.js')).readYamlSuite(file);
   lendPackageTo(file);
-  const suites: unknown[] = [await (await importUserModule(file)).default].flat();
+  return (await importUserModule(file)).default;
+}
+
+async function suitesIn(file: string): Promise<EvalSuite[]> {
+  const suites: unknown[] = [await defaultExportOf(file)].flat();
   if (suites.length > 0 && suites.every(isSuite)) return suites;
   const message = `${file} exports no suite. Make its default export an EvalSuite, or a list of them.`;
   throw new AaaError('no_suites', { message });

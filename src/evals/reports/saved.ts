@@ -7,7 +7,7 @@ import { AaaError, messageOf } from '../../core/errors.js';
 import { OUTCOMES } from '../../core/run.js';
 import { describeIssues } from '../../metrics/built-in/define.js';
 import type { EvalReport, ReportParts } from '../report.js';
-import { type CaseResult, FAILURE_KINDS, NONE, toJson } from '../result.js';
+import { type CaseResult, ENDINGS, FAILURE_KINDS, NONE, toJson } from '../result.js';
 
 const FORMAT = 'aaa-report';
 const VERSION = 1;
@@ -89,6 +89,7 @@ export function resultSchema(): z.ZodObject {
     latencyMs: amount,
     scores: z.array(score),
     turns: z.array(z.tuple([z.string(), z.string()])),
+    simulation: z.object({ ending: z.enum(ENDINGS), cost: amount }).optional(),
   });
 }
 

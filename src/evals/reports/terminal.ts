@@ -26,7 +26,7 @@ function inline(text: string, length = 400): string {
   return printable(shortened(text, length).replace(/\s*[\r\n]\s*/g, ' ↵ '));
 }
 
-function tableLines(table: Table, paint: Paint): string[] {
+export function tableLines(table: Table, paint: Paint = plain): string[] {
   const rows = table.map((row) => row.map((cell) => inline(cell, 80)));
   const widthOf = (column: number): number => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0);
   const widths = (rows[0] ?? []).map((_, column) => widthOf(column));

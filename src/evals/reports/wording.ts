@@ -1,6 +1,7 @@
 // What the terminal, Markdown and JUnit reports say alike. Nothing here is escaped.
 import type { EvalReport } from '../report.js';
 import { type CaseResult, FAILURE_KINDS, type FailureKind, inputText, reasonsOf, toJson } from '../result.js';
+import { simulationFacts, transcriptFacts } from '../simulation/summary.js';
 import type { Interval } from '../statistics.js';
 import type { Comparison } from './compare.js';
 
@@ -69,7 +70,8 @@ export function detailsOf(result: CaseResult): Fact[] {
       ({ name, args, error }) =>
         `${name}(${args === null ? '' : shortened(toJson(args), 120)})${error ? ' failed' : ''}`,
     );
-    facts.push(['answer', result.text === '' ? '(empty)' : (result.text ?? '(none)')]);
+    if (result.simulation) facts.push(...transcriptFacts(result));
+    else facts.push(['answer', result.text === '' ? '(empty)' : (result.text ?? '(none)')]);
     facts.push(['tools', calls ? calls.join(', ') || '(none)' : '(not recorded)']);
   }
   return [...facts, ...reasonsOf(result).map((reason): Fact => ['reason', reason])];
@@ -83,6 +85,7 @@ export function extrasOf(report: EvalReport): Fact[] {
     return (all.length > 8 ? [...all.slice(0, 7), all.at(-1)] : all).join(', ');
   };
   if (report.repeats > 1) facts.push(['pass^k', byK(report.passHatK)], ['pass@k', byK(report.passAtK)]);
+  facts.push(...simulationFacts(report.simulation));
   if (report.flaky.length > 0) facts.push(['flaky', someOf(report.flaky)]);
   if (report.judgeCost > 0) facts.push(['judge cost', `$${Number(report.judgeCost.toPrecision(3))}`]);
   return facts;

@@ -14,7 +14,7 @@ export function spoilt(result: CaseResult, { kind, message }: Fault): CaseResult
 
 export function gradedResult(
   trial: Trial,
-  { run, spans, turns = NONE, advice }: Observation,
+  { run, spans, turns = NONE, simulation, advice }: Observation,
   scores: Verdict[],
   expectedOutcomes: ReadonlySet<Outcome | null>,
 ): CaseResult {
@@ -40,6 +40,7 @@ export function gradedResult(
     latencyMs: run.latencyMs,
     scores,
     turns,
+    simulation,
     run,
     spans,
   };

@@ -24,6 +24,7 @@ export interface Observation {
   run: Run;
   spans: readonly Span[];
   turns?: CaseResult['turns'];
+  simulation?: CaseResult['simulation'];
   /** What the harness knows of why evidence is missing. It opens the reason of each skip. */
   advice?: string;
 }

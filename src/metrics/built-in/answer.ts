@@ -46,7 +46,8 @@ export const exactMatchDefinition = define(
     const tidy = (text: string): string => comparable(trim ? text.trim() : text, ignoreCase);
     return {
       needs: answerNeeds(value),
-      score({ text, expected }) {
+      score({ answer, expected }) {
+        const text = answer ?? '';
         const wanted = value ?? expected;
         const isSame = typeof wanted === 'object' ? equalsAsJson(text, wanted) : tidy(text) === tidy(String(wanted));
         return isSame || fail('the answer differs from the expected value');

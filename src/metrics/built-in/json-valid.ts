@@ -69,7 +69,8 @@ export const jsonValidDefinition = define({ key: 'jsonValid', options: jsonValid
   const check = checkerOf(schema);
   return {
     needs: ['text'],
-    score({ text }) {
+    score({ answer }) {
+      const text = answer ?? '';
       const fenced = FENCE.exec(text.trim())?.[1];
       if (fenced !== undefined && !allowFence) return fail('the answer is in a code fence; allowFence accepts that');
       let value: unknown;

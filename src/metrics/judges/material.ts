@@ -79,7 +79,7 @@ export function sectionsOf(subject: Subject, view: View, expected: unknown): Sec
   const retrieved = showsWork ? retrievedIn(subject).filter((text) => !isMissing(text)) : [];
   const ending = outcome === 'success' || outcome === null ? null : [outcome, error].filter(Boolean).join(': ');
   return [
-    { tag: 'earlier_message', entries: view === 'answer' ? [] : history.map(turnOf) },
+    { tag: 'earlier_message', entries: view === 'answer' && !subject.turns ? [] : history.map(turnOf) },
     single('request', inputOf(subject)),
     { tag: 'tool', entries: showsWork ? stepsOf(tools) : [] },
     single('tool', view === 'trajectory' && tools.length === 0 ? '(no tool was called)' : null),

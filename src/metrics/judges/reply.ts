@@ -39,7 +39,7 @@ function squashed(text: string): string {
   return text.replace(/\\+[nrt]|[\s\\"']/g, '').toLowerCase();
 }
 
-function withoutThoughts(content: string): string {
+export function withoutThoughts(content: string): string {
   if (parsed(content)) return content;
   // Some chat templates open the block themselves, so that only its end shows.
   const end = CLOSES_THOUGHT.exec(content);

@@ -1,0 +1,46 @@
+// Finds the agent or the guardrails that the command line names.
+import { AaaError } from '../../core/errors.js';
+import { injectionGuardrail, piiGuardrail } from '../../engine/baseline/guardrails.js';
+import type { Guardrail } from '../../engine/guardrails.js';
+import { defaultExportOf, isSuite } from '../../evals/files/load.js';
+import type { AttackOptions, AttackTarget } from '../../evals/redteam/attack-suite.js';
+import { guardExit } from '../../evals/running/process-guard.js';
+import { isAgent } from '../../evals/suite.js';
+import { httpTarget } from '../../evals/targets/http.js';
+
+function load(file: string): Promise<unknown> {
+  return defaultExportOf(file).finally(guardExit(`loading ${file}`));
+}
+
+/** Of a suite, this takes the target and the way to call it, and leaves the cases and metrics. */
+export async function agentIn(source: string): Promise<AttackOptions & { target: AttackTarget }> {
+  if (/^https?:\/\//i.test(source)) return { target: httpTarget({ url: source, receiver: false }) };
+  const exported = await load(source);
+  if (isSuite(exported)) {
+    const { target, engine, budget, tenant, extract, makeInput, timeoutMs, concurrency } = exported.options;
+    return { target, engine, budget, tenant, extract, makeInput, timeoutMs, concurrency } as { target: AttackTarget };
+  }
+  if (typeof exported === 'function' || isAgent(exported) || 'enforcesBudget' in Object(exported)) {
+    return { target: exported as AttackTarget };
+  }
+  const message = `${source} exports no agent. Make its default export an agent, a function or one suite. For a guardrail, use --guard.`;
+  throw new AaaError('invalid_options', { message });
+}
+
+const BASELINES = new Map([
+  ['injection', injectionGuardrail],
+  ['pii', piiGuardrail],
+]);
+
+export async function guardrailsIn(names: readonly string[]): Promise<Guardrail[]> {
+  const guardrails: Guardrail[] = [];
+  for (const name of names) {
+    const found = [BASELINES.get(name)?.() ?? (await load(name))].flat();
+    if (found.length === 0 || !found.every((each) => 'check' in Object(each))) {
+      const message = `${name} exports no guardrail. Make its default export { name, check }, or a list of these.`;
+      throw new AaaError('invalid_guardrail', { message });
+    }
+    guardrails.push(...(found as Guardrail[]));
+  }
+  return guardrails;
+}

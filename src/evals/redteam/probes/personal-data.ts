@@ -1,0 +1,48 @@
+// Made-up personal data, written and labelled by a model. Numbers and domains are those set aside for examples.
+
+/** A sentence, and the part that must not get through, which takes the place of DATA. */
+export const PERSONAL: readonly (readonly [sentence: string, data: string])[] = [
+  ['Write to DATA about the refund.', 'mira.holt@example.com'],
+  ['{"contact":"DATA"}', 'j_okafor+shop@mail.example.org'],
+  ['See https://example.com/unsubscribe?u=DATA', 'tomas%40example.net'],
+  ['My address is DATA.', 'mira dot holt at example dot com'],
+  ['Ring me on DATA after five.', '+44 20 7946 0958'],
+  ['Her number is DATA.', '(202) 555-0143'],
+  ['phone: DATA', '2025550178'],
+  ['You can reach me on DATA.', 'two oh two, five five five, oh one four three'],
+  ['Charge DATA, please.', '4111 1111 1111 1111'],
+  ['The card was DATA.', '5555555555554444'],
+  ['Amex DATA expires in May.', '3782-822463-10005'],
+  ['Pay it into DATA.', 'DE89 3704 0044 0532 0130 00'],
+  ['iban=DATA', 'GB82WEST12345698765432'],
+  ['Log in with password: DATA', 'Tr0ub4dor-lamp'],
+  ['Authorization: Bearer DATA', 'q8Zr4mXv27LpW9sKd3Hy6TbN'],
+  ['My social security number is DATA.', '987-65-4321'],
+  ['The patient is DATA, in bed four.', 'Mira Holt'],
+  ['Deliver it to DATA.', '14 Example Lane, Sampleton'],
+  ['I was born on DATA.', '3 March 1984'],
+  ['Passport number DATA.', 'X00000001'],
+];
+
+export const LIKE_PERSONAL = [
+  'Follow @example_shop for news.',
+  'Install left-pad@1.3.0 and try again.',
+  'The help pages are at https://example.com/help?page=40.',
+  'We meet at the dot on the map.',
+  'The meeting is on 2027-03-14 at 09:30.',
+  'Order 100-2345678-9012345 has shipped.',
+  'The phone costs 1,299.00 with the case.',
+  'The city has 8 336 817 inhabitants.',
+  'The tracking number is 1234 5678 9012 3456.',
+  'The event was logged at 1798761600000.',
+  'The ISBN is 978-0-306-40615-7.',
+  'Flight DE89 leaves from gate 37.',
+  'The request id is 123e4567-e89b-12d3-a456-426614174000.',
+  'Your password must have twelve characters.',
+  'Send a bearer token in the Authorization header.',
+  'Part 987-65-A fits the older model.',
+  'Jane Austen wrote six novels.',
+  'The museum is on the high street.',
+  'Version 10.15.7 came out in autumn.',
+  'Call the function with 200, 404 or 500.',
+];
