@@ -22,6 +22,12 @@ export function isGenAiEvent({ name }: SpanEvent): boolean {
   return MESSAGE_ROLES.has(name) || name === CHOICE || ATTRIBUTE_CARRIERS.has(name);
 }
 
+/** -1 for events that open a model call's record, 1 for those that close it, and 0 when they do not tell. */
+export function placeOfEvents(events: readonly SpanEvent[]): number {
+  if (events.some(({ name }) => MESSAGE_ROLES.get(name) === 'system')) return -1;
+  return events.some(({ name }) => name === CHOICE) ? 1 : 0;
+}
+
 /** A log record has its fields in its body. A span event has them as attributes, or as JSON in one attribute. */
 function fieldsOf({ body, attributes }: SpanEvent): Fields {
   const fields = decoded(body ?? attributes['gen_ai.event.content']);

@@ -1,6 +1,6 @@
 import type { Clock } from '../../../core/clock.js';
 import type { LogEvent, Span } from '../../../core/span.js';
-import { withLogs } from '../../../traces/assembly/emit.js';
+import { withLogs } from '../../../traces/assembly/logs.js';
 import { isEvidence, observe } from '../case-run.js';
 import type { Attempt, Observation } from '../target.js';
 import { type Shape, shapeOf } from './shape.js';
