@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
 import { LagWatch } from '../../src/pipeline/source/lag-watch.js';
 
-/** Takes one sample a second, each `[reached, end]` or null for a failure, and says after each whether it lags. */
+/** Takes one sample a second, each `[reached, end, time]` or null for a failure, and says after each whether it lags. */
 function verdicts(samples) {
   const watch = new LagWatch(3000, 0);
   return samples.map((sample, second) => {
     if (sample === null) watch.unreachable();
-    else watch.sample(second * 1000, [sample[0]], [sample[1]]);
+    else watch.sample(second * 1000, [{ reached: sample[0], end: sample[1], time: sample[2] }]);
     return watch.isLagging(second * 1000);
   });
 }
@@ -24,6 +24,20 @@ test('a partition that nobody reads lags from the tolerance on, until it is read
 
 test('workers who keep pace ten seconds behind go on lagging', () => {
   expect(verdicts(seconds(40, (second) => [second, second + 10])).slice(3)).not.toContain(false);
+});
+
+test('a backlog keyed by trace does not lag while it is read faster than it was written', () => {
+  expect(verdicts(seconds(40, (second) => [second, 1000, second * 5000]))).not.toContain(true);
+});
+
+test('a keyed backlog lags when reading stalls, until the lost time is made up', () => {
+  const times = [0, 2, 2, 2, 2, 2, 4, 6, 8, 10, 12].map((time) => time * 1000);
+  const all = verdicts(times.map((time) => [time, 100_000, time]));
+  expect([all.indexOf(true), all.lastIndexOf(true)]).toEqual([4, 8]);
+});
+
+test('a keyed backlog lags when it is read more slowly than it was written', () => {
+  expect(verdicts(seconds(40, (second) => [second, 1000, second * 900])).slice(3)).not.toContain(false);
 });
 
 test('a sample that never comes back counts as lag', () => {

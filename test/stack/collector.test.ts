@@ -6,6 +6,7 @@ import { expect, inject, test } from 'vitest';
 import { parse } from 'yaml';
 import { COLLECTOR_CONFIG, startCollector } from '../../scripts/stack/collector.mjs';
 import { startJaeger } from '../../scripts/stack/jaeger.mjs';
+import { ForeignTopic } from '../../src/pipeline/log/kafka/foreign-topic.js';
 import { Topic } from '../../src/pipeline/log/log.js';
 import { decodeRun } from '../../src/pipeline/records.js';
 import { otlpBackend } from './support/backend.js';
@@ -105,6 +106,11 @@ test.each([
   await eventually(async () => {
     const runs = (await recordsOf(log, Topic.runs)).map(({ value }) => JSON.parse(decodeRun(value).json));
     expect(runs).toMatchObject([{ input, answer }]);
+  });
+  // Only keyed spans tell the other workers how fast a backlog is being read.
+  await eventually(async () => {
+    const notes = (await new ForeignTopic(log, kafka.source.spans).committed()).map(({ metadata }) => metadata).join();
+    expect([notes.includes('setAside'), notes.includes('time')]).toEqual([true, keyed]);
   });
 });
 

@@ -11,12 +11,19 @@ import { type NewRecord, Topic } from '../log/log.js';
 import { encodeSetAside } from '../records.js';
 import type { Ingest } from '../stages/ingest.js';
 import type { StageContext } from '../stages/stage.js';
-import { LagWatch } from './lag-watch.js';
+import { LagWatch, type PartitionSample } from './lag-watch.js';
 
 const SAMPLE_EVERY_MS = 1000;
 const SAMPLES_PER_METADATA = 30;
 const RETRY_AFTER_MS = 1000;
 const OPENING_BRACE = 0x7b;
+const TRACE_ID = /^[\da-f]{32}$/;
+const NOTE_PREFIX = 'aaa.v1 ';
+
+/** What is committed beside an offset. */
+interface Note extends Pick<PartitionSample, 'time'> {
+  setAside: number;
+}
 
 type Context = Pick<StageContext, 'clock' | 'warn'> & { log: KafkaLog };
 
@@ -48,7 +55,7 @@ export class KafkaSource {
       for (const { partition, offset, metadata } of committed) {
         const { start = 0, end = 0 } = bounds[partition] ?? {};
         status.lag += Math.max(0, end - Math.max(start, offset));
-        status.setAside += setAsideIn(metadata);
+        status.setAside += noteIn(metadata).setAside;
       }
       return status;
     });
@@ -84,8 +91,12 @@ export class KafkaSource {
       // Partitions that are added show in the metadata, and the members rebalance on seeing them.
       if (count % SAMPLES_PER_METADATA === 0) await log.cluster.partitionCount(this.topic.name);
       const ends = await log.cluster.ends(this.topic.name);
-      const reached = (await this.topic.committed()).map(({ offset }) => Math.max(0, offset));
-      watch.sample(clock.now(), reached, ends);
+      const partitions = (await this.topic.committed()).map(({ partition, offset, metadata }) => ({
+        reached: Math.max(0, offset),
+        end: ends[partition] ?? 0,
+        time: noteIn(metadata).time,
+      }));
+      watch.sample(clock.now(), partitions);
     };
     for (let count = 0; !stop.aborted; count++) {
       const sampled = log.cluster.retry(() => sample(count), 0).catch(() => watch.unreachable());
@@ -99,7 +110,7 @@ export class KafkaSource {
     const { partition, signal } = share;
     const committed = (await log.cluster.retry(() => this.topic.committed(), signal))[partition];
     let offset = Math.max(0, committed?.offset ?? 0);
-    let setAside = setAsideIn(committed?.metadata);
+    let { setAside } = noteIn(committed?.metadata);
     while (!signal.aborted) {
       const fetched = await unlessAborted(this.topic.read(share, offset), signal);
       if (fetched === undefined || fetched.next === offset) continue;
@@ -111,7 +122,10 @@ export class KafkaSource {
         continue;
       }
       offset = fetched.next;
-      share.reach(offset, `setAside=${setAside}`);
+      // Logs are read apart from their spans, so their order proves nothing.
+      const isInOrder = this.signal === 'traces' && fetched.messages.every(({ key }) => TRACE_ID.test(key));
+      const note: Note = { setAside, time: isInOrder ? fetched.messages.at(-1)?.time : undefined };
+      share.reach(offset, NOTE_PREFIX + JSON.stringify(note));
     }
   }
 
@@ -140,6 +154,6 @@ export class KafkaSource {
   }
 }
 
-function setAsideIn(metadata: string | undefined): number {
-  return Number(metadata?.match(/^setAside=(\d+)$/)?.[1] ?? 0);
+function noteIn(metadata: string | undefined): Note {
+  return metadata?.startsWith(NOTE_PREFIX) ? JSON.parse(metadata.slice(NOTE_PREFIX.length)) : { setAside: 0 };
 }

@@ -2,10 +2,26 @@
 const LONGEST_RETRY_MS = 45_000;
 const FIRST_RETRY_MS = 7500;
 
-/** Decides from samples of a source topic whether spans may be waiting upstream, so that silence proves nothing. */
+export interface PartitionSample {
+  reached: number;
+  end: number;
+  /** When the last record read was written. Given only where each trace stays in one partition. */
+  time?: number;
+}
+
+interface Track {
+  /** The partition's end at one time, which its worker has yet to reach. */
+  goal?: { end: number; at: number };
+  /** The last time its worker had read the backlog at least as fast as it was written. */
+  pace?: { time: number; at: number };
+}
+
+/**
+ * Decides from samples of a source topic whether spans may be waiting upstream, so that silence proves nothing. A
+ * backlog is harmless where traces are in order and read at their own pace or faster: no pause in them grows longer.
+ */
 export class LagWatch {
-  /** The topic's ends at one time, which the workers have yet to reach. */
-  #goal: { ends: readonly number[]; at: number } | undefined;
+  #tracks: Track[] = [];
   #lastSample: number;
   #downSince: number | undefined;
   #recoveringUntil = 0;
@@ -18,19 +34,13 @@ export class LagWatch {
     this.#lastSample = now;
   }
 
-  /** `reached` and `ends` have an offset for each partition. */
-  sample(now: number, reached: readonly number[], ends: readonly number[]): void {
+  sample(now: number, partitions: readonly PartitionSample[]): void {
     if (this.#downSince !== undefined) {
       const pauseMs = Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS + now - this.#downSince);
       this.#recoveringUntil = Math.max(this.#recoveringUntil, now + pauseMs);
       this.#downSince = undefined;
     }
-    const isReached = (goal: readonly number[]): boolean => goal.every((end, index) => (reached[index] ?? 0) >= end);
-    if (this.#goal === undefined || isReached(this.#goal.ends)) {
-      // Workers who were late for one goal are given no fresh tolerance for the next, or a backlog would pass in part.
-      const at = this.#goal && now - this.#goal.at > this.toleranceMs ? now - this.toleranceMs : now;
-      this.#goal = isReached(ends) ? undefined : { ends, at };
-    }
+    this.#tracks = partitions.map((sample, partition) => this.#follow(this.#tracks[partition] ?? {}, sample, now));
     this.#lastSample = now;
   }
 
@@ -39,7 +49,17 @@ export class LagWatch {
   }
 
   isLagging(now: number): boolean {
-    if (this.#downSince !== undefined || now < this.#recoveringUntil) return true;
-    return now - (this.#goal?.at ?? this.#lastSample) >= this.toleranceMs;
+    const isOld = (at: number): boolean => now - at >= this.toleranceMs;
+    if (this.#downSince !== undefined || now < this.#recoveringUntil || isOld(this.#lastSample)) return true;
+    return this.#tracks.some(({ goal, pace }) => goal && isOld(goal.at) && (!pace || isOld(pace.at)));
+  }
+
+  #follow({ goal, pace }: Track, { reached, end, time }: PartitionSample, now: number): Track {
+    if (reached >= end) return {};
+    if (time === undefined) pace = undefined;
+    else if (pace === undefined || time - pace.time >= now - pace.at) pace = { time, at: now };
+    if (goal && reached < goal.end) return { goal, pace };
+    // A worker who was late for one goal gets no fresh tolerance for the next, or a backlog would pass in part.
+    return { goal: { end, at: goal && now - goal.at > this.toleranceMs ? now - this.toleranceMs : now }, pace };
   }
 }

@@ -9,7 +9,8 @@ import { type Broker, errorType } from './protocol.js';
 
 export const REQUEST_TIMEOUT_MS = 20_000;
 const CONNECT_PATIENCE_MS = 8000;
-const MAX_IDLE_LINES = 32;
+/** Enough for every claim of a worker to write at once. The broker closes those that stay idle. */
+const MAX_IDLE_LINES = 256;
 const EARLIEST = -2;
 const LATEST = -1;
 

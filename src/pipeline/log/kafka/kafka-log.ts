@@ -1,4 +1,5 @@
 import { crc32 } from 'node:zlib';
+import { batched } from '../../batched.js';
 import {
   type Batch,
   type Bounds,
@@ -24,10 +25,24 @@ import { newProducer, Writer } from './writer.js';
 /** Short, because a sender is waiting to be told to try again. */
 const APPEND_PATIENCE_MS = 5000;
 
+/** Callers that come together share one answer, which is never older than their call. */
+function shared<T>(ask: () => Promise<T>): () => Promise<T> {
+  const join = batched<{ answer?: T }>(async (callers) => {
+    const answer = await ask();
+    for (const caller of callers) caller.answer = answer;
+  });
+  return async () => {
+    const caller: { answer?: T } = {};
+    await join(caller);
+    return caller.answer as T;
+  };
+}
+
 /** The log on Kafka, shared by any number of processes. */
 export class KafkaLog implements Log {
   readonly fetcher: Fetcher;
   readonly #ledgers: Ledger[];
+  readonly #askBounds = new Map<Topic, () => Promise<Bounds[]>>();
   #writer: Promise<Writer> | undefined;
 
   private constructor(
@@ -71,7 +86,10 @@ export class KafkaLog implements Log {
   }
 
   bounds(topic: Topic): Promise<Bounds[]> {
-    return this.cluster.retry(() => this.cluster.bounds(topicName(this.options, topic)));
+    const name = topicName(this.options, topic);
+    const ask = this.#askBounds.get(topic) ?? shared(() => this.cluster.retry(() => this.cluster.bounds(name)));
+    this.#askBounds.set(topic, ask);
+    return ask();
   }
 
   join(topic: Topic, group: string, work: (claim: Claim) => Promise<void>, signal: AbortSignal): Promise<void> {
