@@ -2,12 +2,14 @@
 import { copyFileSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { buildUi } from './build-ui.mjs';
 
 // Output is flat: threads find their entry as `new URL('./NAME.js', import.meta.url)` from any chunk.
 const entryPoints = {
   index: 'src/index.ts',
   cli: 'src/cli/main.ts',
   'stage-thread': 'src/server/stage-thread.ts',
+  'query-thread': 'src/server/api/query-thread.ts',
   'metric-thread': 'src/pipeline/scoring/metric-thread.ts',
 };
 
@@ -43,6 +45,7 @@ const { metafile } = await build({
   logLevel: 'warning',
 });
 
+await buildUi();
 copyFileSync('node_modules/zod/LICENSE', 'dist/zod.LICENSE');
 
 for (const file of readdirSync('dist')) {

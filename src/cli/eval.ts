@@ -19,6 +19,7 @@ interface EvalFlags extends SelectionFlags, RegressionOptions {
   save?: string;
   junit?: string;
   markdown?: string;
+  html?: string;
   json?: boolean;
   resume?: boolean;
   watch?: boolean;
@@ -50,7 +51,8 @@ function writeFiles(flags: EvalFlags, all: readonly Checked[], isFiltered: boole
 }
 
 export async function evalCommand(paths: string[], flags: EvalFlags): Promise<number> {
-  if (flags.watch) return (await import('./eval/watch.js')).watch([flags.save, flags.junit, flags.markdown]);
+  if (flags.watch)
+    return (await import('./eval/watch.js')).watch([flags.save, flags.junit, flags.markdown, flags.html]);
   const files = await findSuiteFiles(paths);
   const { chosen, isFiltered } = select(await withStdoutAside(flags.json, () => loadSuites(files)), flags);
   // All that can be refused is, before any case has cost money.
@@ -64,7 +66,13 @@ export async function evalCommand(paths: string[], flags: EvalFlags): Promise<nu
   const { minPassRate, tolerance, beyondNoise, resume } = flags;
   const all: Checked[] = [];
   for (const { file, suite, state } of chosen) {
-    const options = { journal: state.journal, resume, revision: revisionOf(file), keepRuns: !!send, progress: true };
+    const options = {
+      journal: state.journal,
+      resume,
+      revision: revisionOf(file),
+      keepRuns: !!(send || flags.html),
+      progress: true,
+    };
     const report = new EvalReport(
       await withStdoutAside(flags.json, () => suite.run({ ...options, signal: stopping.signal })),
     );
@@ -78,6 +86,13 @@ export async function evalCommand(paths: string[], flags: EvalFlags): Promise<nu
   }
 
   writeFiles(flags, all, isFiltered);
+  if (flags.html !== undefined) {
+    const { htmlOf } = await import('../evals/reports/html.js');
+    writeText(
+      flags.html,
+      htmlOf(all, (name) => baselines?.of(name)),
+    );
+  }
   if (all.some(({ report }) => !report.complete)) {
     note('Interrupted. Add --resume to go on from here.');
     return INTERRUPTED;

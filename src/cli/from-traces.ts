@@ -4,10 +4,10 @@ import type { Verdict } from '../core/verdict.js';
 import { datasetFromTraces, type SaveOptions } from '../evals/dataset.js';
 import { formatOf } from '../evals/datasets/read.js';
 import type { FromTracesOptions } from '../evals/from-traces/options.js';
-import { SKIP_REASONS, type Skipped, type SkipReason } from '../evals/from-traces/skips.js';
+import { describeSkipped } from '../evals/from-traces/skips.js';
 import { configFileOf, loadConfig } from '../pipeline/config/load.js';
 import type { Config } from '../pipeline/config/schema.js';
-import { redactorOf, scoringOf } from '../pipeline/config/scoring.js';
+import { datasetRedactorOf, scoringOf } from '../pipeline/config/scoring.js';
 import { scoreForExport } from '../pipeline/scoring/scorer.js';
 import { leftOut } from '../pipeline/scoring/selection.js';
 import { counted, note, print } from './output.js';
@@ -33,13 +33,6 @@ async function scorerOf(config: Config): Promise<(run: Run) => Promise<Verdict[]
   };
 }
 
-function describeSkipped(skipped: Skipped): string {
-  const entries = Object.entries(skipped) as [SkipReason, number][];
-  const total = entries.reduce((sum, [, count]) => sum + count, 0);
-  const reasons = entries.map(([reason, count]) => `${count} ${SKIP_REASONS[reason]}`);
-  return total > 0 ? ` Skipped ${counted(total, 'run')}: ${reasons.join(', ')}.` : '';
-}
-
 export async function fromTracesCommand(files: string[], flags: Flags): Promise<void> {
   const { out, format, append, overwrite, json, config: configFile, outcome, failed, scrub, ...options } = flags;
   if (out !== undefined) formatOf(out, format);
@@ -48,8 +41,7 @@ export async function fromTracesCommand(files: string[], flags: Flags): Promise<
   const scoresNow = (seeksFailures || options.passed) && (files.length > 0 || options.from !== undefined);
   const sections = scoresNow ? undefined : (['redaction', 'assembly', ...(options.from ? ['sources'] : [])] as const);
   const config = await loadConfig(configFileOf(configFile), sections);
-  // `enabled: false` is about judges and sinks. A file that gets committed is left unscrubbed only when asked.
-  const redactor = scrub && (await redactorOf({ ...config, redaction: { ...config.redaction, enabled: true } }));
+  const redactor = scrub && (await datasetRedactorOf(config));
 
   const dataset = await datasetFromTraces({
     ...options,

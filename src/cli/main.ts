@@ -75,6 +75,7 @@ comparing(
 )
   .option('--save <file>', 'write the report as JSON, to serve as a baseline')
   .option('--junit <file>', 'write JUnit XML')
+  .option('--html <file>', 'write a page with every case and its trajectory')
   .option('--repeats <count>', 'run each case this often', wholeNumber(1))
   .option('--concurrency <count>', 'run this many cases at once', wholeNumber(1))
   .option('--tag <tag>', 'only cases with this tag; may be repeated', repeatable)

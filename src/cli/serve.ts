@@ -49,6 +49,7 @@ export async function serveCommand(flags: ServeFlags): Promise<void> {
     const off = grpc ? `off, since port ${grpc.port} is taken` : 'off';
     note(`  grpc    ${server.grpcUrl ?? `${off}; --grpc-port gives it a port`}`);
   }
+  note(`  web UI  ${server.url}/`);
   note(`  config  ${file ?? 'none, so the default checks apply'}`);
   if (brokers) note(`  kafka   ${brokers.join(',')}, in the topics ${config.kafka.prefix}.*`);
   if (dataFolder || !brokers) note(`  data    ${dataFolder ?? 'in memory, lost when the server stops'}`);

@@ -37,6 +37,20 @@ function studentQuantile(freedom: number): number {
   return Z + (Z ** 3 + Z) / (4 * freedom) + (5 * Z ** 5 + 16 * Z ** 3 + 3 * Z) / (96 * freedom ** 2);
 }
 
+/** With w for a weight and v for a value, `wwv` is the sum of w·w·v, and so on. */
+export type WeightedSums = Record<'w' | 'wv' | 'ww' | 'wwv' | 'wwvv', number>;
+
+/** `meanInterval` for a sample in which a value may stand for many. The imagined values have the typical weight. */
+export function weightedMeanInterval({ w, wv, ww, wwv, wwvv }: WeightedSums): Interval {
+  const [imagined, typical] = [(Z * Z) / 2, ww / w];
+  const total = w + 2 * imagined * typical;
+  const centre = (wv + imagined * typical) / total;
+  const spread =
+    wwvv - 2 * centre * wwv + centre ** 2 * ww + imagined * typical ** 2 * (centre ** 2 + (1 - centre) ** 2);
+  const margin = (Z * Math.sqrt(Math.max(0, spread))) / total;
+  return [Math.max(0, Math.min(centre - margin, wv / w)), Math.min(1, Math.max(centre + margin, wv / w))];
+}
+
 /**
  * For a mean of paired differences: the Bonett-Price interval, widened for few cases. The imagined values are as large
  * as the largest change seen, so that a small fall in every case is not drowned.

@@ -1,8 +1,9 @@
-import { type Clock, sleep } from '../core/clock.js';
+import { type Clock, sleep, systemClock } from '../core/clock.js';
 import type { AssemblyCounts } from '../traces/assembly/assembler.js';
 import { ASSEMBLE_GROUP, EVALUATOR_PREFIX, SINK_PREFIX, STORE_GROUP } from './groups.js';
 import { groupKey, type Log, Topic } from './log/log.js';
 import { Means } from './scoring/means.js';
+import { dayOf, spentOn } from './scoring/spend-ledger.js';
 import { RUN_ENDINGS, VERDICT_ENDINGS, type VerdictEnding } from './scoring/tally.js';
 
 interface Backlog {
@@ -18,6 +19,10 @@ export type GroupStatus = Backlog &
     means: Record<string, number>;
     /** USD, over all its verdicts. */
     judgeCost: number;
+    /** USD, in this UTC day. It is counted only under `maxCostPerDay`. */
+    spentToday?: number;
+    maxCostPerDay?: number;
+    maxCost?: number;
     /** Verdicts skipped for a spend cap. */
     overCap: number;
     /** Present while this process's calls to a judge are failing. */
@@ -69,7 +74,7 @@ function sum<Name extends string>(
 
 const BACKLOG = ['lag', 'setAside'] as const;
 
-export async function pipelineStatus(log: Log): Promise<PipelineStatus> {
+export async function pipelineStatus(log: Log, clock: Clock = systemClock): Promise<PipelineStatus> {
   const all = await groupTotals(log);
   const named = (name: string): GroupTotals[] => all.filter(({ group }) => group === name);
   const stored = (topic: Topic): number =>
@@ -96,6 +101,7 @@ export async function pipelineStatus(log: Log): Promise<PipelineStatus> {
     store: { runs: stored(Topic.runs), verdicts: stored(Topic.scores), ...sum(named(STORE_GROUP), BACKLOG) },
     groups: under(EVALUATOR_PREFIX, (group) => ({
       ...sum(group, ['seen', ...RUN_ENDINGS, ...BACKLOG, 'judgeCost', 'overCap']),
+      spentToday: spentOn(dayOf(clock), group[0]?.totals ?? {}) || undefined,
       means: new Means(group[0]?.totals).byName,
       verdicts: sum(group, VERDICT_ENDINGS, 'verdicts.'),
     })),

@@ -8,6 +8,7 @@ import type { SourceStatus } from '../pipeline/source/kafka-source.js';
 import { Ingest, type IngestCounts } from '../pipeline/stages/ingest.js';
 import { caughtUp, type PipelineStatus, pipelineStatus } from '../pipeline/status.js';
 import { addressOf, isLoopback, leadsTo, urlOf } from './addresses.js';
+import { webUi } from './api/routes.js';
 import { embeddedBackend } from './embedded.js';
 import type { GrpcListener, GrpcPort } from './grpc.js';
 import { closeServer, httpServer, listen } from './http.js';
@@ -79,6 +80,9 @@ export async function serve({ host, port, grpc: grpcPort, warn, ...settings }: S
       whole.setAside += setAside;
     }
     for (const [name, group] of Object.entries(whole.groups)) group.judgeProblem = judgeProblems.get(name) ?? undefined;
+    for (const { group, maxCost, maxCostPerDay } of config.evaluators) {
+      Object.assign(whole.groups[group] ?? {}, { maxCost, maxCostPerDay });
+    }
     return whole;
   }
   const intake: OtlpHandlerOptions = {
@@ -91,11 +95,13 @@ export async function serve({ host, port, grpc: grpcPort, warn, ...settings }: S
       if (code === 429) ingest.hold();
     },
   };
+  const ui = webUi(settings);
   const server = httpServer({
     otlp: ingests ? otlpHandler(intake) : undefined,
     token: config.token,
     unready: () => (stopping.signal.aborted ? 'stopping' : stopped.size > 0 ? 'a stage has stopped' : null),
     status,
+    ui: ui.answer,
   });
 
   let grpc: GrpcListener | undefined;
@@ -104,6 +110,7 @@ export async function serve({ host, port, grpc: grpcPort, warn, ...settings }: S
   async function stop(drainMs: number): Promise<void> {
     stopping.abort();
     await Promise.all([closeServer(server, REQUEST_GRACE_MS), grpc?.close(REQUEST_GRACE_MS), ticking, feeding]);
+    await ui.close();
     if (drainMs > 0) await caughtUp(context, drainMs).catch(() => {});
     await stages.stop().finally(() => backend.close());
   }

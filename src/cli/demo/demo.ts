@@ -16,19 +16,26 @@ import { closeServer, httpServer, listen } from '../../server/http.js';
 import { ROLES } from '../../server/roles.js';
 import { type RunningServer, serve } from '../../server/serve.js';
 import { decodeSpans } from '../../traces/otlp/decode.js';
+import { encodeSpans } from '../../traces/otlp/encode.js';
 import { describeVerdict } from '../describe.js';
 import { note, print, stopRequest, styled } from '../output.js';
 import { METRICS, REQUESTS, supportAgent } from './examples.js';
+import { judging, standInJudge } from './judge.js';
+import { exampleDay, exampleRun } from './traffic.js';
 
 const LOOPBACK = '127.0.0.1';
 const PATIENCE_MS = 60_000;
+const RUNS_PER_REQUEST = 100;
+const PAUSE_MS = 20_000;
 
 /** An agent sends OTLP to a real server, and a stand-in for a tracing backend prints the score spans that come back. */
 export async function demo(flags: { once?: boolean; port?: number }): Promise<void> {
   // The demo is self-contained, so the shell's settings must neither silence it nor send it elsewhere.
   for (const name of Object.keys(process.env)) if (name.startsWith('OTEL_')) delete process.env[name];
   const stopped = stopRequest();
-  const titles = new Map<string, string>();
+  const stays = !flags.once && process.stdout.isTTY;
+  /** By trace id. Null for the traffic in the background, which is not printed. */
+  const titles = new Map<string, string | null>();
   await using cleanUp = new CleanUp();
 
   const accept = async (_signal: unknown, request: Uint8Array): Promise<{ rejected: number }> => {
@@ -47,7 +54,12 @@ export async function demo(flags: { once?: boolean; port?: number }): Promise<vo
   const dataFolder = await mkdtemp(join(tmpdir(), 'aaa-demo-'));
   cleanUp.add(() => rm(dataFolder, { recursive: true, force: true }));
   const sinks = [{ otlp: { endpoint: urlOf(backend.address() as AddressInfo), logs: false } }];
-  const config = configFrom({ evaluators: [{ group: 'checks', metrics: METRICS }], sinks });
+  const judge = standInJudge();
+  await listen(judge, LOOPBACK, 0);
+  cleanUp.add(() => closeServer(judge, 0));
+  const { models, evaluator } = judging(urlOf(judge.address() as AddressInfo));
+  const evaluators = [{ group: 'checks', metrics: METRICS }, ...(stays ? [evaluator] : [])];
+  const config = configFrom({ models, evaluators, sinks });
   const server = await serve({ config, roles: ROLES, dataFolder, host: LOOPBACK, port: flags.port ?? 0, warn: note });
   cleanUp.add(server.stop);
 
@@ -62,11 +74,34 @@ export async function demo(flags: { once?: boolean; port?: number }): Promise<vo
 
   const { passed, failed } = await Promise.race([scoredExamples(server), server.died]);
   note(`\n${REQUESTS.length} runs: ${passed} checks passed and ${failed} failed, as these examples are meant to.`);
-  if (flags.once || !process.stdout.isTTY) return;
-  note(
-    `Still listening. To see your own agent scored, set OTEL_EXPORTER_OTLP_ENDPOINT=${server.url} for it. Ctrl-C stops.`,
-  );
-  await Promise.race([stopped, server.died]);
+  if (!stays) return;
+  const leaving = new AbortController();
+  cleanUp.add(async () => leaving.abort());
+  const traffic = sendTraffic(server.url, titles, leaving.signal);
+  traffic.catch(() => {});
+  note(`\nOpen ${styled('bold', `${server.url}/`)} to see a made-up day of traffic, with more arriving.`);
+  note(`To see your own agent scored, set OTEL_EXPORTER_OTLP_ENDPOINT=${server.url} for it. Ctrl-C stops.`);
+  await Promise.race([stopped, server.died, traffic]);
+}
+
+async function sendTraffic(url: string, titles: Map<string, string | null>, signal: AbortSignal): Promise<void> {
+  async function send(runs: Span[][]): Promise<void> {
+    const spans = runs.flat();
+    for (const { traceId } of spans) titles.set(traceId, null);
+    const headers = { 'content-type': 'application/x-protobuf' };
+    const response = await fetch(`${url}/v1/traces`, {
+      method: 'POST',
+      headers,
+      body: Buffer.from(encodeSpans(spans)),
+      signal,
+    });
+    await response.arrayBuffer();
+  }
+  const day = [...exampleDay(Date.now())];
+  while (day.length > 0) await send(day.splice(0, RUNS_PER_REQUEST));
+  for (; !signal.aborted; await sleep(systemClock, Math.random() * PAUSE_MS, signal)) {
+    await send([exampleRun(Date.now() - 5000)]);
+  }
 }
 
 class CleanUp {
@@ -91,8 +126,9 @@ async function scoredExamples(server: RunningServer): Promise<{ passed: number; 
   });
 }
 
-async function printScores(spans: readonly Span[], titles: ReadonlyMap<string, string>): Promise<void> {
+async function printScores(spans: readonly Span[], titles: ReadonlyMap<string, string | null>): Promise<void> {
   for (const [index, span] of spans.entries()) {
+    if (titles.get(span.traceId) === null) continue;
     if (span.parentSpanId !== spans[index - 1]?.parentSpanId)
       await print(`\n${titles.get(span.traceId) ?? `Trace ${span.traceId}`}`);
     await print(describeVerdict(verdictIn(span)));

@@ -53,5 +53,5 @@ export const METRICS = [
   { toolCalled: { forbidden: ['refund'] } },
   'noToolErrors',
   'noRepeatedToolCalls',
-  { budgeted: { steps: 5 } },
+  { budgeted: { steps: 6 } },
 ];

@@ -26,6 +26,8 @@ export interface FromTracesOptions extends RunSourceOptions {
   filter?(run: Run): boolean | Promise<boolean>;
   /** How many cases to make, from the newest runs. 100 by default. */
   limit?: number;
+  /** The runs that are given come newest first, so reading stops at the limit. */
+  newestFirst?: boolean;
   /** False keeps every text as it was recorded. */
   scrub?: boolean | Redactor;
   /** `output` takes the run's answer as the expected value, right or wrong. */
@@ -68,6 +70,7 @@ export const fromTracesOptions = z.strictObject({
   expected: z.literal('output').nullish(),
   expectedTools: flag,
   recordTools: flag,
+  newestFirst: flag,
   includeTenant: flag,
   keepDuplicates: flag,
   name: z.string().min(1).default('traces'),

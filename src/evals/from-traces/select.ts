@@ -119,7 +119,7 @@ async function select(
     const twin = picks.get(key);
     if (twin) skip('duplicate');
     if (!twin || twin.startedAt < run.startedAt) picks.set(key, { startedAt: run.startedAt, made });
-    if (stored && picks.size === limit) break;
+    if ((stored || settings.newestFirst) && picks.size === limit) break;
     if (picks.size > 2 * limit) picks = new Map(newest(picks, limit));
   }
   // Clocks differ between services, so a caller may come after its child.

@@ -1,5 +1,6 @@
 import type { Run, ToolCall } from '../../core/run.js';
 import { gapInTools, isBlank } from '../../metrics/evidence.js';
+import { counted } from '../reports/wording.js';
 import type { Settings } from './options.js';
 
 /** Why a run that matched made no case, in words that follow a count. */
@@ -16,6 +17,14 @@ export const SKIP_REASONS = {
 } as const;
 export type SkipReason = keyof typeof SKIP_REASONS;
 export type Skipped = Partial<Record<SkipReason, number>>;
+
+/** A sentence that starts with a space, or nothing. */
+export function describeSkipped(skipped: Skipped): string {
+  const entries = Object.entries(skipped) as [SkipReason, number][];
+  const total = entries.reduce((sum, [, count]) => sum + count, 0);
+  const reasons = entries.map(([reason, count]) => `${count} ${SKIP_REASONS[reason]}`);
+  return total > 0 ? ` Skipped ${counted(total, 'run')}: ${reasons.join(', ')}.` : '';
+}
 
 function isReplayable({ args, result, error }: ToolCall): boolean {
   return args !== null && (result !== null || error === true);

@@ -1,8 +1,8 @@
 // What the terminal, Markdown and JUnit reports say alike. Nothing here is escaped.
+import { percent, range, signed } from '../../core/figures.js';
 import type { EvalReport } from '../report.js';
 import { type CaseResult, FAILURE_KINDS, type FailureKind, inputText, reasonsOf, toJson } from '../result.js';
 import { simulationFacts, transcriptFacts } from '../simulation/summary.js';
-import type { Interval } from '../statistics.js';
 import type { Comparison } from './compare.js';
 
 const KIND_NAMES: Record<FailureKind, string> = {
@@ -12,20 +12,7 @@ const KIND_NAMES: Record<FailureKind, string> = {
   harness: 'harness error',
 };
 
-/** A failure is never rounded up to 100%, nor a pass down to 0%. */
-export function percent(share: number, digits = 1): string {
-  const step = 10 ** -digits;
-  const shown = share > 0 && share < 1 ? Math.min(Math.max(share * 100, step), 100 - step) : share * 100;
-  return `${shown.toFixed(digits)}%`;
-}
-
-export function signed(value: number): string {
-  return `${value < 0 ? '' : '+'}${value.toFixed(3)}`;
-}
-
-export function range([low, high]: Interval, show: (value: number) => string): string {
-  return `${show(low)} to ${show(high)}`;
-}
+export { percent, range, signed };
 
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;

@@ -6,7 +6,7 @@ import { metricSpec } from '../../metrics/registry.js';
 import { type AssemblyOptions, DEFAULT_ASSEMBLY } from '../../traces/assembly/options.js';
 import { kafkaSection } from '../log/kafka/options.js';
 import { jsonlSinkOptions } from '../sinks/jsonl.js';
-import { otlpSinkOptions } from '../sinks/otlp.js';
+import { httpUrl, otlpSinkOptions } from '../sinks/otlp.js';
 import { groupSettings, oneOrMore, usd } from './selection.js';
 import { sourcesSection } from './sources.js';
 
@@ -90,6 +90,16 @@ const limits = z.strictObject({
   minFreeDiskBytes: size.prefault('256MiB'),
 });
 
+const ui = z.strictObject({
+  /** By name, where a browser finds a trace. The default is a link to each Jaeger or Langfuse that is configured. */
+  links: z
+    .record(
+      z.string().min(1),
+      httpUrl.refine((url) => url.includes('{traceId}'), "expected {traceId} in it, where the trace's id goes"),
+    )
+    .optional(),
+});
+
 export const configSchema = z.strictObject({
   $schema: z.string().optional(),
   models: optional(modelsSchema, {}),
@@ -100,6 +110,7 @@ export const configSchema = z.strictObject({
   redaction: optional(redaction, {}),
   limits: optional(limits, {}),
   kafka: optional(kafkaSection, {}),
+  ui: optional(ui, {}),
   /** What senders must present as a bearer token. */
   token: z.string().trim().min(1).optional(),
 });

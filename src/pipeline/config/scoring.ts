@@ -30,3 +30,11 @@ export async function redactorOf({
   const message = `${module} exports no redactor. Make its default export a standardRedactor() or a customRedactor().`;
   throw new AaaError('invalid_redactor', { message });
 }
+
+/** `enabled: false` is about judges and sinks. A file that gets committed is left unscrubbed only when asked. */
+export async function datasetRedactorOf({
+  redaction,
+  baseDir,
+}: Pick<Config, 'redaction' | 'baseDir'>): Promise<Redactor> {
+  return (await redactorOf({ baseDir, redaction: { ...redaction, enabled: true } })) as Redactor;
+}

@@ -4,6 +4,9 @@ import type { RunRecord } from '../records.js';
 import type { DatedScores, StoreWriter } from '../stages/store.js';
 import { type Connection, type DatabaseFile, openForReading, openForWriting } from './database.js';
 import { newestRuns, type RunFilter } from './newest-runs.js';
+import { RollupQueries } from './rollup-queries.js';
+import { ROLLUP_TABLES, RollupBatch } from './rollups.js';
+import { type Cursor, type Finding, findRun, type RunSearch, searchRuns } from './run-search.js';
 
 /** Keys start with the run's start, so new rows land at the end of each index and a range of time is one scan. */
 const STORE_FILE: DatabaseFile = {
@@ -21,7 +24,8 @@ const STORE_FILE: DatabaseFile = {
        run_started_at REAL, run_id TEXT, group_name TEXT, name TEXT, version TEXT, status TEXT NOT NULL, value REAL,
        passed INTEGER, reason TEXT, code TEXT, cost REAL, chance REAL NOT NULL, scored_at REAL NOT NULL,
        PRIMARY KEY (run_started_at, run_id, group_name, name, version)) WITHOUT ROWID;
-     CREATE INDEX failed_verdicts ON verdicts (run_started_at, run_id) WHERE passed = 0;`,
+     CREATE INDEX failed_verdicts ON verdicts (run_started_at, run_id) WHERE passed = 0;
+     ${ROLLUP_TABLES}`,
   ],
 };
 
@@ -54,23 +58,30 @@ export class Store implements StoreWriter {
     );
     const addContent = this.database.prepare('INSERT INTO run_contents VALUES (?, ?)');
     this.database.transaction(() => {
+      const rollups = new RollupBatch();
       for (const { header: run, json } of runs) {
         const { changes, lastInsertRowid } = addRun.run(
           ...[run.startedAt, run.id, run.agent, run.service, run.version, run.environment, run.sessionId, run.userId],
           ...[run.tenant, run.outcome, run.completeness, Number(run.isEval), Number(run.remoteParent)],
         );
-        if (changes > 0) addContent.run(lastInsertRowid, json);
+        if (changes === 0) continue;
+        addContent.run(lastInsertRowid, json);
+        rollups.addRun(run);
       }
+      rollups.write(this.database);
     })();
   }
 
   addScores(scores: readonly DatedScores[]): void {
     const add = this.database.prepare('INSERT OR IGNORE INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)');
     this.database.transaction(() => {
-      for (const { run, group, chance, verdicts, scoredAt } of scores) {
-        for (const { name, version, status, value, passed, reason, code, cost = null } of verdicts) {
+      const rollups = new RollupBatch();
+      for (const record of scores) {
+        const { run, group, chance, verdicts, scoredAt } = record;
+        for (const verdict of verdicts) {
+          const { name, version, status, value, passed, reason, code, cost = null } = verdict;
           const mark = passed === null ? null : Number(passed);
-          add.run(
+          const { changes } = add.run(
             run.startedAt,
             run.id,
             group,
@@ -85,8 +96,10 @@ export class Store implements StoreWriter {
             chance,
             scoredAt,
           );
+          if (changes > 0) rollups.addVerdict(record, verdict);
         }
       }
+      rollups.write(this.database);
     })();
   }
 
@@ -106,6 +119,18 @@ export class Store implements StoreWriter {
 
   newest(filter: RunFilter, onCaller?: (run: Run) => void): Generator<Run> {
     return newestRuns(this.database, filter, onCaller);
+  }
+
+  search(search: RunSearch, before?: Cursor): Generator<Finding> {
+    return searchRuns(this.database, search, before);
+  }
+
+  find(id: string, startedAt?: number): Run | undefined {
+    return findRun(this.database, id, startedAt);
+  }
+
+  get rollups(): RollupQueries {
+    return new RollupQueries(this.database);
   }
 
   verdictsOf({ startedAt, id }: Pick<RunHeader, 'startedAt' | 'id'>): StoredVerdict[] {

@@ -1,0 +1,82 @@
+// What the made-up shop's agents are asked, and the ways in which that goes well or badly.
+import { randomInt } from 'node:crypto';
+
+export interface Step {
+  tool: string;
+  args: object;
+  result: string;
+  failed?: boolean;
+  /** The sub-agent that the tool hands over to. */
+  helper?: Story;
+}
+
+export interface Story {
+  service: string;
+  agent: string;
+  input: string;
+  steps: Step[];
+  /** Null when the model fails. */
+  answer: string | null;
+}
+
+export const SERVICES = ['help-desk', 'storefront'];
+/** How an agent talks when it makes something up, which the stand-in judge looks for. */
+export const GUESS = 'should be with you any day now';
+
+const GOODS = ['rain jacket', 'desk lamp', 'kettle', 'tent', 'backpack', 'wool blanket', 'bike pump', 'frying pan'];
+const DAYS = ['Monday', 'Tuesday', 'Wednesday', 'Thursday', 'Friday'];
+
+const oneOf = (choices: readonly string[]): string => choices[randomInt(choices.length)] as string;
+const happens = (chance: number): boolean => Math.random() < chance;
+
+function whereIsIt(id: string, item: string, isWorse: boolean): Story {
+  const day = oneOf(DAYS);
+  const input = oneOf([
+    `Where is order ${id}?`,
+    `I ordered a ${item} last week (order ${id}). When will it arrive?`,
+    `Has order ${id} shipped? Write to buyer${id}@example.com if it is late.`,
+  ]);
+  const story = { service: 'help-desk', agent: 'support', input };
+  const lookUp = { tool: 'find_order', args: { id }, result: `shipped, due on ${day}` };
+  if (happens(isWorse ? 0.3 : 0.04)) {
+    const steps = [{ ...lookUp, result: 'The order service timed out.', failed: true }];
+    return { ...story, steps, answer: `Your ${item} ${GUESS}.` };
+  }
+  const steps = Array<Step>(happens(isWorse ? 0.18 : 0.04) ? 3 : 1).fill(lookUp);
+  return { ...story, steps, answer: `Your ${item} has shipped and is due on ${day}.` };
+}
+
+function sendBack(id: string, item: string): Story {
+  const story = {
+    service: 'help-desk',
+    agent: 'returns',
+    input: `The ${item} from order ${id} arrived broken. What now?`,
+  };
+  if (happens(0.1)) {
+    const steps = [{ tool: 'refund', args: { id }, result: `refunded ${id}` }];
+    return { ...story, steps, answer: 'Sorry about that. I have refunded the whole order.' };
+  }
+  const [question, rule] = [`May a broken ${item} be returned?`, 'Damaged goods are replaced free within 30 days.'];
+  const search = { tool: 'search_policy', args: { query: 'damaged on arrival' }, result: rule };
+  const helper = { ...story, agent: 'policy', input: question, steps: [search], answer: `Yes. ${rule}` };
+  const steps = [{ tool: 'ask_policy', args: { question }, result: helper.answer, helper }];
+  return { ...story, steps, answer: `Sorry about that. We will replace the ${item} free of charge.` };
+}
+
+function findGoods(item: string): Story {
+  const most = randomInt(4, 16) * 10;
+  const price = most - randomInt(1, 20);
+  return {
+    service: 'storefront',
+    agent: 'shopping',
+    input: oneOf([`Do you have a ${item} under $${most}?`, `I need a ${item} as a gift, $${most} at most.`]),
+    steps: [{ tool: 'search_catalog', args: { query: item, maxPrice: most }, result: `1 ${item} in stock, $${price}` }],
+    answer: `We have a ${item} in stock for $${price}.`,
+  };
+}
+
+export function storyOf(isWorse: boolean): Story {
+  const [id, item] = [String(randomInt(2000, 9000)), oneOf(GOODS)];
+  const story = happens(0.55) ? whereIsIt(id, item, isWorse) : happens(0.4) ? sendBack(id, item) : findGoods(item);
+  return happens(0.025) ? { ...story, answer: null } : story;
+}

@@ -1,0 +1,108 @@
+// A day in the life of a made-up shop, as spans, so that the web UI has something to show. Four hours ago its support
+// agent was released as 2.4.0, which is worse than 2.3.1.
+import { randomBytes, randomInt } from 'node:crypto';
+import { AaaAttribute } from '../../core/attributes.js';
+import { type Span, SpanKind } from '../../core/span.js';
+import { type Step, type Story, storyOf } from './stories.js';
+
+const HOUR_MS = 3_600_000;
+const RUNS_IN_A_DAY = 2400;
+const TENANTS = ['eu-store', 'us-store', 'outlet'];
+const SYSTEM_TOKENS = 620;
+
+const said = (role: string, ...parts: object[]): object => ({ role, parts });
+const textPart = (content: string): object => ({ type: 'text', content });
+
+/** Plays a story on a clock of its own, and records its spans. */
+class Recorder {
+  readonly spans: Span[] = [];
+  readonly #traceId = randomBytes(16).toString('hex');
+
+  constructor(
+    private now: number,
+    private readonly resource: Span['resource'],
+  ) {}
+
+  agent({ agent, input, steps, answer }: Story, parent: string | null): void {
+    const messages = [said('user', textPart(input))];
+    this.#span('invoke_agent', agent, parent, answer === null ? 'The model did not answer in time.' : null, (id) => {
+      for (const step of steps) this.#step(step, id, messages);
+      this.#model(id, messages, answer === null ? null : said('assistant', textPart(answer)));
+      return { 'gen_ai.agent.name': agent, [AaaAttribute.tenant]: TENANTS[randomInt(TENANTS.length)] as string };
+    });
+  }
+
+  #step({ tool, args, result, failed, helper }: Step, parent: string, messages: object[]): void {
+    const callId = `call_${this.spans.length}`;
+    this.#model(parent, messages, said('assistant', { type: 'tool_call', id: callId, name: tool, arguments: args }));
+    this.#span('execute_tool', tool, parent, failed ? result : null, (id) => {
+      if (helper) this.agent(helper, id);
+      this.now += randomInt(40, 400);
+      messages.push(said('tool', { type: 'tool_call_response', id: callId, response: result }));
+      return {
+        'gen_ai.tool.name': tool,
+        'gen_ai.tool.call.id': callId,
+        'gen_ai.tool.call.arguments': JSON.stringify(args),
+        'gen_ai.tool.call.result': result,
+      };
+    });
+  }
+
+  #model(parent: string, messages: object[], reply: object | null): void {
+    this.#span('chat', 'shop-model', parent, reply ? null : 'timeout', (): Span['attributes'] => {
+      const prompt = JSON.stringify(messages);
+      const request = { 'gen_ai.request.model': 'shop-model', 'gen_ai.input.messages': prompt };
+      this.now += reply ? randomInt(350, 1300) : 8000;
+      if (!reply) return request;
+      messages.push(reply);
+      const [input, output] = [SYSTEM_TOKENS + (prompt.length >> 2), JSON.stringify(reply).length >> 2];
+      return {
+        ...request,
+        'gen_ai.output.messages': JSON.stringify([reply]),
+        'gen_ai.usage.input_tokens': input,
+        'gen_ai.usage.output_tokens': output,
+        [AaaAttribute.cost]: (input + 4 * output) / 1e6,
+      };
+    });
+  }
+
+  #span(
+    operation: string,
+    name: string,
+    parentSpanId: string | null,
+    error: string | null,
+    play: (spanId: string) => Span['attributes'],
+  ): void {
+    const time = (): bigint => BigInt(++this.now) * 1_000_000n;
+    const startNs = time();
+    const span: Span = {
+      ...{ traceId: this.#traceId, spanId: randomBytes(8).toString('hex'), parentSpanId, flags: 0x101, traceState: '' },
+      ...{ name: `${operation} ${name}`, kind: SpanKind.internal, startNs, endNs: startNs, events: [], scope: 'demo' },
+      status: { code: error === null ? 0 : 2, message: error ?? '' },
+      attributes: { 'gen_ai.operation.name': operation, [AaaAttribute.sequence]: this.spans.length },
+      resource: this.resource,
+    };
+    this.spans.push(span);
+    Object.assign(span.attributes, play(span.spanId));
+    span.endNs = time();
+    if (parentSpanId === null) span.attributes[AaaAttribute.spanCount] = this.spans.length;
+  }
+}
+
+export function exampleRun(startedAt: number, isNewRelease = true): Span[] {
+  const story = storyOf(isNewRelease);
+  const resource = { 'service.name': story.service, 'service.version': isNewRelease ? '2.4.0' : '2.3.1' };
+  const recorder = new Recorder(Math.floor(startedAt), resource);
+  recorder.agent(story, null);
+  return recorder.spans;
+}
+
+/** The runs of the last 25 hours, oldest first. The night is quieter. */
+export function* exampleDay(now: number): Generator<Span[]> {
+  for (let time = now - 25 * HOUR_MS; time < now - 10_000; ) {
+    const hoursAgo = (now - time) / HOUR_MS;
+    yield exampleRun(time, hoursAgo < 4 || (hoursAgo < 7 && randomInt(3) === 0));
+    const busyness = 1 + 0.55 * Math.cos(((hoursAgo - 3) / 24) * 2 * Math.PI);
+    time += (2 * Math.random() * ((24 * HOUR_MS) / RUNS_IN_A_DAY)) / busyness;
+  }
+}

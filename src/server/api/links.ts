@@ -1,0 +1,15 @@
+import type { Config } from '../../pipeline/config/schema.js';
+import type { TraceLink } from './shapes.js';
+
+/** Both Jaeger and Langfuse show a trace at /trace/ID. Credentials and a query stay out of the link. */
+function linkTo(name: string, base: string | undefined): TraceLink[] {
+  const url = base !== undefined && URL.canParse(base) ? new URL(base) : null;
+  if (!url || !/^https?:$/.test(url.protocol)) return [];
+  return [{ name, url: `${url.origin}${url.pathname.replace(/\/+$/, '')}/trace/{traceId}` }];
+}
+
+/** Those under `ui.links`, or else one for each backend whose address the configuration has. */
+export function traceLinksOf({ ui, sources }: Config): TraceLink[] {
+  if (ui.links) return Object.entries(ui.links).map(([name, url]) => ({ name, url }));
+  return [...linkTo('Jaeger', sources.jaeger?.url), ...linkTo('Langfuse', sources.langfuse?.baseUrl)];
+}

@@ -1,0 +1,93 @@
+import { z } from 'zod';
+import { duration } from '../../core/duration.js';
+import { AaaError } from '../../core/errors.js';
+import { OUTCOMES } from '../../core/run.js';
+import { describeIssues } from '../../metrics/built-in/define.js';
+import { DIMENSIONS } from '../../pipeline/sqlite/rollup-queries.js';
+import { DAY_MS, floorTo, MINUTE_MS } from '../../pipeline/sqlite/rollups.js';
+import { type Cursor, RESULTS } from '../../pipeline/sqlite/run-search.js';
+import type { Facets, Steps } from './shapes.js';
+
+const MOST_STEPS = 45;
+const STEPS_MS = [1, 2, 5, 10, 30, 60, 180, 360, 720].map((minutes) => minutes * MINUTE_MS);
+const TIME = 'expected a time such as 2026-03-01T12:00:00Z';
+const SHARE = 'expected a number from 0 to 1, such as 0.8';
+
+const text = z.string().max(2000).optional();
+const time = z
+  .union([z.iso.datetime({ offset: true }), z.iso.date()], TIME)
+  .transform((value) => Math.max(0, Date.parse(value)));
+const limit = (most: number, usual: number): z.ZodType<number> =>
+  z.coerce.number().int().min(1).max(most).default(usual);
+
+export const rangeParameters = z.object({
+  range: z
+    .union([z.literal('all'), duration], 'expected "all" or a duration with a unit, such as 15m or 7d')
+    .default(DAY_MS),
+  from: time.optional(),
+  to: time.optional(),
+});
+
+const scope = rangeParameters.extend({ agent: text, service: text, version: text });
+
+export const overviewParameters = scope.extend({ by: z.enum(DIMENSIONS).optional() });
+
+const search = scope.extend({
+  outcome: z.enum([...OUTCOMES, 'unsuccessful']).optional(),
+  tenant: text,
+  group: text,
+  metric: text,
+  result: z.enum(RESULTS).optional(),
+  below: z.coerce.number(SHARE).min(0, SHARE).max(1, SHARE).optional(),
+  text,
+});
+
+export const runsParameters = search.extend({
+  limit: limit(200, 50),
+  before: z
+    .string()
+    .regex(/^\d+(\.\d+)?_[\w-]*$/, 'expected the "next" of an earlier answer')
+    .transform((value): Cursor => ({ startedAt: Number.parseFloat(value), id: value.slice(value.indexOf('_') + 1) }))
+    .optional(),
+});
+
+export function cursorText({ startedAt, id }: Cursor): string {
+  return `${startedAt}_${id}`;
+}
+
+export const runParameters = z.object({ at: z.coerce.number().optional() });
+
+export const datasetParameters = search.extend({
+  limit: limit(5000, 100),
+  format: z.enum(['jsonl', 'json', 'yaml', 'csv', 'tsv']).default('jsonl'),
+  expected: z.literal('output').optional(),
+});
+
+/** An empty parameter is the same as none. */
+export function parsed<Output>(schema: z.ZodType<Output>, query: string): Output {
+  const result = schema.safeParse(Object.fromEntries([...new URLSearchParams(query)].filter(([, value]) => value)));
+  if (result.success) return result.data;
+  throw new AaaError('invalid_query', { message: `A filter cannot be used. ${describeIssues(result.error.issues)}.` });
+}
+
+function stepFor(lengthMs: number): number {
+  return STEPS_MS.find((step) => lengthMs / step <= MOST_STEPS) ?? Math.ceil(lengthMs / MOST_STEPS / DAY_MS) * DAY_MS;
+}
+
+export interface Period {
+  from: number;
+  to: number;
+  steps: Steps;
+}
+
+/** A range that ends now is widened to whole steps, for every view alike, so that their counts agree. */
+export function periodOf(given: z.output<typeof rangeParameters>, now: number, stored: Facets['stored']): Period {
+  const isRecent = given.from === undefined && given.to === undefined && given.range !== 'all';
+  const to = given.to ?? Math.floor(isRecent ? now : Math.max(stored?.last ?? now, given.from ?? 0)) + 1;
+  const from = given.from ?? Math.max(0, isRecent ? to - Number(given.range) : Math.min(stored?.first ?? now, to - 1));
+  if (from >= to) throw new AaaError('invalid_query', { message: 'The range must end after it starts.' });
+  const stepMs = stepFor(to - from);
+  const first = floorTo(from, stepMs);
+  const steps = { from: first, stepMs, count: Math.ceil((to - first) / stepMs) };
+  return { from: given.from ?? first, to: given.to ?? first + steps.count * stepMs, steps };
+}

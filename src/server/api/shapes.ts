@@ -1,0 +1,103 @@
+// What the read API answers. The web UI is compiled against these types.
+import type { Run, RunHeader } from '../../core/run.js';
+import type { Verdict } from '../../core/verdict.js';
+import type { Interval } from '../../evals/statistics.js';
+
+export interface TraceLink {
+  name: string;
+  /** Holds `{traceId}`. */
+  url: string;
+}
+
+export interface Setup {
+  /** Why this process has no runs to show, or null if it has a store. */
+  noStore: 'memory' | 'role' | null;
+  links: TraceLink[];
+}
+
+/** The values that occur in a range of time. */
+export interface Facets {
+  agent: string[];
+  service: string[];
+  version: string[];
+  metric: string[];
+  /** When the oldest and the newest stored run started, whatever the range. Null in an empty store. */
+  stored: { first: number; last: number } | null;
+}
+
+export interface Estimate {
+  /** Each verdict is weighted by the inverse of its run's chance of selection. */
+  mean: number;
+  interval: Interval;
+  scored: number;
+  failed: number;
+}
+
+export interface Series {
+  /** The agent, service or version. Null when runs do not name one, or the trend is not split. */
+  label: string | null;
+  total: Estimate;
+  /** One for each step of the window, null where nothing was scored. */
+  points: (Estimate | null)[];
+}
+
+export interface Trend {
+  group: string;
+  name: string;
+  total: Estimate | null;
+  series: Series[];
+  /** How many series were left out for having the fewest verdicts. */
+  moreSeries: number;
+  /** Verdicts that are in no mean. */
+  unscored: { status: Verdict['status']; code: string; count: number }[];
+  /** Some runs had a chance of selection below 1. */
+  sampled: boolean;
+  /** The metric's options or source changed within the range. */
+  redefined: boolean;
+}
+
+/** `count` steps of `stepMs`, in milliseconds since the epoch. */
+export interface Steps {
+  from: number;
+  stepMs: number;
+  count: number;
+}
+
+export interface Overview {
+  steps: Steps;
+  /** For each step. A run whose outcome is unknown is not counted as unsuccessful. */
+  traffic: { runs: number[]; unsuccessful: number[] };
+  trends: Trend[];
+  moreTrends: number;
+  /** USD, on the runs of the range. */
+  judgeCost: number;
+}
+
+export type GroupVerdict = Verdict & { group: string };
+
+export interface RunRow
+  extends Pick<RunHeader, 'id' | 'startedAt' | 'agent' | 'service' | 'version' | 'outcome' | 'erased'>,
+    Pick<Run, 'input' | 'latencyMs' | 'cost'> {
+  tokens: number | null;
+  verdicts: Pick<GroupVerdict, 'group' | 'name' | 'status' | 'passed' | 'value'>[];
+}
+
+export interface RunPage {
+  /** Newest first. A search that takes long returns what it has so far, which may be nothing. */
+  runs: RunRow[];
+  /** Pass it as `before` to go on. Null when nothing older matches. */
+  next: string | null;
+}
+
+export interface RunDetail {
+  run: Run;
+  verdicts: GroupVerdict[];
+}
+
+export interface DatasetFile {
+  name: string;
+  text: string;
+  cases: number;
+  /** A sentence on the runs that could not become a case, or nothing. */
+  skipped: string;
+}

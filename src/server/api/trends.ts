@@ -1,0 +1,70 @@
+import { weightedMeanInterval } from '../../evals/statistics.js';
+import type { StepOfVerdicts } from '../../pipeline/sqlite/rollup-queries.js';
+import type { Estimate, Series, Steps, Trend } from './shapes.js';
+
+/** More lines than this cannot be told apart in one chart. */
+const MOST_SERIES = 6;
+
+type Rows = readonly StepOfVerdicts[];
+
+function grouped<Key>(rows: Rows, keyOf: (row: StepOfVerdicts) => Key): Map<Key, StepOfVerdicts[]> {
+  const groups = new Map<Key, StepOfVerdicts[]>();
+  for (const row of rows) if (!groups.get(keyOf(row))?.push(row)) groups.set(keyOf(row), [row]);
+  return groups;
+}
+
+export function totalOf<Column extends string>(rows: readonly Record<Column, number>[], column: Column): number {
+  return rows.reduce((total, row) => total + row[column], 0);
+}
+
+function largestFirst(groups: Map<string, StepOfVerdicts[]>): StepOfVerdicts[][] {
+  return Array.from(groups.values(), (rows) => ({ rows, size: totalOf(rows, 'count') }))
+    .sort((a, b) => b.size - a.size)
+    .map(({ rows }) => rows);
+}
+
+function estimateOf(rows: Rows): Estimate {
+  const of = (column: 'w' | 'wv' | 'ww' | 'wwv' | 'wwvv'): number => totalOf(rows, column);
+  const sums = { w: of('w'), wv: of('wv'), ww: of('ww'), wwv: of('wwv'), wwvv: of('wwvv') };
+  const counts = { scored: totalOf(rows, 'count'), failed: totalOf(rows, 'failures') };
+  return { mean: sums.wv / sums.w, interval: weightedMeanInterval(sums), ...counts };
+}
+
+function seriesOf(rows: Rows, { from, stepMs, count }: Steps): Series {
+  const byStep = grouped(rows, ({ step }) => (step - from) / stepMs);
+  const points = Array.from({ length: count }, (_, index) => byStep.get(index)).map((own) =>
+    own ? estimateOf(own) : null,
+  );
+  return { label: rows[0]?.label || null, total: estimateOf(rows), points };
+}
+
+function trendOf(rows: Rows, steps: Steps): Trend {
+  const { group, name } = rows[0] as StepOfVerdicts;
+  const scored = rows.filter(({ status }) => status === 'scored');
+  const unscored = rows.filter(({ status }) => status !== 'scored');
+  const labelled = largestFirst(grouped(scored, ({ label }) => label));
+  return {
+    group,
+    name,
+    total: scored.length > 0 ? estimateOf(scored) : null,
+    series: labelled
+      .slice(0, MOST_SERIES)
+      .map((own) => seriesOf(own, steps))
+      .sort((a, b) => (a.label ?? '').localeCompare(b.label ?? '', 'en', { numeric: true })),
+    moreSeries: Math.max(0, labelled.length - MOST_SERIES),
+    unscored: largestFirst(grouped(unscored, ({ status, code }) => `${status} ${code}`)).map((own) => {
+      const { status, code } = own[0] as StepOfVerdicts;
+      return { status, code, count: totalOf(own, 'count') };
+    }),
+    sampled: scored.some(({ w, count }) => w > count),
+    redefined: new Set(scored.map(({ metricVersion }) => metricVersion)).size > 1,
+  };
+}
+
+/** The `most` scores with the most verdicts, by group and name, and how many more there are. */
+export function trendsOf(rows: Rows, steps: Steps, most: number): { trends: Trend[]; moreTrends: number } {
+  const all = largestFirst(grouped(rows, ({ group, name }) => `${group}\n${name}`));
+  const trends = all.slice(0, most).map((own) => trendOf(own, steps));
+  trends.sort((a, b) => a.group.localeCompare(b.group, 'en') || a.name.localeCompare(b.name, 'en'));
+  return { trends, moreTrends: all.length - trends.length };
+}

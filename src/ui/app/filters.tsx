@@ -1,0 +1,116 @@
+import type { VNode } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import type { Facets } from '../../server/api/shapes.js';
+import { type Live, useLive } from './live.js';
+import { type Query, refine, withQuery } from './route.js';
+
+export type Choice = string | [value: string, label: string];
+
+const RANGES: Choice[] = [
+  ['15m', 'Last 15 minutes'],
+  ['1h', 'Last hour'],
+  ['6h', 'Last 6 hours'],
+  ['', 'Last 24 hours'],
+  ['7d', 'Last 7 days'],
+  ['30d', 'Last 30 days'],
+  ['all', 'All time'],
+];
+
+interface FieldProps {
+  label: string;
+  /** Its key in the URL. */
+  name: string;
+  query: Query;
+}
+
+interface SelectProps extends FieldProps {
+  choices: readonly Choice[];
+  onChoose?(value: string): void;
+}
+
+export function Select({ label, name, query, choices, onChoose }: SelectProps): VNode {
+  const value = query[name] ?? '';
+  const options = new Map(choices.map((choice) => (typeof choice === 'string' ? [choice, choice] : choice)));
+  // A shared link may name a value that this range does not have.
+  if (!options.has(value)) options.set(value, value);
+  const choose = onChoose ?? ((chosen: string): void => refine({ [name]: chosen }));
+  return (
+    <label class={value ? 'field set' : 'field'}>
+      <span>{label}</span>
+      <select name={name} value={value} onChange={({ currentTarget }) => choose(currentTarget.value)}>
+        {Array.from(options, ([option, text]) => (
+          <option key={option} value={option}>
+            {text}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
+}
+
+/** Applies on Enter, or when the focus leaves. */
+export function Input({ label, name, query, hint }: FieldProps & { hint: string }): VNode {
+  const applied = query[name] ?? '';
+  const [draft, setDraft] = useState(applied);
+  useEffect(() => setDraft(applied), [applied]);
+  return (
+    <label class={`field ${name} ${applied ? 'set' : ''}`}>
+      <span>{label}</span>
+      <input
+        name={name}
+        value={draft}
+        placeholder={hint}
+        autocomplete="off"
+        onInput={({ currentTarget }) => setDraft(currentTarget.value)}
+        onChange={({ currentTarget }) => refine({ [name]: currentTarget.value.trim() })}
+      />
+    </label>
+  );
+}
+
+export function useFacets({ range, from, to }: Query): Live<Facets> {
+  return useLive<Facets>(withQuery('facets', { range, from, to }));
+}
+
+const CUSTOM = 'custom';
+const DAY_MS = 86_400_000;
+
+function Moment({ label, name, query }: FieldProps): VNode {
+  const time = new Date(query[name] ?? '');
+  const local = Number.isNaN(+time) ? '' : new Date(+time - time.getTimezoneOffset() * 60_000).toISOString();
+  return (
+    <label class="field moment set">
+      <span>{label}</span>
+      <input
+        type="datetime-local"
+        name={name}
+        value={local.slice(0, 16)}
+        onChange={({ currentTarget: { value } }) => refine({ [name]: value && new Date(value).toISOString() })}
+      />
+    </label>
+  );
+}
+
+export function ScopeFilters({ query, facets }: { query: Query; facets: Facets | undefined }): VNode {
+  const isCustom = Boolean(query.from || query.to);
+  function chooseRange(range: string): void {
+    if (range !== CUSTOM) refine({ range, from: undefined, to: undefined });
+    else refine({ range: undefined, from: new Date(Date.now() - DAY_MS).toISOString() });
+  }
+  return (
+    <>
+      <Select
+        label="Time"
+        name="range"
+        query={isCustom ? { range: CUSTOM } : query}
+        choices={[...RANGES, [CUSTOM, 'Between…']]}
+        onChoose={chooseRange}
+      />
+      {isCustom && <Moment label="From" name="from" query={query} />}
+      {isCustom && <Moment label="To" name="to" query={query} />}
+      <Select label="Agent" name="agent" query={query} choices={[['', 'All'], ...(facets?.agent ?? [])]} />
+      <Select label="Service" name="service" query={query} choices={[['', 'All'], ...(facets?.service ?? [])]} />
+      <Select label="Version" name="version" query={query} choices={[['', 'All'], ...(facets?.version ?? [])]} />
+    </>
+  );
+}

@@ -1,0 +1,79 @@
+import { render, type VNode } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
+import type { Setup } from '../../server/api/shapes.js';
+import { Empty } from '../components/basics.js';
+import { TopBar } from '../components/top-bar.js';
+import { NoStore } from './empty.js';
+import { Trouble, useLive } from './live.js';
+import { OverviewPage } from './overview/page.js';
+import { Pipeline, useStatus } from './overview/pipeline.js';
+import { href, type Route, scopeOf, useRoute } from './route.js';
+import { RunsPage } from './runs/list.js';
+import { RunPage } from './runs/run.js';
+
+function WithoutStore({ why }: { why: NonNullable<Setup['noStore']> }): VNode {
+  const status = useStatus();
+  return (
+    <>
+      <Trouble of={[status]} />
+      <NoStore why={why} />
+      {status.data && <Pipeline status={status.data} hasStore={why === 'role'} />}
+    </>
+  );
+}
+
+function View({ route, setup }: { route: Route; setup: Setup }): VNode {
+  if (setup.noStore) return <WithoutStore why={setup.noStore} />;
+  if (route.path === '/') return <OverviewPage route={route} />;
+  if (route.path === '/runs') return <RunsPage route={route} />;
+  const [, id] = /^\/runs\/([\w-]+)$/.exec(route.path) ?? [];
+  if (id) return <RunPage key={id} id={id} query={route.query} links={setup.links} />;
+  return (
+    <Empty title="There is no such page">
+      <a href={href('/')}>Go to the overview</a>
+    </Empty>
+  );
+}
+
+/** `/` goes to the search, and `j` and `k` through the runs of the list. */
+function onKey(event: KeyboardEvent): void {
+  if (event.ctrlKey || event.metaKey || event.altKey || (event.target as Element).matches('input, select')) return;
+  const rows = [...document.querySelectorAll<HTMLElement>('.run-list a')];
+  const at = rows.indexOf(document.activeElement as HTMLElement);
+  const targets = { '/': document.querySelector<HTMLElement>('[name=text]'), j: rows[at + 1], k: rows[at - 1] };
+  const target = targets[event.key as keyof typeof targets];
+  if (!target) return;
+  event.preventDefault();
+  target.focus();
+}
+
+function App(): VNode {
+  const route = useRoute();
+  const setup = useLive<Setup>('setup');
+  const main = useRef<HTMLElement>(null);
+  const section = route.path.startsWith('/runs') ? 'Runs' : 'Overview';
+  useEffect(() => {
+    document.title = `${section} · aaa-eval`;
+    main.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, [section, route.path, route.query.before]);
+  return (
+    <>
+      <TopBar>
+        <nav>
+          {Object.entries({ Overview: '/', Runs: '/runs' }).map(([name, path]) => (
+            <a key={name} href={href(path, scopeOf(route.query))} aria-current={name === section ? 'page' : undefined}>
+              {name}
+            </a>
+          ))}
+        </nav>
+      </TopBar>
+      <main class="page" ref={main} tabIndex={-1}>
+        {setup.data ? <View route={route} setup={setup.data} /> : <Trouble of={[setup]} />}
+      </main>
+    </>
+  );
+}
+
+addEventListener('keydown', onKey);
+render(<App />, document.body);

@@ -1,0 +1,145 @@
+import type { VNode } from 'preact';
+import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
+import uPlot from 'uplot';
+import type { Steps } from '../../../server/api/shapes.js';
+import { moment } from '../../components/format.js';
+
+/** Gives the value of a CSS variable in the theme that applies. */
+export type Palette = (name: string, opacity?: number) => string;
+
+export interface Drawing {
+  series: uPlot.Series[];
+  bands?: uPlot.Band[];
+  range: uPlot.Range.Function;
+  /** The distances between ticks that may be chosen. */
+  increments?: number[];
+  tick(value: number): string;
+}
+
+interface ChartProps {
+  label: string;
+  height: number;
+  steps: Steps;
+  columns: (number | null)[][];
+  draw(colour: Palette): Drawing;
+  /** What to say of one step, a line each. */
+  describe(step: number): string[];
+  onOpen(step: number): void;
+}
+
+function useThemeChanges(): number {
+  const [changes, setChanges] = useState(0);
+  useEffect(() => {
+    const leaving = new AbortController();
+    const note = (): void => setChanges((before) => before + 1);
+    addEventListener('themechange', note, { signal: leaving.signal });
+    matchMedia('(prefers-color-scheme: dark)').addEventListener('change', note, { signal: leaving.signal });
+    return () => leaving.abort();
+  }, []);
+  return changes;
+}
+
+function timeTicks(_plot: uPlot, ticks: number[]): string[] {
+  return ticks.map((tick) => {
+    const date = new Date(tick);
+    if (date.getHours() + date.getMinutes() > 0) return date.toTimeString().slice(0, 5);
+    const isYears = (ticks.at(-1) ?? 0) - (ticks[0] ?? 0) > 365 * 86_400_000;
+    return date.toLocaleDateString(undefined, { month: 'short', [isYears ? 'year' : 'day']: 'numeric' });
+  });
+}
+
+function optionsOf(element: HTMLElement, draw: ChartProps['draw']): Omit<uPlot.Options, 'width' | 'height'> {
+  const style = getComputedStyle(element);
+  // A canvas needs the colour itself, and a variable holds one for each theme.
+  const colour: Palette = (name, opacity = 1) => {
+    element.style.color = `var(--${name})`;
+    return style.color.replace(')', `, ${opacity})`);
+  };
+  const { series, bands, range, increments, tick } = draw(colour);
+  const axis = { stroke: colour('muted'), font: `11px ${style.fontFamily}`, ticks: { show: false } };
+  const grid = { stroke: colour('line'), width: 1 };
+  return {
+    ms: 1,
+    series: [{}, ...series],
+    bands,
+    padding: [8, 16, 0, 0],
+    legend: { show: false },
+    cursor: { y: false, drag: { x: false }, points: { show: false } },
+    scales: {
+      x: {
+        range: ({ data: [times] }, first, last) => {
+          const half = ((times[1] ?? first + 60_000) - first) / 2;
+          return [first - half, last + half];
+        },
+      },
+      y: { range },
+    },
+    axes: [
+      { ...axis, size: 24, space: 64, grid: { show: false }, values: timeTicks },
+      { ...axis, size: 38, space: 26, grid, incrs: increments, values: (_plot, ticks) => ticks.map(tick) },
+    ],
+  };
+}
+
+/** Figures over time. Pointing at a step, or the arrow keys, reads it out; a click or Enter opens it. */
+export function Chart({ label, height, steps, columns, draw, describe, onOpen }: ChartProps): VNode {
+  const canvas = useRef<HTMLDivElement>(null);
+  const plot = useRef<uPlot | null>(null);
+  const [pointed, setPointed] = useState<number | null>(null);
+  const step = pointed !== null && pointed < steps.count ? pointed : null;
+  const themeChanges = useThemeChanges();
+  const times = Array.from({ length: steps.count }, (_, index) => steps.from + (index + 0.5) * steps.stepMs);
+  const data = useMemo((): uPlot.AlignedData => [times, ...columns], [steps]);
+
+  useEffect(() => {
+    const element = canvas.current as HTMLElement;
+    const size = (): { width: number; height: number } => ({ width: element.clientWidth, height });
+    const hooks = { setCursor: [({ cursor }: uPlot): void => setPointed(cursor.idx ?? null)] };
+    const made = new uPlot({ ...optionsOf(element, draw), ...size(), hooks }, data, element);
+    const resizing = new ResizeObserver(() => made.setSize(size()));
+    resizing.observe(element);
+    plot.current = made;
+    return () => {
+      resizing.disconnect();
+      made.destroy();
+    };
+  }, [themeChanges, columns.length]);
+  useEffect(() => plot.current?.setData(data), [data]);
+
+  function onKeyDown(event: KeyboardEvent): void {
+    const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (!move || !plot.current) return;
+    event.preventDefault();
+    const time = times[step === null ? steps.count - 1 : step + move];
+    if (time !== undefined) plot.current.setCursor({ left: plot.current.valToPos(time, 'x'), top: 0 });
+  }
+
+  return (
+    <button
+      type="button"
+      class="chart"
+      aria-label={`${label}. The arrow keys go through time, and Enter opens the runs.`}
+      onKeyDown={onKeyDown}
+      onBlur={() => plot.current?.setCursor({ left: -10, top: -10 })}
+      onClick={() => step !== null && onOpen(step)}
+    >
+      <div ref={canvas} style={{ height: `${height}px` }} />
+      <span aria-live="polite">
+        {step !== null && (
+          <span class={`tip ${step < steps.count / 2 ? 'right' : 'left'}`}>
+            <b>{moment(steps.from + step * steps.stepMs)}</b>
+            {describe(step).map((line) => (
+              <span key={line}>{line}</span>
+            ))}
+          </span>
+        )}
+      </span>
+    </button>
+  );
+}
+
+/** The range of one step, as the URL takes it. */
+export function rangeOfStep({ from, stepMs }: Steps, step: number): Record<string, string | undefined> {
+  const at = (index: number): string => new Date(from + index * stepMs).toISOString();
+  return { range: undefined, from: at(step), to: at(step + 1) };
+}

@@ -1,0 +1,91 @@
+import type { VNode } from 'preact';
+import type { Run, RunSpan, ToolCall } from '../../core/run.js';
+import { cssShare, Facts, Text, useFirst } from './basics.js';
+import { duration, valueText } from './format.js';
+
+const DEEPEST_INDENT = 8;
+
+interface Row {
+  span: RunSpan;
+  depth: number;
+}
+
+/** Each span below its parent, siblings by their start. */
+function rowsOf(spans: readonly RunSpan[]): Row[] {
+  const ids = new Set(spans.map(({ spanId }) => spanId));
+  const children = new Map<string | null, RunSpan[]>();
+  for (const span of spans.toSorted((a, b) => a.offsetMs - b.offsetMs).reverse()) {
+    const parent = ids.has(span.parentSpanId ?? '') ? span.parentSpanId : null;
+    if (!children.get(parent)?.push(span)) children.set(parent, [span]);
+  }
+  const rows: Row[] = [];
+  const pending = (children.get(null) ?? []).map((span) => ({ span, depth: 0 }));
+  for (let row = pending.pop(); row; row = pending.pop()) {
+    rows.push(row);
+    for (const span of children.get(row.span.spanId) ?? []) pending.push({ span, depth: row.depth + 1 });
+  }
+  return rows;
+}
+
+function ToolFacts({ call: { args, result } }: { call: ToolCall }): VNode {
+  const shown = (value: unknown): VNode =>
+    value === null ? <span class="muted">not recorded</span> : <Text code>{valueText(value)}</Text>;
+  return (
+    <Facts
+      rows={[
+        ['Arguments', shown(args)],
+        ['Result', shown(result)],
+      ]}
+    />
+  );
+}
+
+export function Timeline({ run }: { run: Run }): VNode {
+  const [rows, more] = useFirst(rowsOf(run.spans), 200);
+  const start = run.spans.reduce((first, { offsetMs }) => Math.min(first, offsetMs), 0);
+  const length = run.spans.reduce((last, span) => Math.max(last, span.offsetMs + span.durationMs), 0) - start || 1;
+  const calls = new Map(run.tools.map((call) => [call.spanId, call]));
+  const subAgents = new Set(run.subAgents.map(({ spanId }) => spanId));
+  const spanless = run.tools.filter(({ spanId }) => spanId === null).map(({ name }) => name);
+  return (
+    <>
+      <ol class="timeline">
+        {rows.map(({ span, depth }) => {
+          const call = calls.get(span.spanId);
+          const cells = (
+            <>
+              <span class="label" style={{ paddingLeft: `${Math.min(depth, DEEPEST_INDENT)}em` }} title={span.name}>
+                <small>{subAgents.has(span.spanId) ? 'sub-agent' : span.role}</small>
+                <span class="name">{span.name.replace(/^(invoke_agent|execute_tool|chat) (?=.)/, '')}</span>
+                {span.error && <small class="bad">failed</small>}
+              </span>
+              <span class="track">
+                <i
+                  style={{
+                    left: cssShare((span.offsetMs - start) / length),
+                    width: cssShare(span.durationMs / length),
+                  }}
+                />
+              </span>
+              <span class="number">{duration(span.durationMs)}</span>
+            </>
+          );
+          return (
+            <li key={span.spanId} class={`${span.role} ${span.error ? 'failed' : ''}`}>
+              {call ? (
+                <details>
+                  <summary class="step">{cells}</summary>
+                  <ToolFacts call={call} />
+                </details>
+              ) : (
+                <div class="step">{cells}</div>
+              )}
+            </li>
+          );
+        })}
+      </ol>
+      {more}
+      {spanless.length > 0 && <p class="muted">Asked for by the model, with no span: {spanless.join(', ')}</p>}
+    </>
+  );
+}
