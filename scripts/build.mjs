@@ -1,5 +1,5 @@
 // Bundles our own code, so a command starts without resolving a hundred files. Dependencies but zod stay external.
-import { copyFileSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { copyFileSync, cpSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { buildUi } from './build-ui.mjs';
@@ -8,6 +8,11 @@ import { buildUi } from './build-ui.mjs';
 const entryPoints = {
   index: 'src/index.ts',
   cli: 'src/cli/main.ts',
+  autoevals: 'src/adapters/autoevals.ts',
+  deepeval: 'src/adapters/deepeval.ts',
+  ragas: 'src/adapters/ragas.ts',
+  inspect: 'src/adapters/inspect.ts',
+  'inspect-sample': 'src/adapters/inspect-sample.ts',
   'stage-thread': 'src/server/stage-thread.ts',
   'query-thread': 'src/server/api/query-thread.ts',
   'metric-thread': 'src/pipeline/scoring/metric-thread.ts',
@@ -47,6 +52,7 @@ const { metafile } = await build({
 
 await buildUi();
 copyFileSync('node_modules/zod/LICENSE', 'dist/zod.LICENSE');
+cpSync('src/adapters/python', 'dist/python', { recursive: true });
 
 for (const file of readdirSync('dist')) {
   if (file.endsWith('.js') && !(`dist/${file}` in metafile.outputs)) rmSync(`dist/${file}`);

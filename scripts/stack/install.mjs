@@ -16,7 +16,7 @@ const CACHE =
 // Debug information takes a good part of the build's time and nobody reads it.
 const GO_BUILD = ['build', '-gcflags=all=-dwarf=false', '-ldflags=-s -w'];
 
-function run(command, args, cwd) {
+export function run(command, args, cwd) {
   return new Promise((resolve, reject) => {
     const env = { ...process.env, CGO_ENABLED: '0' };
     spawn(command, args, { cwd, env, stdio: ['ignore', 2, 2] })
@@ -26,7 +26,7 @@ function run(command, args, cwd) {
 }
 
 /** The folder that `build` fills. It is named after the recipe, and appears only when whole. */
-async function cached(name, recipe, build) {
+export async function cached(name, recipe, build) {
   const folder = join(CACHE, `${name}-${createHash('sha256').update(recipe).digest('hex').slice(0, 12)}`);
   if (existsSync(folder)) return folder;
   console.error(`Installing ${name} into ${folder}. This is done once and can take minutes.`);

@@ -14,6 +14,7 @@ import { numericCloseDefinition } from './built-in/numeric-close.js';
 import { toolCalledDefinition, toolSequenceDefinition } from './built-in/trajectory.js';
 import { callableMetric } from './callable.js';
 import { judgeDefinitions } from './judges/definitions.js';
+import { type LibraryDefinition, libraryDefinitions } from './libraries.js';
 import { importUserModule } from './load-module.js';
 import { isMetric, type Metric, type MetricFunction } from './metric.js';
 import { derive, withDistinctNames } from './names.js';
@@ -21,7 +22,7 @@ import { noLeakDefinition } from './safety/no-leak.js';
 import { resistedDefinition } from './safety/resisted.js';
 import { fingerprint, versionOf } from './version.js';
 
-const DEFINITIONS = new Map<string, Definition>(
+const DEFINITIONS = new Map<string, Definition | LibraryDefinition>(
   [
     exactMatchDefinition,
     containsDefinition,
@@ -37,6 +38,7 @@ const DEFINITIONS = new Map<string, Definition>(
     noLeakDefinition,
     resistedDefinition,
     ...judgeDefinitions,
+    ...libraryDefinitions,
   ].map((definition) => [definition.key, definition]),
 );
 
@@ -82,7 +84,7 @@ function issuesOf(spec: unknown): Issue[] {
   );
 }
 
-function shapeOf({ options, main }: Definition): z.ZodType {
+function shapeOf({ options, main }: Pick<Definition, 'options' | 'main'>): z.ZodType {
   return z.union([options, z.null(), ...(main ? [options.shape[main] as z.ZodType] : [])]);
 }
 
@@ -128,7 +130,8 @@ export async function loadMetrics(
     if (issues.length > 0) throw new AaaError('invalid_metric', { message: describeIssues(issues) });
     const [key, options] = entryOf(spec);
     const definition = DEFINITIONS.get(key);
-    if (definition) metrics.push(definition.create(options, models));
+    if (definition && 'load' in definition) metrics.push(await definition.load(options, { baseDir, models }));
+    else if (definition) metrics.push(definition.create(options, models));
     else metrics.push(...(await metricsInModule(resolve(baseDir, options as string))));
   }
   return withDistinctNames(metrics);

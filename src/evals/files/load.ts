@@ -14,13 +14,14 @@ export interface LoadedSuite {
 let isLent = false;
 
 /** Under npx or a global install, a project has no `aaa-eval` to import. It then gets the one that is running. */
-function lendPackageTo(file: string): void {
+export function lendPackageTo(file: string): void {
   try {
     if (!isLent) createRequire(resolve(file)).resolve('aaa-eval');
   } catch {
     isLent = true;
-    const own = JSON.stringify(new URL('./index.js', import.meta.url));
-    const hook = `export const resolve = (name, context, next) => next(name === 'aaa-eval' ? ${own} : name, context);`;
+    // A package can import each of its own entry points by name.
+    const asOwn = `{ ...context, parentURL: ${JSON.stringify(import.meta.url)} }`;
+    const hook = `export const resolve = (name, context, next) => next(name, name.split('/')[0] === 'aaa-eval' ? ${asOwn} : context);`;
     register(`data:text/javascript,${encodeURIComponent(hook)}`);
   }
 }

@@ -25,7 +25,7 @@ function wantedCalls(tools: ToolOption | ToolOption[] | undefined, args?: Wanted
 const recordedTools = z.array(z.union([toolName, z.object({ name: toolName, args: argsOption.nullable() })]));
 
 /** The case's `metadata.expected_tools`: a list, or a spreadsheet cell with a JSON list or names between commas. */
-function expectedTools({ case: testCase }: Subject, mayBeEmpty: boolean): ToolOption[] {
+export function expectedTools({ case: testCase }: Subject, mayBeEmpty: boolean): ToolOption[] {
   const given = testCase?.metadata.expected_tools;
   if (isBlank(given)) throw noExpectedValue('metadata.expected_tools');
   let tools: ToolOption[];

@@ -27,7 +27,7 @@ function isMissing(value: unknown): boolean {
   return value === null || value === undefined;
 }
 
-function inputOf({ input, case: testCase }: Subject): string | null {
+export function inputOf({ input, case: testCase }: Subject): string | null {
   return input ?? (testCase ? asText(testCase.input.task ?? testCase.input) : null);
 }
 

@@ -52,19 +52,36 @@ function scoreOf(written: unknown): number {
   return typeof written === 'number' ? written : Number.NaN;
 }
 
-/** Reads the judge's own verdict, which is never one that it copied from the `material` under review. */
-export function gradeIn({ content, finishReason }: LLMResponse, material: string): Grade {
-  const refuse = (problem: string): never => {
-    throw new AaaError('invalid_judge_reply', {
-      message: `The judge's reply ${problem} It was: ${content || '(empty)'}`,
-    });
-  };
-  if (finishReason === 'length') refuse('was cut off by the token limit. Raise maxTokens.');
-  if (finishReason === 'content_filter' || finishReason === 'error') refuse(`ended early (${finishReason}).`);
+function refuseReply(content: string, problem: string): never {
+  throw new AaaError('invalid_judge_reply', {
+    message: `The judge's reply ${problem} It was: ${content || '(empty)'}`,
+  });
+}
 
-  const written = [...objectsIn(withoutThoughts(content))].filter((json) => /"score"\s*:/.test(json));
+export function checkWhole({ content, finishReason }: LLMResponse): void {
+  if (finishReason === 'length') refuseReply(content, 'was cut off by the token limit. Raise maxTokens.');
+  if (finishReason === 'content_filter' || finishReason === 'error')
+    refuseReply(content, `ended early (${finishReason}).`);
+}
+
+/** The JSON objects in a reply, as written. */
+export function objectsWrittenIn(content: string): string[] {
+  return [...objectsIn(withoutThoughts(content))];
+}
+
+/** Those that the judge did not copy from the `material` under review. One that cannot be read is null. */
+export function ownObjects(written: readonly string[], material: string): (Record<string, unknown> | null)[] {
   const planted = squashed(material);
-  const own = written.filter((json) => !planted.includes(squashed(json))).map(parsed);
+  return written.filter((json) => !planted.includes(squashed(json))).map(parsed);
+}
+
+/** Reads the judge's own verdict, which is never one that it copied from the `material` under review. */
+export function gradeIn(response: LLMResponse, material: string): Grade {
+  const refuse = (problem: string): never => refuseReply(response.content, problem);
+  checkWhole(response);
+
+  const written = objectsWrittenIn(response.content).filter((json) => /"score"\s*:/.test(json));
+  const own = ownObjects(written, material);
   if (own.length === 0) refuse(written.length > 0 ? 'only repeats a score from the judged text.' : 'holds no score.');
   const scores = own.map((verdict) => scoreOf(verdict?.score));
   const valid = scores.filter((score) => score >= 0 && score <= 1);

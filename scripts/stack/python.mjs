@@ -1,0 +1,33 @@
+// Python environments for the adapters' tests. Each library has its own, because their pins clash.
+import { join } from 'node:path';
+import { cached, run } from './install.mjs';
+
+const REQUIREMENTS = {
+  deepeval: ['deepeval==4.3.1'],
+  ragas: ['ragas==0.4.3', 'langchain-community<0.4', 'langchain-core<1', 'langchain-openai<1'],
+  // Inspect sets no upper bound on this package, and fails to start with 1.2.
+  inspect: ['inspect-ai==0.3.285', 'agent-client-protocol<1'],
+};
+const TOOLS = ['uv==0.14.0', 'ruff==0.17.8'];
+
+// The folder is renamed once it is whole, which breaks the scripts in bin/ but not `python -m`.
+const pythonIn = (folder) => join(folder, 'bin', 'python');
+
+/** Resolves to an interpreter that has uv and ruff, and none of the libraries. */
+export async function installPythonTools() {
+  const folder = await cached('python-tools', TOOLS.join(), async (draft) => {
+    await run('python3', ['-m', 'venv', draft]);
+    await run(pythonIn(draft), ['-m', 'pip', 'install', '--quiet', '--disable-pip-version-check', ...TOOLS]);
+  });
+  return pythonIn(folder);
+}
+
+/** Resolves to an interpreter that has `deepeval`, `ragas` or `inspect`. */
+export async function installPythonLibrary(library) {
+  const tools = await installPythonTools();
+  const folder = await cached(library, REQUIREMENTS[library].join(), async (draft) => {
+    await run('python3', ['-m', 'venv', '--without-pip', draft]);
+    await run(tools, ['-m', 'uv', 'pip', 'install', '--quiet', '--python', pythonIn(draft), ...REQUIREMENTS[library]]);
+  });
+  return pythonIn(folder);
+}
