@@ -8,9 +8,8 @@ import { AaaAttribute } from '../core/attributes.js';
 import { AaaError, messageOf } from '../core/errors.js';
 import type { RunInput, RunOptions } from '../engine/agent.js';
 import { Engine } from '../engine/engine.js';
-import { lendPackageTo } from '../evals/files/load.js';
+import { defaultExportOf } from '../evals/files/load.js';
 import { toJson } from '../evals/result.js';
-import { importUserModule } from '../metrics/load-module.js';
 import type { InspectSetup, InspectTarget } from './inspect.js';
 
 /** For exporters to flush, before whatever the agent left open is cut off. */
@@ -23,8 +22,7 @@ interface Sample extends Pick<RunOptions, 'budget' | 'history' | 'metadata'> {
 }
 
 async function targetIn(file: string): Promise<InspectTarget> {
-  lendPackageTo(file);
-  const setup = (await importUserModule(file)).default as InspectSetup | undefined;
+  const setup = (await defaultExportOf(file)) as InspectSetup | undefined;
   const made = Object(typeof setup === 'function' ? await setup() : setup);
   const target = 'agent' in made ? made : { agent: made };
   if (typeof target.agent?.run === 'function') return target;

@@ -1,15 +1,26 @@
 import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { pathToFileURL } from 'node:url';
+import { createRequire } from 'node:module';
+import { dirname, resolve } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { Jiti } from 'jiti';
 import { AaaError, messageOf } from '../core/errors.js';
 
 let typeScriptLoader: Promise<Jiti> | undefined;
 
+/** Under npx or a global install, a project has no `aaa-eval` of its own to import. */
+export function findsPackage(file: string): boolean {
+  try {
+    return Boolean(createRequire(resolve(file)).resolve('aaa-eval'));
+  } catch {
+    return false;
+  }
+}
+
 async function importTypeScript(file: string): Promise<unknown> {
+  const alias = findsPackage(file) ? undefined : { 'aaa-eval': dirname(fileURLToPath(import.meta.url)) };
   typeScriptLoader ??= import('jiti').then(({ createJiti }) =>
     // Loaded natively, the user's `aaa-eval` is the very module that is running, and is not compiled again.
-    createJiti(import.meta.url, { interopDefault: true, nativeModules: ['aaa-eval'] }),
+    createJiti(import.meta.url, { interopDefault: true, nativeModules: ['aaa-eval'], alias }),
   );
   return (await typeScriptLoader).import(file);
 }

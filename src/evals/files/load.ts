@@ -1,8 +1,8 @@
-import { createRequire, register } from 'node:module';
-import { basename, resolve } from 'node:path';
+import { register } from 'node:module';
+import { basename } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { AaaError } from '../../core/errors.js';
-import { importUserModule } from '../../metrics/load-module.js';
+import { findsPackage, importUserModule } from '../../metrics/load-module.js';
 import { catchStrayErrors, guardExit } from '../running/process-guard.js';
 import type { EvalSuite } from '../suite.js';
 
@@ -13,17 +13,13 @@ export interface LoadedSuite {
 
 let isLent = false;
 
-/** Under npx or a global install, a project has no `aaa-eval` to import. It then gets the one that is running. */
-export function lendPackageTo(file: string): void {
-  try {
-    if (!isLent) createRequire(resolve(file)).resolve('aaa-eval');
-  } catch {
-    isLent = true;
-    // A package can import each of its own entry points by name.
-    const asOwn = `{ ...context, parentURL: ${JSON.stringify(import.meta.url)} }`;
-    const hook = `export const resolve = (name, context, next) => next(name, name.split('/')[0] === 'aaa-eval' ? ${asOwn} : context);`;
-    register(`data:text/javascript,${encodeURIComponent(hook)}`);
-  }
+/** A project without the package gets the one that is running, which can import its own entry points by name. */
+function lendPackageTo(file: string): void {
+  if (isLent || findsPackage(file)) return;
+  isLent = true;
+  const asOwn = `{ ...context, parentURL: ${JSON.stringify(import.meta.url)} }`;
+  const hook = `export const resolve = (name, context, next) => next(name, name.split('/')[0] === 'aaa-eval' ? ${asOwn} : context);`;
+  register(`data:text/javascript,${encodeURIComponent(hook)}`);
 }
 
 /** By shape, since the project's copy of the class need not be the command's. */

@@ -56,7 +56,7 @@ test('aaa serve scores live traffic with both libraries, and stops when told to'
 test('a suite in YAML runs a Python metric', async () => {
   const agent = await standIn(() => ({ content: 'Paris' }));
   const suite = {
-    target: agent.url,
+    target: { url: agent.url, answer: 'choices.0.message.content' },
     cases: [
       { id: 'right', input: 'France?', expected: 'Paris' },
       { id: 'wrong', input: 'Norway?', expected: 'Oslo' },
