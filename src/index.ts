@@ -120,4 +120,5 @@ export type { ScoreRecord } from './pipeline/scoring/score-record.js';
 export { type JsonlSinkOptions, jsonlSink } from './pipeline/sinks/jsonl.js';
 export { type OtlpSinkOptions, otlpSink } from './pipeline/sinks/otlp.js';
 export type { ScoreSink } from './pipeline/sinks/sink.js';
+export { type EraseOptions, type Erasure, erase } from './server/erase.js';
 export { AaaSpanProcessor, type AaaSpanProcessorOptions } from './traces/processor/processor.js';

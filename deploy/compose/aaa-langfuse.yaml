@@ -8,3 +8,6 @@ sinks:
       headers:
         authorization: Basic ${env:LANGFUSE_AUTH}
         x-langfuse-ingestion-version: "4"
+
+# Stored runs are kept until you set a limit. Past either, the oldest are deleted.
+# retention: { maxAge: 30d, maxSize: 10GiB }

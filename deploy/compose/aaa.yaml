@@ -10,3 +10,6 @@ sinks:
   # The Collector passes scores on to Jaeger, and keeps them out of Kafka.
   - otlp:
       endpoint: ${env:COLLECTOR_URL}
+
+# Stored runs are kept until you set a limit. Past either, the oldest are deleted.
+# retention: { maxAge: 30d, maxSize: 10GiB }

@@ -24,13 +24,18 @@ export function describeVerdict(verdict: Verdict & { group?: string }): string {
 }
 
 export function describeRunTitle(run: Run): string {
-  const facts = [run.agent ?? run.service, run.outcome, run.completeness === 'partial' && 'partial'].filter(Boolean);
+  const facts = [
+    run.agent ?? run.service,
+    run.outcome,
+    run.completeness === 'partial' && 'partial',
+    run.erased && 'erased',
+  ].filter(Boolean);
   return `${styled('bold', run.id)}  ${excerpt(facts.join(', '), 80)}`;
 }
 
 export function describeRun(run: Run): string[] {
   const shown = (text: string | null): string =>
-    text === null ? styled('dim', 'not recorded') : excerpt(text, TEXT_LENGTH);
+    text === null ? styled('dim', run.erased ? 'erased' : 'not recorded') : excerpt(text, TEXT_LENGTH);
   const tools = run.tools.map(({ name, error }) => (error ? `${name} (failed)` : name)).join(', ');
   const usage = [
     run.modelCalls !== null && counted(run.modelCalls, 'model call'),

@@ -15,6 +15,9 @@ sinks:
   - jsonl: { path: .aaa/scores.jsonl }
   # To see each score in its trace, in Jaeger or any other OTLP backend:
   # - otlp: { endpoint: http://localhost:14318, forward: true }
+
+# Stored runs are kept until you set a limit. Past either, the oldest are deleted.
+# retention: { maxAge: 30d, maxSize: 10GiB }
 `;
 
 const CASES = `id,input,expected,tags

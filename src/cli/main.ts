@@ -192,6 +192,20 @@ reading(dataset.command('from-traces'))
   .action(lazily(async () => (await import('./from-traces.js')).fromTracesCommand));
 
 program
+  .command('erase')
+  .description('remove the content of traces, sessions, users or tenants; counts and score values stay')
+  .option('--trace <id>', 'a trace; each of these four may be repeated', repeatable)
+  .option('--session <id>', "a session's runs", repeatable)
+  .option('--user <id>', "a user's runs", repeatable)
+  .option('--tenant <id>', "a tenant's runs", repeatable)
+  .option('--data <dir>', 'the data folder, with its server running or stopped (default: .aaa)')
+  .option('--kafka <brokers>', 'erase in every store on this Kafka (default: kafka.brokers, if it is set)')
+  .option('-c, --config <file>', 'the configuration with the "kafka" section (default: aaa.yaml)')
+  .option('--timeout <time>', 'how long to wait for running servers', '10m')
+  .option('--json', 'print one JSON object')
+  .action(lazily(async () => (await import('./erase.js')).eraseCommand));
+
+program
   .command('schema')
   .description('print the JSON Schema of aaa.yaml, for editors')
   .action(async () => {

@@ -3,9 +3,11 @@ import { configFileOf, loadConfig } from '../pipeline/config/load.js';
 import { sinksOf } from '../pipeline/config/sinks.js';
 import { parseBrokers } from '../pipeline/log/kafka/options.js';
 import type { GrpcPort } from '../server/grpc.js';
+import { describeRetention } from '../server/retain.js';
 import { parseRoles, ROLES } from '../server/roles.js';
 import { serve } from '../server/serve.js';
 import { note, stopRequest } from './output.js';
+import { keepTemporaryFilesIn } from './temporary-files.js';
 
 interface ServeFlags {
   config?: string;
@@ -39,6 +41,7 @@ export async function serveCommand(flags: ServeFlags): Promise<void> {
   const { brokers } = config.kafka;
   // On Kafka, only the store has anything to keep on disk.
   const dataFolder = flags.memory || (brokers && !roles.includes('store')) ? null : resolve(flags.data);
+  if (dataFolder) keepTemporaryFilesIn(dataFolder);
   const warn = (message: string): void => note(`${new Date().toISOString()} ${message}`);
 
   const grpc = grpcPortOf(flags);
@@ -53,6 +56,7 @@ export async function serveCommand(flags: ServeFlags): Promise<void> {
   note(`  config  ${file ?? 'none, so the default checks apply'}`);
   if (brokers) note(`  kafka   ${brokers.join(',')}, in the topics ${config.kafka.prefix}.*`);
   if (dataFolder || !brokers) note(`  data    ${dataFolder ?? 'in memory, lost when the server stops'}`);
+  if (dataFolder) note(`  keeps   ${describeRetention(config.retention)}`);
   note(`  groups  ${listed(config.evaluators.map(({ group }) => group))}`);
   note(`  sinks   ${listed(sinksOf(config).map(({ name }) => name))}`);
   if (roles !== ROLES) note(`  roles   ${listed(roles)}`);

@@ -6,5 +6,6 @@ export function asBuffer(bytes: Uint8Array): Buffer {
 export const MiB = 1024 * 1024;
 
 export function formatBytes(bytes: number): string {
+  if (bytes >= 1024 * MiB) return `${Number((bytes / 1024 / MiB).toFixed(1))} GiB`;
   return bytes < MiB ? `${bytes} bytes` : `${Number((bytes / MiB).toFixed(1))} MiB`;
 }

@@ -9,6 +9,7 @@ export const PARTIAL_RUN = skip(
   'Spans of this run are missing. Check that the agent flushes its spans and that none are dropped or sampled out.',
   'partial_run',
 );
+export const ERASED_RUN = skip('The content of this run was erased.', 'erased');
 export const NO_ARGUMENTS = skip(`Tool arguments were not recorded. ${CAPTURE}`, 'no_content');
 export const NO_CASE = skip('Live traffic has no case to compare with. Use this metric in a suite.', 'no_case');
 const NO_ANSWER = skip(`No answer was recorded. ${CAPTURE}`, 'no_content');

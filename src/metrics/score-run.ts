@@ -4,7 +4,7 @@ import { AaaError } from '../core/errors.js';
 import type { Run } from '../core/run.js';
 import type { Verdict } from '../core/verdict.js';
 import { isBuiltIn } from './built-in/define.js';
-import { isBlank, unmet } from './evidence.js';
+import { ERASED_RUN, isBlank, unmet } from './evidence.js';
 import type { Judging, Metric, MetricContext, Need, Score, Skip, Subject } from './metric.js';
 import { type DerivedMetric, scoreNamesOf, withDistinctNames } from './names.js';
 import { privateView } from './private-view.js';
@@ -160,7 +160,7 @@ export async function scoreRun(run: Run, metrics: readonly Metric[], options: Sc
     const { metric } = step;
     const used: Need[] = [];
     try {
-      let result: unknown = metric.needs ? firstUnmet(metric.needs, subject) : null;
+      let result: unknown = run.erased ? ERASED_RUN : metric.needs ? firstUnmet(metric.needs, subject) : null;
       if (result === null) {
         const context = new LazyContext(options.judging);
         options.onMetric?.(index);

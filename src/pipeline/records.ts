@@ -10,6 +10,10 @@ const VERSION = 1;
 /** The code of a format that a later release wrote. It stops a stage, since skipping the record would lose it. */
 export const TOO_NEW = 'data_too_new';
 
+export function isTooNew(error: unknown): boolean {
+  return error instanceof AaaError && error.code === TOO_NEW;
+}
+
 function payloadOf(bytes: Uint8Array): Buffer {
   const version = bytes[0] ?? 0;
   if (version === VERSION) return asBuffer(bytes).subarray(1);
@@ -64,6 +68,7 @@ export function headerOf(run: RunHeader): RunHeader {
     outcome: run.outcome,
     startedAt: run.startedAt,
     endNs: run.endNs,
+    erased: run.erased,
   };
 }
 
@@ -112,4 +117,9 @@ export interface SetAsideNote {
 /** A line of JSON that says where the record came from and why it is here, then the record unchanged. */
 export function encodeSetAside(note: SetAsideNote, { key, value }: Pick<LogRecord, 'key' | 'value'>): NewRecord {
   return { key, value: Buffer.concat([encodeJson(note), Buffer.of(NEWLINE), value]) };
+}
+
+export function decodeSetAside(bytes: Uint8Array): { note: SetAsideNote; original: Uint8Array } {
+  const split = bytes.indexOf(NEWLINE);
+  return { note: decodeJson(bytes.subarray(0, split)), original: bytes.subarray(split + 1) };
 }

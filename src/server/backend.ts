@@ -1,11 +1,19 @@
 import type { AaaError } from '../core/errors.js';
+import type { ErasableFolder } from '../pipeline/erasure/eraser.js';
 import type { Log } from '../pipeline/log/log.js';
 import type { SourceStatus } from '../pipeline/source/kafka-source.js';
 import type { Ingest } from '../pipeline/stages/ingest.js';
 
+/** Names a data folder that is filled from Kafka. */
+export const STORE_ID_FILE = 'store-id';
+/** The name of a data folder that has its log to itself. */
+export const OWN_FOLDER_ID = 'local';
+
 /** A log, and what a server must do differently for its kind. */
 export interface Backend {
   log: Log;
+  /** The data folder, if there is one. */
+  folder?: Omit<ErasableFolder, 'store'>;
   /** Creates the configuration's groups. Called once the metrics and sinks are known to work. */
   prepare(): Promise<void>;
   /** Why ingest should refuse more right now, or null. */

@@ -4,7 +4,7 @@ import { AaaError, messageOf } from '../core/errors.js';
 import { ASSEMBLE_GROUP, createGroups, EVALUATOR_PREFIX, unplannedGroups } from '../pipeline/groups.js';
 import { Topic } from '../pipeline/log/log.js';
 import { memoryLog } from '../pipeline/log/memory.js';
-import type { Backend } from './backend.js';
+import { type Backend, OWN_FOLDER_ID } from './backend.js';
 import { groupPlan, type StageSettings } from './stages.js';
 
 const UPKEEP_EVERY_MS = 1000;
@@ -36,7 +36,8 @@ export async function embeddedBackend(settings: StageSettings, warn: (message: s
   function upkeep(): void {
     try {
       shortage = checkSpace();
-      log.reclaim();
+      const { maxAge } = config.retention;
+      log.reclaim(maxAge && Date.now() - maxAge);
     } catch (error) {
       if (messageOf(error) !== lastProblem) warn(`The log could not be reclaimed: ${messageOf(error)}`);
       lastProblem = messageOf(error);
@@ -46,6 +47,7 @@ export async function embeddedBackend(settings: StageSettings, warn: (message: s
 
   return {
     log,
+    folder: dataFolder === null ? undefined : { id: OWN_FOLDER_ID, path: dataFolder, log },
     async prepare() {
       const retired = await unplannedGroups(log, plan);
       await createGroups(log, plan, retired);

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { systemClock } from '../core/clock.js';
 import type { Config } from '../pipeline/config/schema.js';
@@ -7,7 +7,7 @@ import { createGroups } from '../pipeline/groups.js';
 import { KafkaLog } from '../pipeline/log/kafka/kafka-log.js';
 import type { KafkaOptions } from '../pipeline/log/kafka/options.js';
 import { KafkaSource } from '../pipeline/source/kafka-source.js';
-import type { Backend } from './backend.js';
+import { type Backend, STORE_ID_FILE } from './backend.js';
 import { SharedLog } from './shared-log.js';
 import { groupPlan, type StageSettings } from './stages.js';
 
@@ -20,11 +20,14 @@ export async function kafkaBackend(
   warn: (message: string) => void,
 ): Promise<Backend> {
   const { config, roles, dataFolder } = settings;
-  const storeId = dataFolder === null ? null : storeIdOf(dataFolder);
+  const folder = dataFolder === null ? undefined : await openFolder(dataFolder);
   const options = withPaths({ ...config.kafka, brokers }, config);
-  const kafka = await KafkaLog.open(options, warn);
+  const kafka = await KafkaLog.open(options, warn).catch(async (error) => {
+    await folder?.log.close();
+    throw error;
+  });
   const plan = groupPlan(settings);
-  const log = new SharedLog(kafka, plan, storeId);
+  const log = new SharedLog(kafka, plan, folder?.id ?? null);
 
   const context = { log: kafka, clock: systemClock, warn };
   const { spans = false, logs = false, from = undefined } = options.source || {};
@@ -37,6 +40,7 @@ export async function kafkaBackend(
 
   return {
     log,
+    folder,
     async prepare() {
       await createGroups(log, plan, await log.retired());
       if (!roles.includes('ingest')) return;
@@ -50,20 +54,20 @@ export async function kafkaBackend(
     async sources() {
       return Object.fromEntries(await Promise.all(sources.map(async (each) => [each.topic.name, await each.status()])));
     },
-    close: () => kafka.close(),
+    close: async () => void (await Promise.all([kafka.close(), folder?.log.close()])),
   };
 }
 
-function withPaths(options: KafkaOptions, { baseDir }: Config): KafkaOptions {
+export function withPaths(options: KafkaOptions, { baseDir }: Config): KafkaOptions {
   if (typeof options.tls === 'boolean') return options;
   const tls = Object.fromEntries(Object.entries(options.tls).map(([key, path]) => [key, resolve(baseDir, path)]));
   return { ...options, tls };
 }
 
-/** Names the data folder for as long as it exists. */
-function storeIdOf(dataFolder: string): string {
-  const file = join(dataFolder, 'store-id');
-  mkdirSync(dataFolder, { recursive: true, mode: 0o700 });
+/** Its id lasts as long as the folder. Its own log goes unused, but holding that keeps a second server out. */
+async function openFolder(path: string): Promise<Backend['folder']> {
+  const log = (await import('../pipeline/sqlite/log-storage.js')).sqliteLog(path);
+  const file = join(path, STORE_ID_FILE);
   if (!existsSync(file)) writeFileSync(file, randomBytes(6).toString('hex'));
-  return readFileSync(file, 'utf8').trim();
+  return { id: readFileSync(file, 'utf8').trim(), path, log };
 }

@@ -2,6 +2,7 @@ import type { AddressInfo } from 'node:net';
 import { systemClock } from '../core/clock.js';
 import { AaaError } from '../core/errors.js';
 import type { Config } from '../pipeline/config/schema.js';
+import { type ErasableStore, Eraser } from '../pipeline/erasure/eraser.js';
 import { allowanceFor } from '../pipeline/receiver/body.js';
 import { type OtlpHandlerOptions, otlpHandler } from '../pipeline/receiver/otlp-http.js';
 import type { SourceStatus } from '../pipeline/source/kafka-source.js';
@@ -10,10 +11,11 @@ import { caughtUp, type PipelineStatus, pipelineStatus } from '../pipeline/statu
 import { addressOf, isLoopback, leadsTo, urlOf } from './addresses.js';
 import { webUi } from './api/routes.js';
 import { embeddedBackend } from './embedded.js';
+import { answerEraseRequests } from './erase-requests.js';
 import type { GrpcListener, GrpcPort } from './grpc.js';
 import { closeServer, httpServer, listen } from './http.js';
 import { ROLES } from './roles.js';
-import { type StageSettings, startStageThread } from './stages.js';
+import { type StageSettings, type StageThread, startStageThread } from './stages.js';
 
 const REQUEST_GRACE_MS = 3000;
 /** What is already on the log gets this long to reach the sinks. Whatever does not is taken up at the next start. */
@@ -53,7 +55,12 @@ export async function serve({ host, port, grpc: grpcPort, warn, ...settings }: S
   const backend = config.kafka.brokers
     ? await (await import('./kafka.js')).kafkaBackend(settings, config.kafka.brokers, warn)
     : await embeddedBackend(settings, warn);
-  const context = { log: backend.log, clock: systemClock, warn };
+  const store: ErasableStore = { tracesOf: (each) => stages.tracesOf(each), erase: (each) => stages.erase(each) };
+  const eraser = new Eraser(
+    { log: backend.log, clock: systemClock, warn },
+    backend.folder && { ...backend.folder, store },
+  );
+  const context = { log: eraser.log, clock: systemClock, warn };
   const stopped = new Set<string>();
   const onHealth = (group: string, problem: string | null): void =>
     void (problem ? stopped.add(group) : stopped.delete(group));
@@ -64,7 +71,7 @@ export async function serve({ host, port, grpc: grpcPort, warn, ...settings }: S
     die = reject;
   });
   died.catch(() => {});
-  const stages = startStageThread(backend.log, settings, { warn, onHealth, onJudgeProblem }, die);
+  const stages: StageThread = startStageThread(eraser.log, settings, { warn, onHealth, onJudgeProblem }, die);
 
   const stopping = new AbortController();
   const shuttingDown = new AaaError('unavailable', { message: 'The server is stopping.', retryable: true });
@@ -106,10 +113,17 @@ export async function serve({ host, port, grpc: grpcPort, warn, ...settings }: S
 
   let grpc: GrpcListener | undefined;
   let ticking: Promise<void> | undefined;
+  let erasing: Promise<unknown> | undefined;
   let feeding: Promise<void> | undefined;
   async function stop(drainMs: number): Promise<void> {
     stopping.abort();
-    await Promise.all([closeServer(server, REQUEST_GRACE_MS), grpc?.close(REQUEST_GRACE_MS), ticking, feeding]);
+    await Promise.all([
+      closeServer(server, REQUEST_GRACE_MS),
+      grpc?.close(REQUEST_GRACE_MS),
+      ticking,
+      feeding,
+      erasing,
+    ]);
     await ui.close();
     if (drainMs > 0) await caughtUp(context, drainMs).catch(() => {});
     await stages.stop().finally(() => backend.close());
@@ -119,6 +133,7 @@ export async function serve({ host, port, grpc: grpcPort, warn, ...settings }: S
     await checkSinks(config, { address, port });
     await stages.load();
     await backend.prepare();
+    await eraser.start();
     if (ingests) await ingest.mark('resume');
     // First, so that a server that answers /readyz listens on both.
     if (ingests && grpcPort)
@@ -129,6 +144,8 @@ export async function serve({ host, port, grpc: grpcPort, warn, ...settings }: S
     throw error;
   }
   stages.run();
+  const requests = backend.folder && answerEraseRequests(backend.folder.path, eraser, warn, stopping.signal);
+  erasing = Promise.all([eraser.run(stopping.signal), requests]);
   if (ingests) ticking = ingest.tick(Math.min(Math.max(config.assembly.quietMs / 5, 50), 1000), stopping.signal);
   if (ingests) feeding = backend.feed?.(ingest, stopping.signal).catch(die);
 

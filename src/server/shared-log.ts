@@ -2,7 +2,7 @@ import { type GroupPlan, STORE_GROUP } from '../pipeline/groups.js';
 import type { KafkaLog } from '../pipeline/log/kafka/kafka-log.js';
 import { type GroupCheckpoint, groupKey, type Log } from '../pipeline/log/log.js';
 
-const STORE_PREFIX = `${STORE_GROUP}:`;
+export const STORE_PREFIX = `${STORE_GROUP}:`;
 const REMEMBER_STATE_MS = 10_000;
 
 type GroupState = Awaited<ReturnType<KafkaLog['groupState']>>;

@@ -5,11 +5,13 @@ import { systemClock } from '../core/clock.js';
 import { sinksOf } from '../pipeline/config/sinks.js';
 import { remoteLog } from '../pipeline/log/remote.js';
 import { IsolatedScorer } from '../pipeline/scoring/isolated-scorer.js';
+import type { Store } from '../pipeline/sqlite/store.js';
 import { evaluateStage } from '../pipeline/stages/evaluate.js';
 import { exportStages } from '../pipeline/stages/export.js';
 import { runStage, type Stage } from '../pipeline/stages/stage.js';
 import { storeStages } from '../pipeline/stages/store.js';
 import { connect } from '../pipeline/threads.js';
+import { retain } from './retain.js';
 import type { Role } from './roles.js';
 import type { StageHost, StageThread, StageThreadData } from './stages.js';
 
@@ -17,6 +19,7 @@ const { config, roles, dataFolder, logPort, partitions } = workerData as StageTh
 const stages: Stage[] = [];
 const resources: { close?(): unknown }[] = [];
 const stopping = new AbortController();
+let store: Store | undefined;
 let running: Promise<unknown> = Promise.resolve();
 setMaxListeners(0, stopping.signal);
 
@@ -27,7 +30,7 @@ const STAGES_OF: Record<Role, () => Promise<Stage[]>> = {
   assemble: async () => [(await import('../pipeline/stages/assemble.js')).assembleStage(config.assembly)],
   async store() {
     if (dataFolder === null) return [];
-    const store = (await import('../pipeline/sqlite/store.js')).Store.forWriting(dataFolder);
+    store = (await import('../pipeline/sqlite/store.js')).Store.forWriting(dataFolder);
     resources.push(store);
     return storeStages(store);
   },
@@ -57,8 +60,11 @@ const host = connect<StageHost>(parentPort as MessagePort, {
   run() {
     const log = remoteLog(logPort, partitions);
     const context = { log, clock: systemClock, warn, onHealth: host.onHealth.asEvent, paceMs: 25, commitEveryMs: 200 };
-    running = Promise.all(stages.map((stage) => runStage(context, stage, stopping.signal)));
+    const retaining = store && retain(store, config.retention, context, stopping.signal);
+    running = Promise.all([retaining, ...stages.map((stage) => runStage(context, stage, stopping.signal))]);
   },
+  tracesOf: (requests) => store?.erasure().tracesOf(requests) ?? {},
+  erase: (tombstones) => store?.erasure().erase(tombstones) ?? 0,
   async stop() {
     stopping.abort();
     await running;

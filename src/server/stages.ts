@@ -2,6 +2,7 @@ import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
 import { AaaError, messageOf } from '../core/errors.js';
 import type { Config } from '../pipeline/config/schema.js';
 import { sinksOf } from '../pipeline/config/sinks.js';
+import type { ErasableStore } from '../pipeline/erasure/eraser.js';
 import { ASSEMBLE_GROUP, evaluatorGroup, type GroupPlan, STORE_GROUP } from '../pipeline/groups.js';
 import { type Log, Topic } from '../pipeline/log/log.js';
 import { shareLog } from '../pipeline/log/remote.js';
@@ -21,7 +22,7 @@ export interface StageThreadData extends StageSettings {
   partitions: number;
 }
 
-export interface StageThread {
+export interface StageThread extends ErasableStore {
   /** Opens the store and the sinks, and loads the metrics. Rejects if any of them cannot be used. */
   load(): Promise<void>;
   run(): void;
@@ -69,6 +70,8 @@ export function startStageThread(
   worker.on('error', die).on('exit', (code) => die(`exit code ${code}`));
   return {
     load: () => thread.load(),
+    tracesOf: (requests) => thread.tracesOf(requests),
+    erase: (tombstones) => thread.erase(tombstones),
     run: () => void thread.run.asEvent(),
     async stop() {
       if (isAlive) await thread.stop();

@@ -62,7 +62,8 @@ test('a source record that is not OTLP is set aside and counted once, and the pa
   };
   await eventually(async () => expect(await worker.status()).toMatchObject(settled));
   expect(await worker.stop('SIGTERM')).toBe(0);
-  expect(await (await start()).status()).toMatchObject(settled);
+  const next = await start();
+  await eventually(async () => expect(await next.status()).toMatchObject(settled));
   const kept = await recordsOf(await openLog(kafka), Topic.setAside);
   expect(kept.map(({ value }) => String(value).split('\n')[1]).sort()).toEqual(['not otlp', '{"not": "otlp']);
 });

@@ -16,7 +16,8 @@ config:
         - outcomeIs: { outcome: success }
         - noToolErrors
         - noRepeatedToolCalls
-
+  # Stored runs are kept until you set a limit. Erasing needs room for two more copies, so stay under a third of the volume.
+  # retention: { maxAge: 30d, maxSize: 15GiB }
 # Files to put beside aaa.yaml, such as metric modules: { tone.ts: "..." }.
 files: {}
 

@@ -100,6 +100,13 @@ const ui = z.strictObject({
     .optional(),
 });
 
+/** Without either limit, stored runs are never deleted. */
+const retention = z.strictObject({
+  maxAge: duration.refine((ms) => ms > 0, 'expected more than 0').optional(),
+  maxSize: size.refine((bytes) => bytes >= MiB, 'expected at least 1MiB').optional(),
+});
+export type Retention = z.output<typeof retention>;
+
 export const configSchema = z.strictObject({
   $schema: z.string().optional(),
   models: optional(modelsSchema, {}),
@@ -109,6 +116,7 @@ export const configSchema = z.strictObject({
   assembly: optional(assembly, {}),
   redaction: optional(redaction, {}),
   limits: optional(limits, {}),
+  retention: optional(retention, {}),
   kafka: optional(kafkaSection, {}),
   ui: optional(ui, {}),
   /** What senders must present as a bearer token. */

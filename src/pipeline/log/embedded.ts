@@ -115,9 +115,20 @@ export class EmbeddedLog implements Log {
     return offset >= end.offset ? 0 : end.position - (this.#storage.extentAt(topic, offset)?.position ?? 0);
   }
 
-  /** Deletes the records that no group needs. */
-  reclaim(): void {
+  /** Changes the values of records on disk. Their offsets stay, and so does everything that refers to them. */
+  rewrite(topics: readonly Topic[], edit: (topic: Topic, record: NewRecord) => Uint8Array): void {
+    this.#storage.rewrite?.(topics, ({ topic, block }) => {
+      const before = unpackRecords(block, (key, value) => ({ key, value }));
+      const after = before.map((record) => ({ key: record.key, value: edit(topic, record) }));
+      return after.some(({ value }, index) => value !== before[index]?.value) ? packRecords(after) : undefined;
+    });
+  }
+
+  /** Deletes the records that no group needs. Those from before `expiry` go even if they are in a topic's tail. */
+  reclaim(expiry?: number): void {
     for (const [topic, end] of this.#ends) {
+      if (topic === Topic.erasures) continue;
+      const fresh = expiry === undefined ? 0 : (this.#storage.positionAt?.(topic, expiry) ?? end.position);
       const needs = Array.from(this.#groups.values(), (checkpoint) => [
         checkpoint.keep[topic] ?? end.offset,
         checkpoint.topic === topic ? checkpoint.offset : end.offset,
@@ -125,7 +136,7 @@ export class EmbeddedLog implements Log {
       this.#storage.trim(
         topic,
         Math.min(end.offset, ...needs.flat()),
-        end.position - (this.#options.tails?.[topic] ?? 0),
+        Math.max(fresh, end.position - (this.#options.tails?.[topic] ?? 0)),
       );
     }
   }

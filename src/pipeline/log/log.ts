@@ -5,6 +5,8 @@ export const Topic = {
   scores: 'aaa.scores',
   /** Records that a stage could not use, kept for an operator. */
   setAside: 'aaa.set-aside',
+  /** What was erased, kept for ever. Only its first partition is used. */
+  erasures: 'aaa.erasures',
 } as const;
 export type Topic = (typeof Topic)[keyof typeof Topic];
 

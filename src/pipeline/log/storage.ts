@@ -34,6 +34,10 @@ export interface Storage {
   extentAt(topic: Topic, offset: number): Extent | undefined;
   /** Deletes the segments that end by both `offset` and `position`, but never the last, which marks the end. */
   trim(topic: Topic, offset: number, position: number): void;
+  /** The bytes appended to the topic before its first segment from `time` on, if it has one. */
+  positionAt?(topic: Topic, time: number): number | undefined;
+  /** Replaces the blocks for which `edit` gives another, and leaves no trace of old or deleted ones on the disk. */
+  rewrite?(topics: readonly Topic[], edit: (segment: Segment) => Uint8Array | undefined): void;
   checkpoints(): GroupCheckpoint[];
   state(topic: Topic, group: string): Uint8Array | undefined;
   removeGroup(topic: Topic, group: string): void;

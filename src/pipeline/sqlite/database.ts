@@ -1,5 +1,5 @@
-import { existsSync, mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { chmodSync, existsSync, mkdirSync, readdirSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import Database from 'better-sqlite3';
 import { AaaError, messageOf } from '../../core/errors.js';
 
@@ -18,10 +18,37 @@ export interface DatabaseFile {
 /** Opens a file of the data folder for writing, creating both if need be. Every commit is on disk when it returns. */
 export function openForWriting(folder: string, file: DatabaseFile): Connection {
   return open(folder, file, () => {
-    // Runs hold prompts and answers.
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    return new Database(join(folder, file.name), { timeout: file.exclusive ? 0 : 5000 });
+    const path = join(folder, file.name);
+    // A folder that holds other things too is not ours to close.
+    if (basename(folder) === '.aaa' || readdirSync(folder).length === 0) keepPrivate(folder, 0o700);
+    const database = new Database(path, { timeout: file.exclusive ? 0 : 5000 });
+    // SQLite gives its journal the same mode.
+    keepPrivate(path, 0o600);
+    return database;
   });
+}
+
+/** Runs hold prompts and answers. A mounted volume may belong to someone else, who then decides. */
+function keepPrivate(path: string, mode: number): void {
+  try {
+    chmodSync(path, mode);
+  } catch (error) {
+    if (!['EPERM', 'ENOTSUP'].includes((error as NodeJS.ErrnoException).code ?? '')) throw error;
+  }
+}
+
+/**
+ * Writes the file anew and empties its journal, so that neither holds anything deleted. `secure_delete` would not do:
+ * it misses the copies that a row leaves behind when it moves between pages.
+ */
+export function compact(database: Connection): void {
+  database.exec('VACUUM');
+  for (let attempt = 0; attempt < 6; attempt++) {
+    if (database.pragma('wal_checkpoint(TRUNCATE)', { simple: true }) === 0) return;
+  }
+  const message = `another program keeps reading ${database.name}, so its journal cannot be emptied`;
+  throw new AaaError('data_in_use', { message, retryable: true });
 }
 
 /** Opens a file beside whoever is writing it. */

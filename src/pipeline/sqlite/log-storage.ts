@@ -3,7 +3,7 @@ import { type Clock, systemClock } from '../../core/clock.js';
 import { EmbeddedLog } from '../log/embedded.js';
 import { type GroupCheckpoint, Topic } from '../log/log.js';
 import type { Extent, SavedCheckpoint, Segment, Storage } from '../log/storage.js';
-import { type DatabaseFile, openForWriting } from './database.js';
+import { compact, type DatabaseFile, openForWriting } from './database.js';
 
 const PAGE_BYTES = 32 * 1024;
 /** Free pages up to this much are kept for the next appends; more go back to the file system, this much at a time. */
@@ -44,6 +44,9 @@ function sqliteStorage(folder: string): Storage {
   );
   const putCheckpoint = database.prepare('INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)');
   const putState = database.prepare('INSERT OR REPLACE INTO states VALUES (?, ?, ?)');
+  const selectPosition = database
+    .prepare<[Topic, number], number>('SELECT position FROM segments WHERE topic = ? AND time >= ? ORDER BY offset')
+    .pluck();
   const deleteBefore = database.prepare('DELETE FROM segments WHERE topic = ? AND offset < ?');
 
   return {
@@ -77,6 +80,19 @@ function sqliteStorage(folder: string): Storage {
       if (topic === Topic.telemetry && surplus > 0)
         database.pragma(`incremental_vacuum(${Math.min(surplus, SPARE_PAGES)})`);
       deleteBefore.run(topic, firstKept);
+    },
+    positionAt: (topic, time) => selectPosition.get(topic, time),
+    rewrite(topics, edit) {
+      const rows = database.prepare<[Topic], number>('SELECT rowid FROM segments WHERE topic = ?').pluck();
+      const select = database.prepare<[number], Segment>('SELECT * FROM segments WHERE rowid = ?');
+      const update = database.prepare('UPDATE segments SET block = ? WHERE rowid = ?');
+      database.transaction(() => {
+        for (const row of topics.flatMap((topic) => rows.all(topic))) {
+          const block = edit(select.get(row) as Segment);
+          if (block) update.run(block, row);
+        }
+      })();
+      compact(database);
     },
     checkpoints: () =>
       (database.prepare('SELECT checkpoint FROM checkpoints').pluck().all() as string[]).map(

@@ -1,17 +1,22 @@
+import { MiB } from '../../core/bytes.js';
 import type { Run, RunHeader } from '../../core/run.js';
 import type { Verdict } from '../../core/verdict.js';
+import type { Retention } from '../config/schema.js';
+import type { ErasableStore } from '../erasure/eraser.js';
 import type { RunRecord } from '../records.js';
 import type { DatedScores, StoreWriter } from '../stages/store.js';
 import { type Connection, type DatabaseFile, openForReading, openForWriting } from './database.js';
 import { newestRuns, type RunFilter } from './newest-runs.js';
+import { deleteExpired } from './retention.js';
 import { RollupQueries } from './rollup-queries.js';
 import { ROLLUP_TABLES, RollupBatch } from './rollups.js';
 import { type Cursor, type Finding, findRun, type RunSearch, searchRuns } from './run-search.js';
+import { StoreErasure } from './store-erasure.js';
 
 /** Keys start with the run's start, so new rows land at the end of each index and a range of time is one scan. */
 const STORE_FILE: DatabaseFile = {
   name: 'store.db',
-  pragmas: ['page_size = 16384'],
+  pragmas: ['page_size = 16384', 'auto_vacuum = INCREMENTAL', `journal_size_limit = ${64 * MiB}`],
   migrations: [
     `CREATE TABLE runs (
        seq INTEGER PRIMARY KEY, started_at REAL NOT NULL, id TEXT NOT NULL, agent TEXT, service TEXT, version TEXT,
@@ -143,6 +148,14 @@ export class Store implements StoreWriter {
       passed: passed === null ? null : passed === 1,
       cost: cost ?? undefined,
     }));
+  }
+
+  erasure(): ErasableStore {
+    return new StoreErasure(this.database);
+  }
+
+  deleteExpired(retention: Retention, now: number): Generator<number> {
+    return deleteExpired(this.database, retention, now);
   }
 
   close(): void {

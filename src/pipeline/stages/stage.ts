@@ -1,9 +1,9 @@
 import { unlessAborted } from '../../core/abort.js';
 import { MiB } from '../../core/bytes.js';
 import { type Clock, sleep } from '../../core/clock.js';
-import { AaaError, messageOf } from '../../core/errors.js';
+import { messageOf } from '../../core/errors.js';
 import { type Checkpoint, type Claim, type Log, type LogRecord, Topic } from '../log/log.js';
-import { encodeSetAside, TOO_NEW } from '../records.js';
+import { encodeSetAside, isTooNew } from '../records.js';
 
 export interface StageContext {
   log: Log;
@@ -121,10 +121,6 @@ export async function eachWritten(
     }
     offset = next;
   }
-}
-
-function isTooNew(error: unknown): boolean {
-  return error instanceof AaaError && error.code === TOO_NEW;
 }
 
 /** Counts that go on from a claim's checkpoint. */

@@ -110,7 +110,11 @@ export class KafkaClaim implements Claim {
   async #fence(producerId: string): Promise<void> {
     const { cluster, options, topic } = this.context;
     const usurper = new Writer(cluster, { producerId, producerEpoch: 1 }, this.share.signal);
-    const outputs = [...Object.values(Topic).filter((other) => other !== topic), CHECKPOINTS, STATES];
+    const outputs = [
+      ...Object.values(Topic).filter((other) => other !== topic && other !== Topic.erasures),
+      CHECKPOINTS,
+      STATES,
+    ];
     await Promise.all(outputs.map((output) => usurper.write(topicName(options, output), this.partition, [FENCE])));
   }
 

@@ -1,4 +1,5 @@
 import { crc32 } from 'node:zlib';
+import { AaaError } from '../../../core/errors.js';
 import { batched } from '../../batched.js';
 import {
   type Batch,
@@ -56,10 +57,19 @@ export class KafkaLog implements Log {
   }
 
   /** Connects, and creates or checks the topics. `warn` hears of outages that last. */
-  static async open(options: KafkaOptions, warn: (message: string) => void): Promise<KafkaLog> {
+  static async open(
+    options: KafkaOptions,
+    warn: (message: string) => void,
+    { mustExist = false } = {},
+  ): Promise<KafkaLog> {
     const cluster = new Cluster(options, warn);
     try {
       await cluster.connect();
+      const ledger = topicName(options, CHECKPOINTS);
+      if (mustExist && (await cluster.retry(() => cluster.partitionCount(ledger))) === 0) {
+        const message = `Kafka has no topic ${ledger}. Give the brokers and the kafka.prefix that "aaa serve" uses.`;
+        throw new AaaError('no_data', { message });
+      }
       return new KafkaLog(cluster, options, await ensureTopics(cluster, options));
     } catch (error) {
       cluster.close();

@@ -24,7 +24,7 @@ function layout(options: KafkaOptions): { topic: string; required: Settings; pre
   const streams = Object.values(Topic).map((topic) => ({
     topic: topicName(options, topic),
     required: { 'cleanup.policy': 'delete', 'message.timestamp.type': 'LogAppendTime' },
-    preferred: { 'retention.ms': options.retention },
+    preferred: { 'retention.ms': topic === Topic.erasures ? -1 : options.retention },
   }));
   // Compaction skips the newest segment, and a starting worker reads all the checkpoints that are left.
   const compacted = Object.entries({ [CHECKPOINTS]: MiB + 4096, [STATES]: 64 * MiB }).map(([topic, segmentBytes]) => ({
