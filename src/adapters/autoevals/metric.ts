@@ -19,7 +19,15 @@ interface ScorerResult {
   error?: unknown;
 }
 
-export type Scorer = (args: never) => ScorerResult | PromiseLike<ScorerResult>;
+/** What a scorer of your own is given, besides `args` and the client. */
+export interface ScorerArgs {
+  output: string;
+  input?: string;
+  expected?: unknown;
+  context?: string[];
+}
+
+export type Scorer<Args = ScorerArgs> = (args: Args) => ScorerResult | PromiseLike<ScorerResult>;
 
 export interface AutoevalsMetricOptions extends z.input<typeof autoevalsOptions> {
   /** The judge of a scorer that asks a model: a model client, or `openaiShim(client)` to read its totals. */
@@ -35,7 +43,10 @@ function invalid(message: string): AaaError {
 }
 
 /** Makes a metric of an autoevals scorer, such as `Levenshtein` or `Factuality`. */
-export function autoevalsMetric(scorer: Scorer, { client, model, ...given }: AutoevalsMetricOptions = {}): Metric {
+export function autoevalsMetric<Args = ScorerArgs>(
+  scorer: Scorer<Args>,
+  { client, model, ...given }: AutoevalsMetricOptions = {},
+): Metric {
   if (typeof scorer !== 'function')
     throw invalid('autoevalsMetric needs a scorer first, such as Levenshtein. Do not call it.');
   const settings = checked(autoevalsOptions, given, 'autoevalsMetric');
@@ -76,7 +87,7 @@ export function autoevalsMetric(scorer: Scorer, { client, model, ...given }: Aut
     const global = globalClient();
     try {
       const fallback = shim ?? (isShim(global) ? global : refusing);
-      const result = await withFallback(fallback, () => scorer(call as never));
+      const result = await withFallback(fallback, () => scorer(call as Args));
       if (result?.error)
         throw new AaaError('scorer_failed', { message: `${label} failed: ${messageOf(result.error)}` });
       const rationale = result?.metadata?.rationale;

@@ -1,5 +1,7 @@
 """The way back to aaa-eval: for results, and for what a metric asks its judge."""
 
+from __future__ import annotations
+
 import asyncio
 import itertools
 import json

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from aaa_calls import Call
+from aaa_calls import Call, Problem
 from aaa_making import find, make_metric, parameters_of, plain_score, unsupported
 from deepeval import metrics
 from deepeval.models import DeepEvalBaseLLM
-from deepeval.test_case import LLMTestCase, ToolCall
+from deepeval.test_case import LLMTestCase, ToolCall, ToolCallParams
 
 # DeepEval's names for the fields of a run.
 FIELDS = {
@@ -40,12 +40,20 @@ class Judge(DeepEvalBaseLLM):
         return await self._call.ask_async(prompt, schema)
 
 
+def compares(metric: metrics.BaseMetric, part: ToolCallParams) -> bool:
+    return isinstance(metric, metrics.ToolCorrectnessMetric) and part in metric.evaluation_params
+
+
 def make(spec: dict[str, Any], call: Call) -> tuple[metrics.BaseMetric, bool]:
     factory = find(spec, metrics)
     threshold = spec.get("passThreshold")
     metric, takes_judge = make_metric(factory, spec, "model", Judge(call, spec.get("model") or "none"))
     if not isinstance(metric, metrics.BaseMetric):
         raise unsupported(spec["name"], "something other than a single-turn test case")
+    if ".multimodal_metrics." in type(metric).__module__:
+        raise unsupported(spec["name"], "images")
+    if compares(metric, ToolCallParams.OUTPUT):
+        raise unsupported(spec["name"], "the expected output of each tool")
     # Given no trace of DeepEval's own, some of these award full marks. Task completion makes do with the tool calls.
     if metric.requires_trace and not isinstance(metric, metrics.TaskCompletionMetric):
         what = "evaluation_params in args, or else " if "evaluation_params" in parameters_of(factory) else ""
@@ -76,6 +84,10 @@ def tool_call(tool: dict[str, Any]) -> ToolCall:
 
 
 async def score(metric: metrics.BaseMetric, fields: dict[str, Any]) -> dict[str, Any]:
+    if compares(metric, ToolCallParams.INPUT_PARAMETERS) and any(
+        tool.get("args") is None for tool in fields["expectedTools"]
+    ):
+        raise Problem("missing_field", "To compare arguments, give each of metadata.expected_tools as { name, args }.")
     given = {name: fields[field] for name, field in FIELDS.items() if field in fields}
     for name in given.keys() & {"tools_called", "expected_tools"}:
         given[name] = [tool_call(tool) for tool in given[name]]

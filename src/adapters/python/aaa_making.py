@@ -1,5 +1,7 @@
 """Makes a library's metric from a name and from arguments that came as JSON."""
 
+from __future__ import annotations
+
 import difflib
 import functools
 import inspect

@@ -66,4 +66,5 @@ async def score(metric: Any, fields: dict[str, Any]) -> dict[str, Any]:
         low, high = scale
         reason = f"{value:g} on a scale of {low:g} to {high:g}. {reason or ''}".strip()
         value = (value - low) / (high - low)
-    return {"value": value, "reason": reason}
+    # Ragas adds a trifle to its divisors, which would put a score of one half just under a threshold of 0.5.
+    return {"value": round(value, 6) if isinstance(value, float) else value, "reason": reason}

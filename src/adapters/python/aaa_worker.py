@@ -3,6 +3,8 @@
 Each call has a thread and an event loop of its own, so a metric may ask its judge with or without `await`.
 """
 
+from __future__ import annotations
+
 import asyncio
 import contextvars
 import ctypes

@@ -163,6 +163,16 @@ class Echo(BaseMetric):
     expect((await verdictOf(correct, {}, { case: caseWith(null) })).reason).toContain('metadata.expected_tools');
   });
 
+  test('has the arguments of its tool calls compared, when the case gives some', async () => {
+    const correct = metric('ToolCorrectnessMetric', { args: { evaluation_params: ['input_parameters'] } });
+    const against = (tool) =>
+      verdictOf(correct, { tools: [call('add', { a: 2 })] }, { case: caseWith(null, { expected_tools: [tool] }) });
+
+    expect(await against({ name: 'add', args: { a: 2 } })).toMatchObject({ passed: true });
+    expect(await against({ name: 'add', args: { a: 3 } })).toMatchObject({ passed: false });
+    expect(await against('add')).toMatchObject({ status: 'error', code: 'missing_field' });
+  });
+
   test('says what it lacks before the judge is paid', async () => {
     const judge = scriptedJudge({});
     const faithfulness = metric('FaithfulnessMetric', { judge });
@@ -186,6 +196,8 @@ test.each([
   ['GEval', { name: 'a', criteria: 'b', evaluation_params: ['answer'] }, 'args.evaluation_params'],
   ['GEval', { name: 'a', criteria: 'b' }, 'needs evaluation_params'],
   ['PlanAdherenceMetric', {}, 'a trace recorded by DeepEval'],
+  ['TextToImageMetric', {}, 'needs images'],
+  ['ToolCorrectnessMetric', { evaluation_params: ['output'] }, 'expected output of each tool'],
   ['TurnRelevancyMetric', {}, 'single-turn'],
 ])('%s with %j is refused', async (name, args, message) => {
   await expect(metric(name, { args }).ready()).rejects.toThrow(message);

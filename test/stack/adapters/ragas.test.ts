@@ -31,6 +31,12 @@ test('live traffic gives it the documents that the run retrieved', async () => {
   expect(judge.prompts[1]).toContain('from the index');
 });
 
+test('a perfect score meets a threshold of 1', async () => {
+  const judge = scriptedJudge({ ContextPrecisionOutput: { reason: 'r', verdict: 1 } });
+  const verdict = await verdictOf(metric('ContextPrecision', { judge, passThreshold: 1 }), {}, suite);
+  expect(verdict).toMatchObject({ value: 1, passed: true });
+});
+
 test('NaN is unscored', async () => {
   const verdict = await verdictOf(metric('Faithfulness', { judge: scriptedJudge(claims()) }), {}, suite);
   expect(verdict).toMatchObject({ status: 'skipped', code: 'no_score', value: null, passed: null });
