@@ -10,7 +10,7 @@ import { markdownOfAll } from '../evals/reports/markdown.js';
 import { saveReports, writeText } from '../evals/reports/saved.js';
 import { terminalOf } from '../evals/reports/terminal.js';
 import { Baselines } from './eval/baselines.js';
-import { type SelectionFlags, select } from './eval/selection.js';
+import { type ChosenSuite, type SelectionFlags, select } from './eval/selection.js';
 import { counted, note, print, printJson, stopRequest, styled, withStdoutAside } from './output.js';
 
 interface EvalFlags extends SelectionFlags, RegressionOptions {
@@ -28,6 +28,15 @@ interface EvalFlags extends SelectionFlags, RegressionOptions {
 }
 
 const INTERRUPTED = 130;
+
+/**
+ * While a large dataset is in memory, V8 takes each run's short-lived objects for lasting ones and makes them where
+ * only a full collection frees them. That can double the peak.
+ */
+function saveMemoryFor(chosen: readonly ChosenSuite[]): void {
+  const isLarge = chosen.some(({ suite }) => suite.dataset.length * suite.repeats > 20_000);
+  if (isLarge) process.getBuiltinModule('node:v8').setFlagsFromString('--no-allocation-site-pretenuring');
+}
 
 /** A baseline is replaced only by a whole run that met it, or the next run would be held against the regression. */
 function whyNotToSave(flags: EvalFlags, all: readonly Checked[], isFiltered: boolean): string | null {
@@ -61,6 +70,7 @@ export async function evalCommand(paths: string[], flags: EvalFlags): Promise<nu
   if (!flags.resume) for (const { state } of chosen) state.clearJournal();
   else if (!chosen.some(({ state }) => existsSync(state.journal))) note('There is no journal, so every case is run.');
 
+  saveMemoryFor(chosen);
   const stopping = new AbortController();
   void stopRequest().then(() => stopping.abort());
   const { minPassRate, tolerance, beyondNoise, resume } = flags;

@@ -12,6 +12,19 @@ export function spoilt(result: CaseResult, { kind, message }: Fault): CaseResult
   return { ...result, passed: false, failure: kind, error: message };
 }
 
+function isSameVerdict(a: Verdict, b: Verdict | undefined): boolean {
+  return (
+    a.name === b?.name && a.value === b.value && a.passed === b.passed && a.reason === b.reason && a.cost === b.cost
+  );
+}
+
+/** A pass without its run. Most passes have the same scores, which are half of what is left, so those are shared. */
+export function slimmed(pass: CaseResult, earlier: CaseResult['scores']): CaseResult {
+  const { scores } = pass;
+  const isSame = scores.length === earlier.length && scores.every((score, at) => isSameVerdict(score, earlier[at]));
+  return { ...pass, scores: isSame ? earlier : scores.slice(), run: null, spans: NONE };
+}
+
 export function gradedResult(
   trial: Trial,
   { run, spans, turns = NONE, simulation, advice }: Observation,

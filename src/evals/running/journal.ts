@@ -61,6 +61,8 @@ export class Journal {
   readonly #path: string;
   #file: number | undefined;
   #unwritten = '';
+  /** Passes share their scores, which are most of a line. */
+  #last: { scores?: CaseResult['scores']; json?: string } = {};
 
   /** Starts a new file that holds `entries`, so a process still writing the old one cannot mix its runs in. */
   constructor(path: string, hashes: SuiteHashes, entries: readonly Entry[]) {
@@ -79,7 +81,10 @@ export class Journal {
 
   /** It is on disk after the next `flush`. */
   addResult(index: number, result: CaseResult): void {
-    this.#unwritten += `${toJson([index, { ...result, case: undefined, spans: undefined }])}\n`;
+    const { scores } = result;
+    if (scores !== this.#last.scores) this.#last = { scores, json: toJson(scores) };
+    const rest = toJson({ ...result, case: undefined, spans: undefined, scores: undefined });
+    this.#unwritten += `[${index},{"scores":${this.#last.json},${rest.slice(1)}]\n`;
   }
 
   addError(message: string): void {

@@ -9,7 +9,7 @@ import { copyData } from '../../metrics/private-view.js';
 import { scoreRun } from '../../metrics/score-run.js';
 import { type CaseResult, NONE } from '../result.js';
 import type { Observation, OpenTarget, Pending, Target, TargetSettings } from '../targets/target.js';
-import { gradedResult, spoilt, unobservedResult } from './grading.js';
+import { gradedResult, slimmed, spoilt, unobservedResult } from './grading.js';
 import type { Entry, Journal } from './journal.js';
 import type { Progress } from './progress.js';
 import { Trial } from './trial.js';
@@ -42,13 +42,15 @@ export class Runner {
   readonly #results: (CaseResult | undefined)[];
   readonly #expectedOutcomes: ReadonlySet<Outcome | null>;
   readonly #stopping = new AbortController();
-  readonly #performing = new Set<Trial>();
+  /** The trial that each worker is waiting on. */
+  readonly #current: (Trial | undefined)[] = [];
   /** Runs that wait for their spans are scored in these queues, so that judges see a bounded number at once. */
   readonly #queues: Promise<void>[] = [];
   readonly #pending = new Set<Promise<void>>();
   #isStopped = false;
   #hasEnded = false;
   #next = 0;
+  #lastScores: CaseResult['scores'] = NONE;
   #pause: Promise<void> | undefined;
   #pausedAt = performance.now();
 
@@ -76,7 +78,7 @@ export class Runner {
     const open = await target.open({ ...settings, signal: this.#stopping.signal });
     try {
       const workers = Math.min(this.#plan.concurrency, this.#results.length);
-      await Promise.all(Array.from({ length: workers }, () => this.#work(open)));
+      await Promise.all(Array.from({ length: workers }, (_, worker) => this.#work(open, worker)));
       await Promise.all(this.#pending);
       // The last cases' unhandled rejections, and what they left for the next turn, show only now.
       await nextTurn();
@@ -92,7 +94,7 @@ export class Runner {
     this.#isStopped = true;
     const reason = new AaaError('cancelled', { message: 'The suite was stopped.' });
     this.#stopping.abort(reason);
-    for (const trial of this.#performing) trial.stop(reason);
+    for (const trial of this.#current) trial?.stop(reason);
   };
 
   readonly addError = (message: string): void => {
@@ -101,7 +103,7 @@ export class Runner {
     this.#plan.journal?.addError(message);
   };
 
-  async #work(target: OpenTarget): Promise<void> {
+  async #work(target: OpenTarget, worker: number): Promise<void> {
     for (;;) {
       if (this.#pause || performance.now() - this.#pausedAt > PAUSE_EVERY_MS) await this.#takePause();
       while (this.#pending.size >= MOST_PENDING) await this.#pending.values().next().value;
@@ -109,7 +111,9 @@ export class Runner {
       if (this.#isStopped || this.#next >= this.#results.length) return;
       const index = this.#next++;
       const trial = new Trial(index, this.#caseAt(index), index % this.#plan.repeats, this.#amend);
+      this.#current[worker] = trial;
       const seen = await this.#perform(trial, target);
+      this.#current[worker] = undefined;
       if (seen && 'later' in seen) this.#finishLater(trial, seen);
       else await this.#finish(trial, seen);
     }
@@ -132,7 +136,6 @@ export class Runner {
     };
     const deadline = clock.now() + timeoutMs;
     const cancelTimer = timeoutMs <= LONGEST_TIMER_MS ? clock.after(timeoutMs, timeOut) : undefined;
-    this.#performing.add(trial);
     try {
       const made = makeInput ? await trial.unlessStopped(() => makeInput(trial.case)) : trial.input;
       trial.input = inputFrom(made);
@@ -145,7 +148,6 @@ export class Runner {
       return undefined;
     } finally {
       cancelTimer?.();
-      this.#performing.delete(trial);
     }
   }
 
@@ -191,7 +193,8 @@ export class Runner {
   };
 
   #record(index: number, result: CaseResult): void {
-    const kept = this.#plan.keepRuns || !result.passed ? result : { ...result, run: null, spans: NONE };
+    const kept = this.#plan.keepRuns || !result.passed ? result : slimmed(result, this.#lastScores);
+    this.#lastScores = kept.scores;
     this.#plan.journal?.addResult(index, kept);
     this.#keep(index, kept);
   }
