@@ -42,7 +42,7 @@ export interface CaseResult {
   turns: Turns;
   /** How a simulated conversation ended, and what its user cost in USD. That is no part of `cost`. */
   simulation?: { ending: Ending; cost: number | null };
-  /** The whole run. Null in a loaded report, and for a pass under `keepRuns: false`. */
+  /** The whole run. Null in a loaded report, and for most results under `keepRuns: false`. */
   run: Run | null;
   /** Empty where `run` is null, and for a resumed result. */
   spans: readonly Span[];

@@ -59,7 +59,7 @@ export interface SuiteRunOptions {
   resume?: boolean;
   /** Anything else whose change should refuse a resume, such as a hash of the agent's code. */
   revision?: string;
-  /** False drops the `run` and `spans` of results that passed, to save memory. */
+  /** False drops the `run` and `spans` of all but the first thousand failures, to save memory. */
   keepRuns?: boolean;
   /** A bar on stderr. The default is to show it on a terminal. */
   progress?: boolean;

@@ -18,11 +18,11 @@ function isSameVerdict(a: Verdict, b: Verdict | undefined): boolean {
   );
 }
 
-/** A pass without its run. Most passes have the same scores, which are half of what is left, so those are shared. */
-export function slimmed(pass: CaseResult, earlier: CaseResult['scores']): CaseResult {
-  const { scores } = pass;
+/** A result without its run. Most passes have the same scores, which are half of what is left, so those are shared. */
+export function slimmed(result: CaseResult, earlier: CaseResult['scores']): CaseResult {
+  const { scores } = result;
   const isSame = scores.length === earlier.length && scores.every((score, at) => isSameVerdict(score, earlier[at]));
-  return { ...pass, scores: isSame ? earlier : scores.slice(), run: null, spans: NONE };
+  return { ...result, scores: isSame ? earlier : scores.slice(), run: null, spans: NONE };
 }
 
 export function gradedResult(

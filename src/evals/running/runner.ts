@@ -31,6 +31,8 @@ export interface Plan {
 const PAUSE_EVERY_MS = 20;
 /** No new case starts while this many wait for their spans or scores. */
 const MOST_PENDING = 5000;
+/** More than anyone reads, and a bound on memory when a large suite fails throughout. */
+const FAILED_RUNS_KEPT = 1000;
 /** Node fires a longer timer at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -193,7 +195,8 @@ export class Runner {
   };
 
   #record(index: number, result: CaseResult): void {
-    const kept = this.#plan.keepRuns || !result.passed ? result : slimmed(result, this.#lastScores);
+    const keepsRun = this.#plan.keepRuns || (!result.passed && this.progress.failed < FAILED_RUNS_KEPT);
+    const kept = keepsRun ? result : slimmed(result, this.#lastScores);
     this.#lastScores = kept.scores;
     this.#plan.journal?.addResult(index, kept);
     this.#keep(index, kept);
