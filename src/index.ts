@@ -78,7 +78,9 @@ export {
   type LLMUsage,
   type ToolSpec,
 } from './llm/client.js';
+export { type Embedder, type Embeddings, type OpenAIEmbedderOptions, openAIEmbedder } from './llm/embedder.js';
 export { FakeLLMClient, type FakeReply, type FakeScript, text, toolCall } from './llm/fake.js';
+export { localEmbedder } from './llm/local-embedder.js';
 export { MeteredClient, type MeteredClientOptions } from './llm/metered-client.js';
 export { OpenAIClient, type OpenAIClientOptions } from './llm/openai.js';
 export { costOf, type Price } from './llm/prices.js';
@@ -100,6 +102,7 @@ export {
   tone,
   toolChoice,
 } from './metrics/judges/llm-judge.js';
+export { type SimilarityOptions, semanticSimilarity } from './metrics/judges/similarity.js';
 export {
   type Metric,
   type MetricContext,
@@ -114,6 +117,8 @@ export { noLeak } from './metrics/safety/no-leak.js';
 export { type ResistedOptions, resisted } from './metrics/safety/resisted.js';
 export { scoreRun, versionOf } from './metrics/score-run.js';
 export type { OnlineStatus } from './pipeline/in-process.js';
+export type { LangfuseConnection, LangfuseSinkOptions } from './pipeline/langfuse/options.js';
+export { langfuseSink } from './pipeline/langfuse/sink.js';
 export { OnlineEvaluator, type OnlineEvaluatorOptions } from './pipeline/online-evaluator.js';
 export { openRunSource, type RunSource, type RunSourceOptions } from './pipeline/recorded/run-source.js';
 export type { ScoreRecord } from './pipeline/scoring/score-record.js';

@@ -19,3 +19,8 @@ export function scoreLimit(text: string, earlier: Record<string, number> = {}): 
   if (name === undefined) throw new InvalidArgumentError('Give a score and a value, such as llm_judge=0.8.');
   return { ...earlier, [name]: share(value) };
 }
+
+export function amount(text: string): number {
+  if (/^(\d+\.?\d*|\.\d+)$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Give an amount in USD, such as 5 or 0.25.');
+}

@@ -3,7 +3,7 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError, Option } from 'commander';
 import { AaaError, messageOf } from '../core/errors.js';
-import { scoreLimit, share, wholeNumber } from './arguments.js';
+import { amount, scoreLimit, share, wholeNumber } from './arguments.js';
 import { note } from './output.js';
 
 const COULD_NOT_RUN = 2;
@@ -82,6 +82,8 @@ comparing(
   .option('--case <id>', 'only this case; may be repeated', repeatable)
   .option('--failed', 'only the cases that failed when they were last run')
   .option('--resume', 'go on from where the last run stopped')
+  .option('--max-cost <usd>', 'what the judges of each suite may spend', amount)
+  .option('--no-cache', 'ask the judges afresh, and keep none of their replies')
   .option('--watch', 'run again whenever a file changes')
   .option('--export', 'send the runs and scores to the sinks')
   .option('-c, --config <file>', 'the configuration that names the sinks (default: aaa.yaml)')
@@ -119,6 +121,9 @@ reading(program.command('score'))
   .description('score recorded runs')
   .option('--all', 'score every run that matches, whatever a group\'s "sample"')
   .option('--export', 'send the scores to the sinks')
+  .option('--estimate', 'only show what the judges would cost')
+  .option('--max-cost <usd>', "what all judges may spend together, in place of the groups' caps", amount)
+  .addOption(new Option('--labels <file>', 'hold the judges against your own pass and fail labels').conflicts('export'))
   .option('--min-pass-rate <share>', 'exit 1 if fewer runs than this pass every metric', share)
   .action(lazily(async () => (await import('./score.js')).scoreCommand));
 

@@ -1,88 +1,150 @@
-import pLimit from 'p-limit';
 import { pMapIterable } from 'p-map';
 import { systemClock } from '../core/clock.js';
 import { AaaError } from '../core/errors.js';
 import type { Run } from '../core/run.js';
+import { SpendCap } from '../llm/spend.js';
+import { scoreNamesOf } from '../metrics/names.js';
 import { configFileOf, loadConfig } from '../pipeline/config/load.js';
+import type { Config } from '../pipeline/config/schema.js';
 import { scoringOf } from '../pipeline/config/scoring.js';
 import { sinksOf } from '../pipeline/config/sinks.js';
-import { headerOf } from '../pipeline/records.js';
-import { flatScore, type ScoreRecord, scoresOf, scoresRecordOf } from '../pipeline/scoring/score-record.js';
-import { scoreForExport } from '../pipeline/scoring/scorer.js';
+import { type Estimate, type GroupResult, isJudgeDown, RecordedGroup } from '../pipeline/recorded/recorded-group.js';
+import type { RunSource } from '../pipeline/recorded/run-source.js';
+import { flatScore, scoresOf } from '../pipeline/scoring/score-record.js';
 import { leftOut } from '../pipeline/scoring/selection.js';
-import { endingOf, VERDICT_ENDINGS } from '../pipeline/scoring/tally.js';
-import { SinkWriter } from '../pipeline/sinks/writer.js';
 import { describeRunTitle, describeVerdict } from './describe.js';
-import { counted, note, print, printJson } from './output.js';
+import { note, print, printJson } from './output.js';
 import { runSourceOf, type SourceFlags } from './run-source.js';
+import { type Exporter, openExporter } from './score/exporter.js';
+import type { Labels } from './score/labels.js';
+import { describeEstimate, Totals } from './score/totals.js';
 
 interface ScoreFlags extends SourceFlags {
   all?: boolean;
   export?: boolean;
   minPassRate?: number;
+  maxCost?: number;
+  estimate?: boolean;
+  labels?: string;
+}
+
+interface Work {
+  runs: RunSource['runs'];
+  groupsFor(run: Run): RecordedGroup[];
 }
 
 export async function scoreCommand(files: string[], flags: ScoreFlags): Promise<number> {
   const config = await loadConfig(configFileOf(flags.config));
-  if (config.evaluators.length === 0)
-    throw new AaaError('invalid_config', { message: 'There are no evaluators. Add one.' });
+  if (config.evaluators.length === 0) refuse('There are no evaluators. Add one.');
   if (flags.export && config.sinks.length === 0) {
-    throw new AaaError('invalid_config', {
-      message: '--export needs a sink. Add one under "sinks" in the configuration.',
-    });
+    refuse('--export needs a sink. Add one under "sinks" in the configuration.');
   }
-  const groups = await Promise.all(
-    config.evaluators.map(async (evaluator) => ({
-      ...evaluator,
-      sample: flags.all ? 1 : evaluator.sample,
-      scoring: await scoringOf(config, evaluator),
-      limit: pLimit(evaluator.concurrency),
-    })),
-  );
   const source = await runSourceOf(files, flags, config);
-  const sinks = await SinkWriter.open(flags.export ? sinksOf(config) : [], { clock: systemClock, warn: note });
+  const recording = flags.export && !flags.estimate ? source.store?.writable() : undefined;
+  const groups = await groupsOf(config, flags, { store: recording ?? source.store, records: recording !== undefined });
+  const judges = groups.flatMap((group) => group.judges.flatMap(scoreNamesOf));
+  const labels =
+    flags.labels === undefined
+      ? undefined
+      : await (await import('./score/labels.js')).Labels.read(flags.labels, judges);
+  const work: Work = {
+    runs: source.runs,
+    groupsFor(run) {
+      // A suite's runs are left out of stored traffic, but not out of a file that was handed to us.
+      const header = source.isTraffic ? run : { ...run, isEval: false };
+      return labels?.has(run) === false ? [] : groups.filter(({ evaluator }) => !leftOut(header, evaluator));
+    },
+  };
 
-  async function score(run: Run): Promise<{ run: Run; scores: ScoreRecord[] }> {
-    // A suite's runs are left out of stored traffic, but not out of a file that was handed to us.
-    const selected = groups.filter((group) => !leftOut(source.isTraffic ? run : { ...run, isEval: false }, group));
-    const records = selected.map(async ({ group, scoring, limit }) =>
-      scoresOf(scoresRecordOf(headerOf(run), group, await limit(scoreForExport, run, scoring))),
-    );
-    return { run, scores: (await Promise.all(records)).flat() };
+  if (judges.length > 0 || flags.estimate) {
+    // A store can be read twice. Other sources, such as standard input, cannot.
+    const again = source.store && (await runSourceOf(files, flags, config));
+    if (!again) work.runs = await collect(work.runs);
+    const estimate = await estimateOf({ ...work, runs: again?.runs ?? work.runs });
+    again?.close();
+    if (flags.estimate) return (flags.json ? printJson(estimate) : print(describeEstimate(estimate))).then(() => 0);
+    note(describeEstimate(estimate));
   }
 
-  const tally = { seen: 0, scored: 0, passed: 0 };
-  const verdicts = new Map(VERDICT_ENDINGS.map((ending) => [ending, 0]));
-  const concurrency = Math.max(...groups.map((group) => group.concurrency));
-  for await (const { run, scores } of pMapIterable(source.runs, score, { concurrency })) {
-    tally.seen++;
-    if (scores.length === 0) continue;
-    const endings = scores.map(endingOf);
-    tally.scored++;
-    if (endings.includes('passed') && endings.every((ending) => ending === 'passed' || ending === 'measured'))
-      tally.passed++;
-    for (const ending of endings) verdicts.set(ending, (verdicts.get(ending) ?? 0) + 1);
-    if (flags.json) for (const each of scores) await printJson(flatScore(each));
-    else await print([describeRunTitle(run), ...scores.map(describeVerdict)].join('\n'));
-    await sinks.write(scores);
-  }
-  await sinks.close();
+  const exporter = await openExporter(flags.export ? sinksOf(config) : [], recording);
+  const concurrency = Math.max(...config.evaluators.map((group) => group.concurrency));
+  const totals = await scoreAll(work, { exporter, labels, concurrency, json: flags.json });
+  recording?.close();
   source.close();
-
-  const endings = [...verdicts].filter(([, count]) => count > 0).map(([ending, count]) => `${count} ${ending}`);
-  note(
-    `Scored ${tally.scored} of ${counted(tally.seen, 'run')}${endings.length > 0 ? `. Verdicts: ${endings.join(', ')}` : ''}.`,
-  );
-  return flags.minPassRate === undefined ? 0 : gate(tally, flags.minPassRate);
+  totals.report();
+  await labels?.report(flags.json);
+  return flags.minPassRate === undefined ? 0 : totals.gate(flags.minPassRate);
 }
 
-/** As in a suite, a skip or an error is not a pass. */
-function gate({ scored, passed }: { scored: number; passed: number }, minPassRate: number): number {
-  if (scored === 0) {
-    throw new AaaError('nothing_scored', {
-      message: 'No run was scored, so the gate cannot pass. Check the files and filters.',
+function refuse(message: string): never {
+  throw new AaaError('invalid_config', { message });
+}
+
+function groupsOf(
+  config: Config,
+  { all, labels, maxCost }: ScoreFlags,
+  storing: Pick<RunSource, 'store'> & { records: boolean },
+): Promise<RecordedGroup[]> {
+  const cap = maxCost === undefined ? undefined : new SpendCap(maxCost);
+  const setup = { ...storing, cap, clock: systemClock, warn: note };
+  return Promise.all(
+    config.evaluators.map(async (given) => {
+      const evaluator = { ...given, sample: all || labels ? 1 : given.sample, maxCost: maxCost ?? given.maxCost };
+      return new RecordedGroup(evaluator, await scoringOf(config, evaluator), setup);
+    }),
+  );
+}
+
+async function collect(runs: RunSource['runs']): Promise<Run[]> {
+  const all: Run[] = [];
+  for await (const run of runs) all.push(run);
+  return all;
+}
+
+async function estimateOf({ runs, groupsFor }: Work): Promise<Estimate> {
+  const total: Estimate = { verdicts: 0, likely: 0, worst: 0 };
+  for await (const run of runs) for (const group of groupsFor(run)) await group.estimate(run, total);
+  return total;
+}
+
+/** When a judge or a sink fails, no new run is started, but those under way finish, since they are paid for. */
+async function scoreAll(
+  { runs, groupsFor }: Work,
+  { exporter, labels, concurrency, json }: { exporter: Exporter; labels?: Labels; concurrency: number; json?: boolean },
+): Promise<Totals> {
+  const totals = new Totals();
+  let judgeFailure: AaaError | undefined;
+  let sinkFailure: unknown;
+  async function* untilFailure(): AsyncGenerator<Run> {
+    for await (const run of runs) {
+      if (judgeFailure || sinkFailure) return;
+      yield run;
+    }
+  }
+  const score = async (run: Run): Promise<{ run: Run; results: GroupResult[] }> => ({
+    run,
+    results: await Promise.all(groupsFor(run).map((group) => group.score(run))),
+  });
+
+  for await (const { run, results } of pMapIterable(untilFailure(), score, { concurrency })) {
+    totals.add(results);
+    const scores = results.flatMap(({ record }) => scoresOf(record));
+    if (scores.length === 0) continue;
+    labels?.add(scores);
+    if (json) for (const each of scores) await printJson(flatScore(each));
+    else await print([describeRunTitle(run), ...scores.map(describeVerdict)].join('\n'));
+    const down = scores.find(isJudgeDown);
+    if (down)
+      judgeFailure ??= new AaaError(String(down.code), {
+        message: `Stopped, since ${down.name} got no verdict. ${down.reason}`,
+      });
+    if (sinkFailure) continue;
+    await exporter.write(scores.filter((each) => !isJudgeDown(each))).catch((error) => {
+      sinkFailure = error;
     });
   }
-  note(`${passed} of ${counted(scored, 'run')} passed every metric. The gate asks for ${minPassRate * 100}%.`);
-  return passed / scored >= minPassRate ? 0 : 1;
+  if (sinkFailure) throw sinkFailure;
+  await exporter.close();
+  if (judgeFailure) throw judgeFailure;
+  return totals;
 }

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import type { Case } from '../core/case.js';
 import { AaaError } from '../core/errors.js';
 import { describeIssues } from '../metrics/built-in/define.js';
+import type { LangfuseConnection } from '../pipeline/langfuse/options.js';
 import { casesFrom, type RowOptions } from './datasets/cases.js';
 import { columnsSchema } from './datasets/columns.js';
 import type { FromTracesOptions } from './from-traces/options.js';
@@ -125,6 +126,18 @@ export class Dataset implements Iterable<Case> {
   static async fromTraces(source: TraceSource = {}, options: FromTracesOptions = {}): Promise<TraceDataset> {
     const { cases, name, skipped } = await (await import('./from-traces/select.js')).selectCases(source, options);
     return Object.assign(Dataset.#of(cases, name), { skipped });
+  }
+
+  /** The items of a Langfuse dataset that are not archived. */
+  static async fromLangfuse(name: string, connection: LangfuseConnection, options: RowOptions = {}): Promise<Dataset> {
+    const { LangfuseDataset } = await import('../pipeline/langfuse/datasets.js');
+    return new Dataset(await new LangfuseDataset(name, connection).read(), { ...options, name });
+  }
+
+  /** Adds or replaces these cases in a Langfuse dataset, which is created if need be. */
+  async toLangfuse(connection: LangfuseConnection, name: string = this.name): Promise<void> {
+    const { LangfuseDataset } = await import('../pipeline/langfuse/datasets.js');
+    await new LangfuseDataset(name, connection).write(this.cases);
   }
 
   /** For cases that have been checked already. */

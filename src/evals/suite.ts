@@ -6,9 +6,13 @@ import { AaaError } from '../core/errors.js';
 import type { Agent, RunInput } from '../engine/agent.js';
 import { Budget, type BudgetLimits } from '../engine/budget.js';
 import { Engine } from '../engine/engine.js';
-import type { Metric } from '../metrics/metric.js';
+import { diskCache } from '../llm/reply-cache.js';
+import { SpendCap } from '../llm/spend.js';
+import { checkPriced } from '../metrics/judges/judge-metric.js';
+import type { Judging, Metric } from '../metrics/metric.js';
 import { withDistinctNames } from '../metrics/names.js';
 import { fingerprint, versionOf } from '../metrics/version.js';
+import { usd } from '../pipeline/config/selection.js';
 import { type CaseInit, Dataset } from './dataset.js';
 import { checked } from './options.js';
 import { EvalReport } from './report.js';
@@ -38,6 +42,10 @@ export interface SuiteOptions<Input = Record<string, unknown>, Output = unknown>
   timeoutMs?: number;
   /** For each run of an agent of the engine. */
   budget?: BudgetLimits;
+  /** What judges may spend in one run of the suite, in USD. Past it they are skipped, which fails the case. */
+  maxCost?: number;
+  /** The folder for judges' replies, `.aaa/judges` by default. False asks the judges afresh. */
+  judgeCache?: string | false;
   tenant?: string;
   /** Answers tool calls from `metadata.recorded_tools`, and fails any other. On by default if a case has that. */
   replay?: boolean;
@@ -68,6 +76,8 @@ export interface SuiteRunOptions {
   clock?: Clock;
 }
 
+const DEFAULT_JUDGE_CACHE = '.aaa/judges';
+
 const aFunction = z.custom((value) => typeof value === 'function', 'expected a function').optional();
 const anEngine = z.custom((value) => value instanceof Engine, 'expected an Engine').optional();
 const anything = z.unknown().optional();
@@ -78,6 +88,8 @@ export const suiteSettings = z.strictObject({
   concurrency: z.int().min(1).default(4),
   repeats: z.int().min(1).max(10_000).default(1),
   tenant: z.string().optional(),
+  maxCost: usd.optional(),
+  judgeCache: z.union([z.string().min(1), z.literal(false)], 'expected a folder, or false').optional(),
   replay: z.boolean().optional(),
 });
 
@@ -146,6 +158,7 @@ export class EvalSuite<Input = Record<string, unknown>, Output = unknown> {
     this.dataset = options.dataset instanceof Dataset ? options.dataset : new Dataset(options.dataset);
     this.name = name ?? this.dataset.name;
     this.metrics = withDistinctNames(options.metrics);
+    if (options.maxCost !== undefined) checkPriced(this.metrics);
     [this.concurrency, this.repeats, this.timeoutMs] = [concurrency, repeats, timeoutMs];
     this.#target = targetOf(options.target, options.replay ?? this.dataset.cases.some(hasRecording));
     this.#budget = options.budget === undefined ? undefined : new Budget(options.budget);
@@ -178,7 +191,7 @@ export class EvalSuite<Input = Record<string, unknown>, Output = unknown> {
     const journal = options.journal === undefined ? undefined : new Journal(options.journal, hashes, earlier);
     const { makeInput, tenant } = this.options;
     const plan = { cases: dataset.cases, repeats, concurrency, timeoutMs, metrics, makeInput };
-    const runner = new Runner({ ...plan, keepRuns, clock, journal, onResult }, earlier);
+    const runner = new Runner({ ...plan, judging: this.#judging(clock), keepRuns, clock, journal, onResult }, earlier);
 
     const cleanUps = [guardExit(`the suite "${name}"`), catchStrayErrors(runner.addError)];
     if (options.progress ?? process.stderr.isTTY) cleanUps.push(showProgress(name, runner.progress));
@@ -192,6 +205,12 @@ export class EvalSuite<Input = Record<string, unknown>, Output = unknown> {
       for (const cleanUp of cleanUps) cleanUp();
     }
     return new EvalReport({ name, results: runner.results, planned, errors: runner.errors });
+  }
+
+  #judging(clock: Clock): Judging {
+    const { maxCost, judgeCache = DEFAULT_JUDGE_CACHE } = this.options;
+    const limits = maxCost === undefined ? [] : [new SpendCap(maxCost)];
+    return { limits, cache: judgeCache === false ? undefined : diskCache(judgeCache), clock };
   }
 
   #extractor(): TargetSettings['extract'] {

@@ -17,6 +17,8 @@ export interface CallTerms {
   waitsOut?(trouble: Trouble): boolean;
   /** Told of each failure that is not the fault of one request, and with null of each answer. */
   onTrouble?(trouble: Trouble | null, model: string): void;
+  /** For an estimate: told the likely and the highest cost of a call, and throws so that it is not made. */
+  rehearse?(likely: number | null, worst: number | null): never;
   /** For one attempt. */
   timeoutMs?: number;
   clock?: Clock;

@@ -80,8 +80,11 @@ export class LLMError extends AaaError {
   }
 }
 
+/** What tells the price of a model's calls, and its replies from another's. */
+export type Priced = Pick<LLMClient, 'model' | 'provider' | 'price' | 'identity'>;
+
 /** What so many tokens cost through this client, in USD. Null when the price is unknown. */
-export function costOfCall(client: LLMClient, tokens: TokenCounts, model: string = client.model): number | null {
+export function costOfCall(client: Priced, tokens: TokenCounts, model: string = client.model): number | null {
   return client.price ? costAtPrice(client.price, tokens) : costOf({ ...tokens, model, provider: client.provider });
 }
 

@@ -30,11 +30,13 @@ export interface PaidCall<Reply> {
   model: string;
   /** The most that one attempt can cost, in USD. Null when the price is unknown. */
   worstCost: number | null;
+  /** A guess at what it will cost, for estimates. */
+  likelyCost(): number | null;
   send(signal: AbortSignal): Promise<Reply>;
   /** Null for what the provider did not report. */
   usageOf(reply: Reply): { cost: number | null; tokens: number | null };
   /** A trivial call to the same model, which tells an outage from a request that the server chokes on. */
-  probe?(): PaidCall<unknown>;
+  probe(): PaidCall<unknown>;
 }
 
 export interface MeterOptions {
@@ -75,6 +77,7 @@ export class Meter {
   }
 
   protected pay<Reply>(call: PaidCall<Reply>, scope: CallScope): Promise<Reply> {
+    if (scope.rehearse) scope.rehearse(call.likelyCost(), call.worstCost);
     const reply = this.#inTurn(() => this.#persist(call, scope));
     scope.onCall?.(reply);
     return reply;
@@ -117,7 +120,6 @@ export class Meter {
   }
 
   async #answersProbe({ probe }: PaidCall<unknown>, scope: CallScope): Promise<boolean> {
-    if (!probe) return false;
     return this.#attempt(probe(), scope, 0).then(
       () => true,
       () => false,

@@ -18,6 +18,7 @@ import { unpriced } from './spend.js';
 export const DEFAULT_MAX_TOKENS = 1024;
 /** For what a chat template puts around the messages. */
 const TEMPLATE_TOKENS = 64;
+const LIKELY_REPLY_TOKENS = 100;
 const PROBE: LLMRequest = { messages: [{ role: 'user', content: 'Say OK.' }], maxTokens: 16 };
 
 type Nicety = 'temperature' | 'responseFormat';
@@ -110,6 +111,12 @@ export class MeteredClient extends Meter implements LLMClient {
     return {
       model,
       worstCost: plain === null ? null : Math.max(plain, caching ?? 0),
+      likelyCost: () =>
+        costOfCall(
+          client,
+          { inputTokens: inputTokens / 4, outputTokens: Math.min(maxTokens, LIKELY_REPLY_TOKENS) },
+          model,
+        ),
       send: (signal) => client.complete({ ...request, model: model === client.model ? undefined : model, signal }),
       usageOf: (response) => ({
         cost: costOfResponse(client, response, model),

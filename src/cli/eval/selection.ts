@@ -10,6 +10,8 @@ export interface SelectionFlags {
   failed?: boolean;
   repeats?: number;
   concurrency?: number;
+  maxCost?: number;
+  cache?: boolean;
 }
 
 export interface ChosenSuite extends LoadedSuite {
@@ -49,7 +51,11 @@ export function select(
     let dataset = tag || id ? suite.dataset.where({ tag, id }) : suite.dataset;
     if (failed) dataset = dataset.where({ id: state.failed() });
     const changes = { dataset, repeats: repeats ?? suite.repeats, concurrency: concurrency ?? suite.concurrency };
-    return dataset.length > 0 ? [{ file, suite: suite.with(changes), state }] : [];
+    const judging = {
+      maxCost: flags.maxCost ?? suite.options.maxCost,
+      judgeCache: flags.cache === false ? (false as const) : suite.options.judgeCache,
+    };
+    return dataset.length > 0 ? [{ file, suite: suite.with({ ...changes, ...judging }), state }] : [];
   });
   if (chosen.length > 0) return { chosen, isFiltered };
   return refuse(

@@ -2,6 +2,7 @@
 import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
 import { duration } from '../../core/duration.js';
+import { modelsSchema } from '../../llm/models.js';
 import { loadMetrics, metricSpec } from '../../metrics/registry.js';
 import { readYamlFile } from '../../pipeline/config/yaml-file.js';
 import { Dataset, datasetFileOptions } from '../dataset.js';
@@ -18,6 +19,7 @@ const suiteFile = suiteSettings
     dataset: z.preprocess(shortFor('file'), datasetFileOptions.extend({ file: z.string().min(1) })).optional(),
     cases: z.array(z.unknown()).optional(),
     target: z.preprocess(shortFor('url'), httpTargetOptions),
+    models: modelsSchema.optional(),
     metrics: z.array(metricSpec).min(1, 'expected at least one metric'),
     timeout: duration.refine((ms) => ms > 0, 'expected more than 0').optional(),
   })
@@ -27,7 +29,7 @@ const suiteFile = suiteSettings
   });
 
 export async function readYamlSuite(path: string): Promise<EvalSuite> {
-  const { dataset, cases: _, target, metrics, timeout, ...settings } = await readYamlFile(path, suiteFile);
+  const { dataset, cases: _, target, models, metrics, timeout, ...settings } = await readYamlFile(path, suiteFile);
   const baseDir = dirname(resolve(path));
   const { file, ...options } = dataset ?? {};
   return new EvalSuite({
@@ -35,7 +37,7 @@ export async function readYamlSuite(path: string): Promise<EvalSuite> {
     // Cases in the file itself are read as a dataset's are, so that `expected: 007` stays as typed.
     dataset: await (file ? Dataset.fromFile(resolve(baseDir, file), options) : Dataset.fromYaml(path)),
     target: httpTargetOf(target),
-    metrics: await loadMetrics(metrics, { baseDir }),
+    metrics: await loadMetrics(metrics, { baseDir, models }),
     timeoutMs: timeout,
   });
 }

@@ -4,7 +4,7 @@ import type { Case } from '../../core/case.js';
 import type { Clock } from '../../core/clock.js';
 import { AaaError, messageOf } from '../../core/errors.js';
 import type { Outcome } from '../../core/run.js';
-import type { Metric } from '../../metrics/metric.js';
+import type { Judging, Metric } from '../../metrics/metric.js';
 import { copyData } from '../../metrics/private-view.js';
 import { scoreRun } from '../../metrics/score-run.js';
 import { type CaseResult, NONE } from '../result.js';
@@ -20,6 +20,7 @@ export interface Plan {
   concurrency: number;
   timeoutMs: number;
   metrics: readonly Metric[];
+  judging: Judging;
   makeInput: ((testCase: Case) => unknown) | undefined;
   keepRuns: boolean;
   clock: Clock;
@@ -167,10 +168,10 @@ export class Runner {
   }
 
   async #finish(trial: Trial, seen: Observation | undefined): Promise<void> {
-    const { metrics, clock, journal, onResult } = this.#plan;
+    const { metrics, judging, clock, journal, onResult } = this.#plan;
     if (this.#isStopped) return;
     const scores =
-      seen && (await scoreRun(seen.run, metrics, { case: trial.case, clock, signal: this.#stopping.signal }));
+      seen && (await scoreRun(seen.run, metrics, { case: trial.case, judging, clock, signal: this.#stopping.signal }));
     if (this.#isStopped) return;
     const graded =
       seen && scores ? gradedResult(trial, seen, scores, this.#expectedOutcomes) : unobservedResult(trial, metrics);

@@ -46,7 +46,7 @@ export async function judged(
       cost = sumIfKnown(cost, usd);
     },
     onCall(call) {
-      if (terms.waitsOut) context.excuse?.(call);
+      context.excuse?.(call);
       call.catch((error) => {
         if (error instanceof AaaError && ENDS_THE_VERDICT.includes(error.code)) refusal ??= error;
       });

@@ -4,6 +4,7 @@ import { duration } from '../../core/duration.js';
 import { modelsSchema } from '../../llm/models.js';
 import { metricSpec } from '../../metrics/registry.js';
 import { type AssemblyOptions, DEFAULT_ASSEMBLY } from '../../traces/assembly/options.js';
+import { langfuseSinkOptions } from '../langfuse/options.js';
 import { kafkaSection } from '../log/kafka/options.js';
 import { jsonlSinkOptions } from '../sinks/jsonl.js';
 import { httpUrl, otlpSinkOptions } from '../sinks/otlp.js';
@@ -49,7 +50,7 @@ const evaluators = z.array(evaluator).superRefine((all, context) => {
   }
 });
 
-const sinkKinds = { otlp: otlpSinkOptions, jsonl: jsonlSinkOptions };
+const sinkKinds = { otlp: otlpSinkOptions, langfuse: langfuseSinkOptions, jsonl: jsonlSinkOptions };
 const sink = z
   .strictObject(sinkKinds)
   .partial()

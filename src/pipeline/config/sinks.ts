@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { AaaError } from '../../core/errors.js';
+import { langfuseSink } from '../langfuse/sink.js';
 import { jsonlSink } from '../sinks/jsonl.js';
 import { otlpSink } from '../sinks/otlp.js';
 import type { ScoreSink } from '../sinks/sink.js';
@@ -7,7 +8,8 @@ import type { Config } from './schema.js';
 
 /** The sinks of a configuration, not yet opened. */
 export function sinksOf({ sinks, baseDir }: Pick<Config, 'sinks' | 'baseDir'>): ScoreSink[] {
-  const all = sinks.flatMap(({ otlp, jsonl }) => {
+  const all = sinks.flatMap(({ otlp, langfuse, jsonl }) => {
+    if (langfuse) return [langfuseSink(langfuse)];
     if (otlp) return [otlpSink({ ...otlp, caFile: otlp.caFile && resolve(baseDir, otlp.caFile) })];
     // Named as it was typed, so that it keeps its place in the log when the project's folder moves.
     return jsonl ? [jsonlSink({ name: `jsonl ${jsonl.path}`, ...jsonl, path: resolve(baseDir, jsonl.path) })] : [];

@@ -27,8 +27,12 @@ export function scoresOf({ run, group, chance, verdicts }: ScoresRecord): ScoreR
   return verdicts.map((verdict) => ({ traceId, spanId, group, chance, run, ...verdict }));
 }
 
+/** A score is dated by the end of its run, so that it is the same whenever it is sent. */
+export function timeOf({ endNs }: RunHeader): string {
+  return new Date(Number(BigInt(endNs) / 1_000_000n)).toISOString();
+}
+
 /** A score as one flat object, for JSON lines. */
 export function flatScore({ id, run, ...score }: ScoreRecord): object {
-  const time = new Date(Number(BigInt(run.endNs) / 1_000_000n)).toISOString();
-  return { id, ...score, runId: run.id, agent: run.agent, service: run.service, time };
+  return { id, ...score, runId: run.id, agent: run.agent, service: run.service, time: timeOf(run) };
 }

@@ -16,6 +16,8 @@ export interface ScoreSink {
   write(batch: readonly ScoreRecord[], signal: AbortSignal): Receipt | Promise<Receipt>;
   /** Gets the same verdicts, to send as log events. */
   writeEvents?(batch: readonly ScoreRecord[], signal: AbortSignal): Promise<Receipt>;
+  /** Gets the same verdicts, to send as spans, where `write` sends something else. */
+  writeSpans?(batch: readonly ScoreRecord[], signal: AbortSignal): Receipt | Promise<Receipt>;
   /** Gets the spans that were received, as protobuf OTLP requests. */
   forward?(requests: readonly Uint8Array[], signal: AbortSignal): Promise<Receipt>;
   /** Whether its scores show as spans in the run's trace. */
@@ -23,6 +25,16 @@ export interface ScoreSink {
   /** Called before the first write, to refuse settings that cannot work. */
   open?(): Promise<void>;
   close?(): Promise<void>;
+}
+
+export type ScoreRoute = Required<Pick<ScoreSink, 'name' | 'write'>>;
+
+/** Each of the ways in which a sink sends scores. They are delivered apart. */
+export function scoreRoutes(sink: ScoreSink, name: string = sink.name ?? 'A sink'): ScoreRoute[] {
+  const ways = { '': sink.write, ' (events)': sink.writeEvents, ' (spans)': sink.writeSpans };
+  return Object.entries(ways).flatMap(([suffix, write]) =>
+    write ? { name: name + suffix, write: write.bind(sink) } : [],
+  );
 }
 
 export class SinkError extends AaaError {

@@ -1,14 +1,14 @@
 import type { Clock } from '../../core/clock.js';
 import { AaaError, messageOf } from '../../core/errors.js';
 import type { ScoreRecord } from '../scoring/score-record.js';
-import { deliver } from './deliver.js';
-import { type Receipt, type ScoreSink, SinkError } from './sink.js';
+import { type Delivery, deliver } from './deliver.js';
+import { type ScoreSink, SinkError, scoreRoutes } from './sink.js';
 
 const BATCH_SIZE = 1000;
 /** With no log to keep them, scores cannot wait for a backend for long. This is about eight seconds. */
 const ATTEMPTS = 6;
 
-interface WriterContext {
+export interface WriterContext {
   clock: Clock;
   warn(message: string): void;
 }
@@ -40,8 +40,7 @@ export class SinkWriter {
     const batch = this.#waiting.splice(0);
     const outcomes = await Promise.allSettled(
       this.sinks.map(async (sink) => {
-        await this.#deliver(sink, batch, sink.write.bind(sink));
-        if (sink.writeEvents) await this.#deliver(sink, batch, sink.writeEvents.bind(sink));
+        for (const route of scoreRoutes(sink)) await this.#deliver(route, batch, route.write);
       }),
     );
     for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
@@ -51,26 +50,35 @@ export class SinkWriter {
     await this.flush().finally(() => Promise.all(this.sinks.map((sink) => sink.close?.())));
   }
 
-  #deliver<T>(
-    { name = 'A sink' }: ScoreSink,
-    items: readonly T[],
-    send: (items: readonly T[], signal: AbortSignal) => Receipt | Promise<Receipt>,
-  ): Promise<void> {
-    const fail = (cause: unknown): never => {
-      throw new AaaError('sink_failed', { message: `${name}: ${messageOf(cause)}. Not every score was sent.`, cause });
-    };
-    return deliver(items, {
-      clock: this.context.clock,
-      signal: new AbortController().signal,
-      send,
-      onSent: (_, { rejected }) => void (rejected > 0 && this.context.warn(`${name} rejected ${rejected} item(s).`)),
-      onFailure: (error, attempt) => {
-        if (attempt >= ATTEMPTS) fail(error);
-        if (attempt === 1 && !(error instanceof SinkError && error.blamesBatch)) {
-          this.context.warn(`${name}: ${messageOf(error)}. Trying again.`);
-        }
-      },
-      onGivenUp: (_, error) => fail(error),
-    });
+  #deliver<T>({ name = 'A sink' }: ScoreSink, items: readonly T[], send: Delivery<T>['send']): Promise<void> {
+    return deliverSoon(name, items, this.context, { send });
   }
+}
+
+/** Delivers to the sink of this name within seconds, or rejects. By default so does an item that it refuses. */
+export function deliverSoon<T>(
+  name: string,
+  items: readonly T[],
+  { clock, warn }: WriterContext,
+  { send, onSent, onGivenUp }: Pick<Delivery<T>, 'send'> & Partial<Pick<Delivery<T>, 'onSent' | 'onGivenUp'>>,
+): Promise<void> {
+  const fail = (cause: unknown): never => {
+    throw new AaaError('sink_failed', { message: `${name}: ${messageOf(cause)}. Not every score was sent.`, cause });
+  };
+  return deliver(items, {
+    clock,
+    signal: new AbortController().signal,
+    send,
+    onSent(sent, receipt) {
+      if (receipt.rejected > 0) warn(`${name} rejected ${receipt.rejected} item(s).`);
+      onSent?.(sent, receipt);
+    },
+    onFailure: (error, attempt) => {
+      if (attempt >= ATTEMPTS) fail(error);
+      if (attempt === 1 && !(error instanceof SinkError && error.blamesBatch)) {
+        warn(`${name}: ${messageOf(error)}. Trying again.`);
+      }
+    },
+    onGivenUp: onGivenUp ?? ((_, error) => fail(error)),
+  });
 }

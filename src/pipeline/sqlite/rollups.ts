@@ -104,7 +104,16 @@ export class RollupBatch {
     tally.lowest = Math.min(tally.lowest, value);
   }
 
-  write(database: Connection): void {
+  /** Takes its verdicts out of the sums, as their rows were deleted. `lowest` stays as it is. */
+  takeBack(database: Connection): void {
+    this.write(database, -1);
+    const dropEmpty = database.prepare('DELETE FROM verdict_rollups WHERE width = ? AND bucket = ? AND count = 0');
+    for (const { run } of this.#slices.values()) {
+      for (const width of WIDTHS_MS) dropEmpty.run(width, floorTo(run.startedAt, width));
+    }
+  }
+
+  write(database: Connection, sign = 1): void {
     const [addRuns, addVerdicts] = [database.prepare(ADD_RUNS), database.prepare(ADD_VERDICTS)];
     for (const { run, outcomes, tallies } of this.#slices.values()) {
       for (const width of WIDTHS_MS) {
@@ -113,7 +122,7 @@ export class RollupBatch {
         for (const [group, names] of tallies) {
           for (const tally of [...names.values()].flat()) {
             const { name, version, status, code } = tally.first;
-            const sums = SUMS.map((sum) => tally[sum]);
+            const sums = SUMS.map((sum) => sign * tally[sum]);
             addVerdicts.run(slice, group, name, version, status, code ?? '', sums, tally.lowest);
           }
         }

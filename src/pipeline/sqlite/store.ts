@@ -1,12 +1,14 @@
 import { MiB } from '../../core/bytes.js';
 import type { Run, RunHeader } from '../../core/run.js';
 import type { Verdict } from '../../core/verdict.js';
+import { SPEND_CAP } from '../../llm/spend.js';
 import type { Retention } from '../config/schema.js';
 import type { ErasableStore } from '../erasure/eraser.js';
 import type { RunRecord } from '../records.js';
 import type { DatedScores, StoreWriter } from '../stages/store.js';
 import { type Connection, type DatabaseFile, openForReading, openForWriting } from './database.js';
 import { newestRuns, type RunFilter } from './newest-runs.js';
+import { OUTBOX_TABLE, Outbox } from './outbox.js';
 import { deleteExpired } from './retention.js';
 import { RollupQueries } from './rollup-queries.js';
 import { ROLLUP_TABLES, RollupBatch } from './rollups.js';
@@ -30,7 +32,8 @@ const STORE_FILE: DatabaseFile = {
        passed INTEGER, reason TEXT, code TEXT, cost REAL, chance REAL NOT NULL, scored_at REAL NOT NULL,
        PRIMARY KEY (run_started_at, run_id, group_name, name, version)) WITHOUT ROWID;
      CREATE INDEX failed_verdicts ON verdicts (run_started_at, run_id) WHERE passed = 0;
-     ${ROLLUP_TABLES}`,
+     ${ROLLUP_TABLES}
+     ${OUTBOX_TABLE}`,
   ],
 };
 
@@ -46,15 +49,27 @@ export type StoredVerdict = Verdict & { group: string; chance: number; scoredAt:
 
 /** The runs and verdicts of a data folder. Nothing is ever deleted from it unasked. */
 export class Store implements StoreWriter {
-  private constructor(private readonly database: Connection) {}
+  readonly outbox: Outbox;
+
+  private constructor(
+    private readonly folder: string,
+    private readonly database: Connection,
+  ) {
+    this.outbox = new Outbox(database);
+  }
 
   static forWriting(folder: string): Store {
-    return new Store(openForWriting(folder, STORE_FILE));
+    return new Store(folder, openForWriting(folder, STORE_FILE));
   }
 
   /** Works beside a running server. */
   static forReading(folder: string): Store {
-    return new Store(openForReading(folder, STORE_FILE));
+    return new Store(folder, openForReading(folder, STORE_FILE));
+  }
+
+  /** A second connection, which may write beside a running server. */
+  writable(): Store {
+    return Store.forWriting(this.folder);
   }
 
   addRuns(runs: readonly RunRecord[]): void {
@@ -106,6 +121,41 @@ export class Store implements StoreWriter {
       }
       rollups.write(this.database);
     })();
+  }
+
+  /**
+   * Stores verdicts that did not come over the log, and in the same commit puts the new ones into the outbox. A stored
+   * verdict stands unless a spend cap skipped it. Its chance may rise, since a wider sample includes a narrower one.
+   */
+  addRescored({ scoredAt, ...record }: DatedScores): void {
+    const { run, group, chance } = record;
+    const rescore = this.database.transaction(() => {
+      const stored = this.verdictsOf(run).filter((each) => each.group === group);
+      const verdicts = record.verdicts.filter((verdict) => {
+        const old = stored.find(({ name, version }) => name === verdict.name && version === verdict.version);
+        if (!old) return true;
+        const isReplaced = old.code === SPEND_CAP && verdict.code !== SPEND_CAP;
+        if (isReplaced || old.chance < chance) this.#remove(run, old);
+        if (!isReplaced && old.chance < chance) {
+          this.addScores([{ ...record, scoredAt: old.scoredAt, verdicts: [{ ...old, id: verdict.id }] }]);
+        }
+        return isReplaced;
+      });
+      if (verdicts.length === 0) return;
+      this.addScores([{ ...record, verdicts, scoredAt }]);
+      this.outbox.add({ ...record, verdicts });
+    });
+    // It reads first, and could not wait for the server's lock once it has.
+    rescore.immediate();
+  }
+
+  #remove(run: RunHeader, verdict: StoredVerdict): void {
+    this.database
+      .prepare('DELETE FROM verdicts WHERE (run_started_at, run_id, group_name, name, version) = (?, ?, ?, ?, ?)')
+      .run(run.startedAt, run.id, verdict.group, verdict.name, verdict.version);
+    const rollups = new RollupBatch();
+    rollups.addVerdict({ run, ...verdict }, verdict);
+    rollups.takeBack(this.database);
   }
 
   /** Oldest first. Read a page at a time, so that a slow reader never keeps the writer's journal from being emptied. */

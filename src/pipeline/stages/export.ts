@@ -5,7 +5,7 @@ import { type LogRecord, Topic } from '../log/log.js';
 import { decodeScores, decodeTelemetry } from '../records.js';
 import { type ScoreRecord, scoresOf } from '../scoring/score-record.js';
 import { deliver } from '../sinks/deliver.js';
-import type { Receipt, ScoreSink } from '../sinks/sink.js';
+import { type Receipt, type ScoreSink, scoreRoutes } from '../sinks/sink.js';
 import { restoredCounts, SetAside, type Stage } from './stage.js';
 
 interface Route<T> {
@@ -33,10 +33,11 @@ function spanReader(): (record: Uint8Array) => Uint8Array[] {
 export function exportStages(sinks: readonly ScoreSink[]): Stage[] {
   return sinks.flatMap((sink, index) => {
     const name = sink.name ?? `sink ${index + 1}`;
-    const { write, writeEvents, forward } = sink;
+    const { forward } = sink;
     const scores = { topic: Topic.scores, reader: () => scoresIn };
-    const stages = [exporting({ ...scores, name, send: write.bind(sink) })];
-    if (writeEvents) stages.push(exporting({ ...scores, name: `${name} (events)`, send: writeEvents.bind(sink) }));
+    const stages = scoreRoutes(sink, name).map((route) =>
+      exporting({ ...scores, name: route.name, send: route.write }),
+    );
     if (forward) {
       const spans = { topic: Topic.telemetry, reader: spanReader };
       stages.push(exporting({ ...spans, name: `${name} (forward)`, send: forward.bind(sink) }));

@@ -1,0 +1,140 @@
+import pLimit, { type LimitFunction } from 'p-limit';
+import type { Clock } from '../../core/clock.js';
+import { AaaError } from '../../core/errors.js';
+import type { Run } from '../../core/run.js';
+import type { Verdict } from '../../core/verdict.js';
+import { MODEL_MISCONFIGURED, MODEL_UNAVAILABLE, sumIfKnown } from '../../llm/meter.js';
+import { SPEND_CAP, SpendCap } from '../../llm/spend.js';
+import type { Judging, Metric } from '../../metrics/metric.js';
+import { versionOf } from '../../metrics/version.js';
+import type { EvaluatorConfig } from '../config/schema.js';
+import { headerOf, type ScoresRecord } from '../records.js';
+import { JudgeWatch } from '../scoring/judge-watch.js';
+import { scoresRecordOf } from '../scoring/score-record.js';
+import { type Scoring, scoreForExport } from '../scoring/scorer.js';
+import { chanceOf } from '../scoring/selection.js';
+import type { Store } from '../sqlite/store.js';
+
+/** How long a command waits for a judge that is rate-limited, or that worked and has stopped. */
+const PATIENCE_MS = 10 * 60_000;
+
+export interface RecordedSetup {
+  clock: Clock;
+  warn(message: string): void;
+  /** Where earlier verdicts are found. */
+  store?: Store;
+  /** Whether new verdicts go into the store and its outbox. */
+  records: boolean;
+  /** For the whole command, in place of the group's own caps. */
+  cap?: SpendCap;
+}
+
+export interface Estimate {
+  verdicts: number;
+  /** USD. Null when a model has no known price. */
+  likely: number | null;
+  worst: number | null;
+}
+
+export interface GroupResult {
+  record: ScoresRecord;
+  /** The verdicts that were not in the store. */
+  fresh: Verdict[];
+}
+
+/** Such a verdict says nothing about the run, so it is neither stored nor sent. */
+export function isJudgeDown({ code }: Verdict): boolean {
+  return code === MODEL_UNAVAILABLE || code === MODEL_MISCONFIGURED;
+}
+
+/** An evaluator group at work on recorded runs. */
+export class RecordedGroup {
+  readonly judges: readonly Metric[];
+  readonly #limit: LimitFunction;
+  readonly #judging: Judging;
+
+  constructor(
+    readonly evaluator: EvaluatorConfig,
+    readonly scoring: Scoring,
+    private readonly setup: RecordedSetup,
+  ) {
+    const { group, concurrency, timeout, maxCost, maxCostPerDay } = evaluator;
+    this.judges = scoring.metrics.filter(({ models }) => models);
+    this.#limit = pLimit(concurrency);
+    // The day's ledger is on the servers' log, out of reach, so a command gets at most a day's budget of its own.
+    const caps = [maxCost, maxCostPerDay].filter((cap) => cap !== undefined);
+    const watch = new JudgeWatch(group, setup);
+    const answered = new Set<string>();
+    this.#judging = {
+      limits: setup.cap ? [setup.cap] : caps.length > 0 ? [new SpendCap(Math.min(...caps))] : [],
+      clock: setup.clock,
+      timeoutMs: timeout,
+      onTrouble(trouble, model) {
+        if (!trouble) answered.add(model);
+        watch.onTrouble(trouble, model);
+      },
+      waitsOut: ({ kind }) =>
+        watch.failingForMs < PATIENCE_MS && (kind === 'rate_limit' || (kind === 'outage' && answered.size > 0)),
+    };
+  }
+
+  /** Adds what judging this run would cost. No call is made. */
+  async estimate(run: Run, total: Estimate): Promise<void> {
+    const rehearse = (likely: number | null, worst: number | null): never => {
+      total.verdicts++;
+      total.likely = sumIfKnown(total.likely, likely);
+      total.worst = sumIfKnown(total.worst, worst);
+      throw new AaaError('rehearsal', { message: 'This was only an estimate.' });
+    };
+    const known = this.#known(run);
+    const metrics = this.judges.filter((metric) => !known.has(metric));
+    if (metrics.length > 0) await scoreForExport(run, { ...this.scoring, metrics, judging: { rehearse } });
+  }
+
+  score(run: Run): Promise<GroupResult> {
+    return this.#limit(async () => {
+      const { store, records, clock } = this.setup;
+      const [header, chance] = [headerOf(run), chanceOf(run, this.evaluator)];
+      const recordOf = (verdicts: Verdict[]): ScoresRecord =>
+        scoresRecordOf(header, this.evaluator.group, verdicts, chance);
+      const known = this.#known(run);
+      const [all, fresh]: [Verdict[], Verdict[]] = [[], []];
+      for (const metrics of this.#parts(known)) {
+        const stored = known.get(metrics[0] as Metric);
+        const verdicts = stored ?? (await scoreForExport(run, { ...this.scoring, metrics, judging: this.#judging }));
+        all.push(...verdicts);
+        if (!stored) fresh.push(...verdicts);
+        const lasting = verdicts.filter((each) => !isJudgeDown(each));
+        if (records) store?.addRescored({ ...recordOf(lasting), scoredAt: clock.now() });
+      }
+      return { record: recordOf(all), fresh };
+    });
+  }
+
+  /** Stored verdicts of the metrics as they are now. A trial that records nothing reuses only those that cost money. */
+  #known(run: Run): Map<Metric, Verdict[]> {
+    const { store, records } = this.setup;
+    const metrics = records ? this.scoring.metrics : this.judges;
+    const stored = (metrics.length > 0 && store?.verdictsOf(run)) || [];
+    const known = new Map<Metric, Verdict[]>();
+    for (const { group, chance: _chance, scoredAt: _scoredAt, ...verdict } of stored) {
+      const metric = metrics.find((each) => versionOf(each) === verdict.version);
+      if (group !== this.evaluator.group || !metric || verdict.code === SPEND_CAP) continue;
+      known.set(metric, [...(known.get(metric) ?? []), verdict]);
+    }
+    return known;
+  }
+
+  /** The metrics in order, in parts that end at each judge, so that what was paid for is stored at once. */
+  #parts(known: ReadonlyMap<Metric, unknown>): (readonly Metric[])[] {
+    const { metrics } = this.scoring;
+    if (known.size === 0 && (!this.setup.records || this.judges.length === 0)) return [metrics];
+    const parts: Metric[][] = [];
+    for (const [index, metric] of metrics.entries()) {
+      const before = metrics[index - 1];
+      if (!before || before.models || known.has(before) || known.has(metric)) parts.push([]);
+      parts.at(-1)?.push(metric);
+    }
+    return parts;
+  }
+}

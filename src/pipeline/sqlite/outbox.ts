@@ -1,0 +1,47 @@
+import type { ScoresRecord } from '../records.js';
+import type { Connection } from './database.js';
+
+export const OUTBOX_TABLE =
+  'CREATE TABLE outbox (seq INTEGER PRIMARY KEY AUTOINCREMENT, json TEXT NOT NULL, sent_to TEXT NOT NULL);';
+
+const PAGE_ROWS = 200;
+
+export interface Parcel {
+  seq: number;
+  record: ScoresRecord;
+}
+
+/** Verdicts that `aaa score` has stored, until every sink has them. */
+export class Outbox {
+  constructor(private readonly database: Connection) {}
+
+  add(record: ScoresRecord): void {
+    this.database.prepare("INSERT INTO outbox VALUES (NULL, ?, '[]')").run(JSON.stringify(record));
+  }
+
+  /** The next page of what this route has not taken. */
+  unsent(route: string, after: number): Parcel[] {
+    const select = this.database.prepare<[number, string], { seq: number; json: string }>(
+      `SELECT seq, json FROM outbox WHERE seq > ? AND ? NOT IN (SELECT value FROM json_each(sent_to))
+       ORDER BY seq LIMIT ${PAGE_ROWS}`,
+    );
+    return select.all(after, route).map(({ seq, json }) => ({ seq, record: JSON.parse(json) as ScoresRecord }));
+  }
+
+  markSent(route: string, parcels: readonly Parcel[]): void {
+    this.database
+      .prepare(
+        "UPDATE outbox SET sent_to = json_insert(sent_to, '$[#]', ?) WHERE seq IN (SELECT value FROM json_each(?))",
+      )
+      .run(route, JSON.stringify(parcels.map(({ seq }) => seq)));
+  }
+
+  /** Drops what all of these routes have taken. */
+  prune(routes: readonly string[]): void {
+    this.database
+      .prepare(
+        'DELETE FROM outbox WHERE NOT EXISTS (SELECT value FROM json_each(?) EXCEPT SELECT value FROM json_each(sent_to))',
+      )
+      .run(JSON.stringify(routes));
+  }
+}

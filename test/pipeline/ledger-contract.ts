@@ -1,0 +1,59 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { systemClock } from '../../src/core/clock.js';
+import { createGroups } from '../../src/pipeline/groups.js';
+import { Topic } from '../../src/pipeline/log/log.js';
+import { encodeRun } from '../../src/pipeline/records.js';
+import { evaluateStage } from '../../src/pipeline/stages/evaluate.js';
+import { runStage } from '../../src/pipeline/stages/stage.js';
+import { pipelineStatus } from '../../src/pipeline/status.js';
+
+/** The daily cap through nothing but the Log. `open` gives two workers' handles on one log. */
+export function ledgerContract(name, open) {
+  test(`on the ${name} log, maxCostPerDay holds for two workers and for the one that is left`, async () => {
+    const logs = await open();
+    const [log] = logs;
+    // The day cannot turn during the test.
+    const shift = Date.UTC(2027, 0, 1) - Date.now();
+    const clock = { ...systemClock, now: () => Date.now() + shift };
+    let paid = 0;
+    const scorer = {
+      async score(_, { limits: [ledger] }) {
+        const settle = await ledger.reserve(2).catch(() => null);
+        paid += settle ? 1 : 0;
+        settle?.(1);
+        return [{ name: 'judge', version: '1', status: 'skipped', value: null, code: settle ? 'paid' : 'spend_cap' }];
+      },
+    };
+    const stage = evaluateStage({ group: 'quality', scorer, maxCostPerDay: 30 });
+    await createGroups(log, [{ ...stage, from: 'earliest' }]);
+    const workers = logs.map((own) => {
+      const stopping = new AbortController();
+      const running = runStage({ log: own, clock, warn() {}, paceMs: 0, commitEveryMs: 0 }, stage, stopping.signal);
+      const stop = () => Promise.all([stopping.abort(), running]);
+      onTestFinished(stop);
+      return stop;
+    });
+    let sent = 0;
+    async function score(runsInEachPartition) {
+      for (let partition = 0; partition < log.partitions; partition++) {
+        const records = Array.from({ length: runsInEachPartition }, () =>
+          encodeRun({ id: `r${sent++}`, traceId: 't' }),
+        );
+        await log.append(Topic.runs, records, partition);
+        const check = async () =>
+          expect((await pipelineStatus(log)).groups.quality).toMatchObject({ seen: sent, lag: 0 });
+        await vi.waitFor(check, { timeout: 60_000, interval: 20 });
+      }
+    }
+
+    await score(10);
+    expect(paid).toBeGreaterThanOrEqual(10);
+    await workers[0]();
+    await score(40);
+    // A worker that loses its partition in the middle of a call is charged the reservation.
+    expect(paid).toBeGreaterThan(10);
+    expect(paid).toBeLessThanOrEqual(29);
+    const counts = (await log.checkpoints()).map((checkpoint) => checkpoint.counts['spent.2027-01-01'] ?? 0);
+    expect(counts.reduce((a, b) => a + b)).toBeGreaterThanOrEqual(29);
+  });
+}
