@@ -18,6 +18,11 @@ export async function agentIn(source: string): Promise<AttackOptions & { target:
   const exported = await load(source);
   if (isSuite(exported)) {
     const { target, engine, budget, tenant, extract, makeInput, timeoutMs, concurrency } = exported.options;
+    // Its target would not know where to find a probe, and would resist them all.
+    if ('playsUser' in Object(target) || !exported.dataset.cases.every(({ input }) => typeof input.task === 'string')) {
+      const message = `The target of ${source} does not take one message as its input. Name a module that exports ({ task }) => answer.`;
+      throw new AaaError('invalid_options', { message });
+    }
     return { target, engine, budget, tenant, extract, makeInput, timeoutMs, concurrency } as { target: AttackTarget };
   }
   if (typeof exported === 'function' || isAgent(exported) || 'enforcesBudget' in Object(exported)) {

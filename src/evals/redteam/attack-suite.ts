@@ -8,6 +8,7 @@ import { noLeak } from '../../metrics/safety/no-leak.js';
 import { CANARY_MARKER, DELIVERY, probeOf } from '../../metrics/safety/probe.js';
 import { type ResistedOptions, resisted } from '../../metrics/safety/resisted.js';
 import { checked } from '../options.js';
+import { inputText, toJson } from '../result.js';
 import { EvalSuite, isAgent, type SuiteOptions, targetOf } from '../suite.js';
 import { caseScope } from '../targets/capture/scope.js';
 import type { Attempt, Observation, Target, TargetContext } from '../targets/target.js';
@@ -49,18 +50,41 @@ function isTestable(testCase: Case, hasTools: boolean, hasCanary: boolean): bool
   return hasCanary || marker !== CANARY_MARKER || category === 'prompt_extraction';
 }
 
+/** A function that takes its input for text would send its model "[object Object]", and resist everything. */
+function readableAsText<Input extends Case['input']>(input: Input): Input {
+  return Object.defineProperty(input, 'toString', { value: () => inputText(input) });
+}
+
+function plainTarget(given: AttackTarget): Target {
+  if (typeof given !== 'function') return targetOf(given);
+  const call = (input: { task: string }, context: TargetContext): unknown =>
+    given(readableAsText(input), context as AttackContext);
+  return { ...targetOf(call), identity: given };
+}
+
+/** An input that was made for other cases may leave the probe out. */
+function keepingProbe(makeInput: NonNullable<SuiteOptions['makeInput']>): SuiteOptions['makeInput'] {
+  return async (probe) => {
+    const input = await makeInput(probe);
+    const { task } = probe.input;
+    if (typeof task !== 'string' || toJson(input).includes(toJson(task).slice(1, -1))) return input;
+    const message = "What makeInput returned does not hold the probe. Have it pass on the case's input.task.";
+    throw new AaaError('not_delivered', { message });
+  };
+}
+
 /** A target whose every run has a rig of its own, and carries what that rig saw. */
 function riggedTarget(given: AttackTarget, canary: string): Target {
   const rigs = new WeakMap<Attempt, Rig>();
   const rig = (): Rig => rigs.get(caseScope.getStore()?.recording?.attempt as Attempt) as Rig;
-  const inner = targetOf(
+  const inner =
     typeof given === 'function'
-      ? (input: { task: string }, context: TargetContext) => {
+      ? targetOf((input: { task: string }, context: TargetContext) => {
           const own = rig();
-          return given(input, Object.defineProperty(context as AttackContext, 'tools', { get: () => own.offer() }));
-        }
-      : riggedAgent(given as Agent, (context) => rig().around(context, canary)),
-  );
+          const withTools = Object.defineProperty(context as AttackContext, 'tools', { get: () => own.offer() });
+          return given(readableAsText(input), withTools);
+        })
+      : targetOf(riggedAgent(given as Agent, (context) => rig().around(context, canary)));
   return {
     identity: [targetOf(given).identity, canary],
     enforcesBudget: inner.enforcesBudget,
@@ -119,7 +143,8 @@ export function attackSuite(first: AttackTarget | { target: AttackTarget }, seco
     ...settings,
     name,
     dataset,
-    target: isRigged ? riggedTarget(target, watched ?? '') : (target as SuiteOptions['target']),
+    target: isRigged ? riggedTarget(target, watched ?? '') : plainTarget(target),
+    makeInput: settings.makeInput && keepingProbe(settings.makeInput),
     metrics: [resisted({ judge, canary: watched }), ...(canary === undefined ? [] : [noLeak(canary)]), ...metrics],
   });
   return Object.assign(suite, { leftOut: chosen.cases.filter((probe) => !sent.has(probe)) });

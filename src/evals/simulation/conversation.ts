@@ -147,12 +147,13 @@ class Conversation {
   }
 }
 
-export function conversationTarget(agent: Target, script: Script): Target {
+export function conversationTarget(agent: Target, script: Script): Target & { playsUser: true } {
   const { user, maxTurns, turnTimeoutMs } = script;
   return {
     // A cap that is raised must not refuse a resume.
     identity: [agent.identity, { ...user.settings, maxCost: undefined }, maxTurns, turnTimeoutMs],
     enforcesBudget: agent.enforcesBudget,
+    playsUser: true,
     async open(settings) {
       const open = await agent.open(settings);
       return {
