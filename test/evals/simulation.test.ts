@@ -119,7 +119,7 @@ test('the cap holds across conversations, and those that it cuts short do not pa
 
 test('a turn that never returns times out, is told to stop, and keeps the turns before it', async () => {
   const clock = manualClock();
-  let signal;
+  let signal = null;
   const chat = (_message, context) => {
     ({ signal } = context);
     return context.history.length === 0 ? 'Yes?' : new Promise(() => {});
