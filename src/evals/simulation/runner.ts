@@ -18,7 +18,7 @@ export interface ChatContext extends TargetContext, Omit<TurnInput, 'task'> {
 /** Returns the reply. The OpenTelemetry spans that it starts are the turn's run. */
 export type ChatFunction = (message: string, context: ChatContext) => unknown;
 
-export interface SessionEvalOptions extends Pick<SuiteOptions, 'name' | 'tenant' | 'repeats' | 'extract'> {
+export interface SessionEvalOptions extends Pick<SuiteOptions, 'name' | 'tenant' | 'repeats' | 'extract' | 'maxCost' | 'judgeCache'> {
   /** What the user talks to. Give this or `target`. */
   manager?: SessionManager;
   target?: ChatFunction | SessionManager | Agent | Target | string | URL;
@@ -79,7 +79,6 @@ export class SessionEvalRunner {
     const [agent, onEnd] = partnerOf(manager ?? target);
     this.#suite = new EvalSuite({
       ...settings,
-      name: settings.name ?? 'conversations',
       concurrency: settings.concurrency ?? 2,
       dataset: [],
       target: conversationTarget(agent, { ...limits, user, onEnd }),
@@ -94,6 +93,8 @@ export class SessionEvalRunner {
   }
 
   async run(dataset: SuiteOptions['dataset'], options: Omit<SuiteRunOptions, 'engine'> = {}): Promise<EvalReport> {
-    return this.suite(dataset).run(options);
+    return this.suite(dataset)
+      .with({ name: this.#suite.options.name ?? 'conversations' })
+      .run(options);
   }
 }
