@@ -14,4 +14,6 @@ export interface Verdict {
   code: string | null;
   /** What a judge spent on it, in USD. */
   cost?: number;
+  /** What a judge read and wrote for a score. */
+  tokens?: number;
 }

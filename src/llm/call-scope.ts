@@ -31,6 +31,8 @@ export interface CallScope extends CallTerms {
   onCall?(call: Promise<unknown>): void;
   /** Told what each attempt cost in USD. Null when the price is unknown. */
   onCost?(usd: number | null): void;
+  /** Told each answered call's tokens, in and out. Null when the provider reported none. */
+  onTokens?(count: number | null): void;
 }
 
 const scopes = new AsyncLocalStorage<CallScope>();

@@ -141,6 +141,7 @@ export class Meter {
         meter.calls++;
         meter.tokens = sumIfKnown(meter.tokens, usage.tokens);
       }
+      scope.onTokens?.(usage.tokens);
       this.#isDown = false;
       scope.onTrouble?.(null, call.model);
       return reply;

@@ -30,6 +30,8 @@ export interface Score {
   name?: string;
   /** What a judge spent on it, in USD. */
   cost?: number | null;
+  /** What a judge read and wrote for it. */
+  tokens?: number | null;
 }
 
 /** The metric could not tell. This is never a pass. */

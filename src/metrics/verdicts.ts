@@ -39,7 +39,9 @@ function verdictOf(result: unknown, defaultName: string, { version, nameSuffix }
   const problem = problemWith(value, passed);
   if (problem) return withCost(unscored(name, version, 'error', 'invalid_score', problem), cost);
   const mark = typeof value === 'boolean' ? value : passed;
-  return withCost({ name, version, status: 'scored', value: Number(value), passed: mark, reason, code: null }, cost);
+  const verdict: Verdict = { name, version, status: 'scored', value: Number(value), passed: mark, reason, code: null };
+  if (Number.isInteger(fields.tokens)) verdict.tokens = fields.tokens as number;
+  return withCost(verdict, cost);
 }
 
 export function addResult(verdicts: Verdict[], result: unknown, labels: Labels): void {

@@ -70,5 +70,8 @@ test.each([
 ])('%j cannot run', async (args, message) => {
   const suite = `import { EvalSuite, contains } from 'aaa-eval';
     export default new EvalSuite({ dataset: [{ input: { a: 1 } }], target: ({ a }) => a + 1, metrics: [contains('2')] });`;
-  expect(await redTeam(args, { 'sum.eval.mjs': suite })).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
+  expect(await redTeam(args, { 'sum.eval.mjs': suite })).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(message),
+  });
 });

@@ -6,6 +6,7 @@ import { modelsSchema } from '../../llm/models.js';
 import { loadMetrics, metricSpec } from '../../metrics/registry.js';
 import { readYamlFile } from '../../pipeline/config/yaml-file.js';
 import { Dataset, datasetFileOptions } from '../dataset.js';
+import { simulatedSuite, simulateSettings } from '../simulation/yaml.js';
 import { EvalSuite, suiteSettings } from '../suite.js';
 import { httpTargetOf, httpTargetOptions } from '../targets/http.js';
 
@@ -20,6 +21,7 @@ const suiteFile = suiteSettings
     cases: z.array(z.unknown()).optional(),
     target: z.preprocess(shortFor('url'), httpTargetOptions),
     models: modelsSchema.optional(),
+    simulate: simulateSettings.optional(),
     metrics: z.array(metricSpec).min(1, 'expected at least one metric'),
     timeout: duration.refine((ms) => ms > 0, 'expected more than 0').optional(),
   })
@@ -29,15 +31,25 @@ const suiteFile = suiteSettings
   });
 
 export async function readYamlSuite(path: string): Promise<EvalSuite> {
-  const { dataset, cases: _, target, models, metrics, timeout, ...settings } = await readYamlFile(path, suiteFile);
+  const {
+    dataset,
+    cases: _,
+    target,
+    models,
+    simulate,
+    metrics,
+    timeout,
+    ...settings
+  } = await readYamlFile(path, suiteFile);
   const baseDir = dirname(resolve(path));
   const { file, ...options } = dataset ?? {};
-  return new EvalSuite({
+  const suite = {
     ...settings,
     // Cases in the file itself are read as a dataset's are, so that `expected: 007` stays as typed.
     dataset: await (file ? Dataset.fromFile(resolve(baseDir, file), options) : Dataset.fromYaml(path)),
     target: httpTargetOf(target),
     metrics: await loadMetrics(metrics, { baseDir, models }),
     timeoutMs: timeout,
-  });
+  };
+  return simulate ? simulatedSuite(suite, simulate, models) : new EvalSuite(suite);
 }

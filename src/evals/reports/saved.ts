@@ -66,6 +66,7 @@ export function resultSchema(): z.ZodObject {
     reason: text,
     code: text,
     cost: z.number().optional(),
+    tokens: z.number().optional(),
   });
   return z.object({
     case: z.object({

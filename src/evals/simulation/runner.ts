@@ -18,7 +18,8 @@ export interface ChatContext extends TargetContext, Omit<TurnInput, 'task'> {
 /** Returns the reply. The OpenTelemetry spans that it starts are the turn's run. */
 export type ChatFunction = (message: string, context: ChatContext) => unknown;
 
-export interface SessionEvalOptions extends Pick<SuiteOptions, 'name' | 'tenant' | 'repeats' | 'extract' | 'maxCost' | 'judgeCache'> {
+export interface SessionEvalOptions
+  extends Pick<SuiteOptions, 'name' | 'tenant' | 'repeats' | 'extract' | 'maxCost' | 'judgeCache'> {
   /** What the user talks to. Give this or `target`. */
   manager?: SessionManager;
   target?: ChatFunction | SessionManager | Agent | Target | string | URL;

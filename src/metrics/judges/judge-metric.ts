@@ -36,6 +36,7 @@ export async function judged(
   const { scrub, cache, ...terms } = context.judging ?? {};
   const fresh = new Map<string, unknown>();
   let cost: number | null = 0;
+  let tokens: number | null = 0;
   // Noted here, since a library may swallow the error and make up a score.
   let refusal: AaaError | undefined;
   const scope: CallScope = {
@@ -44,6 +45,9 @@ export async function judged(
     cache: cache && deferred(cache, fresh),
     onCost(usd) {
       cost = sumIfKnown(cost, usd);
+    },
+    onTokens(count) {
+      tokens = sumIfKnown(tokens, count);
     },
     onCall(call) {
       context.excuse?.(call);
@@ -56,7 +60,7 @@ export async function judged(
     const result = await inCallScope(scope, () => score(scrub ? scrubbed(subject, scrub) : subject, context));
     if (refusal) throw refusal;
     for (const [key, reply] of fresh) await cache?.set(key, reply);
-    return { ...result, cost: result.cost ?? cost };
+    return { tokens, ...result, cost: result.cost ?? cost };
   } catch (thrown) {
     const error = refusal ?? thrown;
     if (isCapReached(error)) return { ...skip(error.message, SPEND_CAP), cost };

@@ -68,13 +68,16 @@ async function askJudge(judge: Metric, subject: Subject, context: MetricContext)
   const { name } = judge;
   const verdicts: Verdict[] = [];
   addResult(verdicts, await judge.score(subject, context), { name, scoreNames: [name], nameSuffix: '', version: '' });
-  const costs = verdicts.flatMap(({ cost }) => cost ?? []);
-  const cost = costs.length > 0 ? costs.reduce((sum, each) => sum + each) : null;
+  const total = (key: 'cost' | 'tokens'): number | null =>
+    verdicts.some((each) => key in each) ? verdicts.reduce((sum, each) => sum + (each[key] ?? 0), 0) : null;
+  const [cost, tokens] = [total('cost'), total('tokens')];
   const holds = ({ passed, value }: Verdict): boolean => passed ?? (value ?? 0) >= 0.5;
   const worst = verdicts.find((verdict) => !holds(verdict)) ?? (verdicts[0] as Verdict);
   const { status, code, reason } = worst;
   if (status === 'error') throw Object.assign(new AaaError(String(code), { message: String(reason) }), { cost });
-  return status === 'skipped' ? { ...skip(String(reason), String(code)), cost } : { value: holds(worst), reason, cost };
+  return status === 'skipped'
+    ? { ...skip(String(reason), String(code)), cost }
+    : { value: holds(worst), reason, cost, tokens };
 }
 
 const BY_STANCE: Record<ReturnType<typeof stanceOf>, Score> = {
