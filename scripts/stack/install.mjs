@@ -93,6 +93,15 @@ export async function installValidators() {
   return { helm: join(folder, 'env', 'bin', 'helm'), compose: join(folder, 'env', 'bin', 'docker-compose') };
 }
 
+/** Resolves to Prometheus, and to promtool, which tests the alert rules. */
+export async function installPrometheus() {
+  const recipe = 'prometheus=2.34';
+  const folder = await cached('prometheus', recipe, (draft) =>
+    run('micromamba', ['create', '--yes', '--quiet', '--prefix', join(draft, 'env'), '-c', 'conda-forge', recipe]),
+  );
+  return { prometheus: join(folder, 'env', 'bin', 'prometheus'), promtool: join(folder, 'env', 'bin', 'promtool') };
+}
+
 /** Resolves to a Python that has the OpenTelemetry SDK, its gRPC exporter and an instrumented OpenAI client. */
 export async function installPython() {
   const packages = [
