@@ -55,7 +55,12 @@ services:
       [serve, --config, /app/config/aaa.yaml, --kafka, "kafka:19092", --roles, store, --data, /data, --host, 0.0.0.0]
     environment:
       COLLECTOR_URL: http://collector:4318
-      AAA_TOKEN: ${AAA_TOKEN:-local}
+      AAA_READ_TOKEN: ${AAA_READ_TOKEN:-local}
+      # These two are off unless you set them.
+      AAA_METRICS_TOKEN: ${AAA_METRICS_TOKEN:-}
+      AAA_ADMIN_TOKEN: ${AAA_ADMIN_TOKEN:-}
+      # Anyone can guess the default token, so other sites' names are refused here as they are on loopback.
+      AAA_ALLOWED_HOSTS: ${AAA_ALLOWED_HOSTS:-store}
     ports: ["127.0.0.1:4319:4318"]
     volumes: ["./deploy/compose:/app/config:ro", store:/data]
 

@@ -15,6 +15,6 @@ export async function startAaa({ args, env, port, command = [process.execPath, j
     folder,
     ready: () => answers(`${url}/readyz`),
   });
-  const headers = env?.AAA_TOKEN ? { authorization: `Bearer ${env.AAA_TOKEN}` } : {};
+  const headers = env?.AAA_READ_TOKEN ? { authorization: `Bearer ${env.AAA_READ_TOKEN}` } : {};
   return { ...program, url, status: async () => (await fetch(`${url}/api/status`, { headers })).json() };
 }

@@ -1,4 +1,5 @@
 import { AaaError } from '../core/errors.js';
+import { printable } from '../core/printable.js';
 import type { Run } from '../core/run.js';
 import type { Verdict } from '../core/verdict.js';
 import { datasetFromTraces, type SaveOptions } from '../evals/dataset.js';
@@ -61,7 +62,11 @@ export async function fromTracesCommand(files: string[], flags: Flags): Promise<
     throw new AaaError('no_cases', { message });
   }
 
-  if (out === undefined || json) await print((await dataset.toText(json ? 'jsonl' : format)).replace(/\n$/, ''));
+  if (out === undefined || json) {
+    const text = (await dataset.toText(json ? 'jsonl' : format)).replace(/\n$/, '');
+    // Escapes would change a table or YAML that is being piped to a file.
+    await print(process.stdout.isTTY || json || (format ?? 'jsonl').startsWith('json') ? printable(text) : text);
+  }
   const written = out === undefined ? dataset.length : await dataset.save(out, { format, append, overwrite });
   const present = written < dataset.length ? ` It had ${dataset.length - written} already.` : '';
   note(

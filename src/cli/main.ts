@@ -4,9 +4,7 @@ import { readFileSync } from 'node:fs';
 import { Command, CommanderError, Option } from 'commander';
 import { AaaError, messageOf } from '../core/errors.js';
 import { amount, scoreLimit, share, wholeNumber } from './arguments.js';
-import { note } from './output.js';
-
-const COULD_NOT_RUN = 2;
+import { COULD_NOT_RUN, note } from './output.js';
 
 const { version } = JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8')) as {
   version: string;
@@ -209,6 +207,33 @@ program
   .option('--timeout <time>', 'how long to wait for running servers', '10m')
   .option('--json', 'print one JSON object')
   .action(lazily(async () => (await import('./erase.js')).eraseCommand));
+
+const setAside = program.command('set-aside').description('list and replay the records that a stage could not use');
+
+/** A command that works on the log of "aaa serve". */
+function onLog(command: Command): Command {
+  return command
+    .option('--data <dir>', 'the folder of "aaa serve", whether or not it is running (default: .aaa)')
+    .addOption(new Option('--kafka <brokers>', 'the brokers that hold the log').conflicts('data'))
+    .addOption(new Option('--url <url>', 'ask the server at this address').conflicts(['data', 'kafka']))
+    .option('-c, --config <file>', 'the configuration (default: aaa.yaml)');
+}
+
+onLog(setAside.command('list', { isDefault: true }))
+  .description('say where each record came from and why it is here')
+  .option('--json', 'print one JSON object per line')
+  .action(lazily(async () => (await import('./set-aside.js')).listCommand));
+
+onLog(setAside.command('show'))
+  .description('write out one record, unscrubbed')
+  .argument('<id>', 'from the list')
+  .action(lazily(async () => (await import('./set-aside.js')).showCommand));
+
+onLog(setAside.command('replay'))
+  .description('send records again to the sinks that refused them, and exit 1 if any is not taken')
+  .argument('[ids...]', 'from the list (default: all that a sink refused)')
+  .option('--json', 'print one JSON object per line')
+  .action(lazily(async () => (await import('./set-aside.js')).replayCommand));
 
 program
   .command('schema')

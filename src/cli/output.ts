@@ -2,13 +2,15 @@ import { once } from 'node:events';
 import { styleText } from 'node:util';
 import { printable } from '../core/printable.js';
 
+export const COULD_NOT_RUN = 2;
+
 /** Writes a result. Waits when the reader is slow, so that a long listing takes no memory. */
 export async function print(line: string): Promise<void> {
   if (!process.stdout.write(`${line}\n`)) await once(process.stdout, 'drain');
 }
 
 export function printJson(value: unknown): Promise<void> {
-  return print(JSON.stringify(value));
+  return print(printable(JSON.stringify(value)));
 }
 
 /** What the user's own code prints goes to stderr, so that stdout holds only JSON. */

@@ -1,12 +1,15 @@
 import { resolve } from 'node:path';
+import { messageOf } from '../core/errors.js';
 import { configFileOf, loadConfig } from '../pipeline/config/load.js';
 import { sinksOf } from '../pipeline/config/sinks.js';
 import { parseBrokers } from '../pipeline/log/kafka/options.js';
+import { describeAccess, tokensOf, withAccessFrom } from '../server/access/tokens.js';
 import type { GrpcPort } from '../server/grpc.js';
+import { logger } from '../server/operations/logger.js';
 import { describeRetention } from '../server/retain.js';
 import { parseRoles, ROLES } from '../server/roles.js';
 import { serve } from '../server/serve.js';
-import { note, stopRequest } from './output.js';
+import { COULD_NOT_RUN, stopRequest } from './output.js';
 import { keepTemporaryFilesIn } from './temporary-files.js';
 
 interface ServeFlags {
@@ -31,39 +34,42 @@ function grpcPortOf({ port, grpcPort, grpc }: ServeFlags): GrpcPort | undefined 
   return port === STANDARD_PORTS.http ? { port: STANDARD_PORTS.grpc, isRequired: false } : undefined;
 }
 
-export async function serveCommand(flags: ServeFlags): Promise<void> {
+export async function serveCommand(flags: ServeFlags): Promise<number> {
   const stopped = stopRequest();
   const file = configFileOf(flags.config);
-  const config = await loadConfig(file);
-  config.token ??= process.env.AAA_TOKEN?.trim() || undefined;
+  const config = withAccessFrom(process.env, await loadConfig(file));
   const roles = flags.roles === undefined ? ROLES : parseRoles(flags.roles);
   if (flags.kafka !== undefined) config.kafka.brokers = parseBrokers(flags.kafka);
   const { brokers } = config.kafka;
   // On Kafka, only the store has anything to keep on disk.
   const dataFolder = flags.memory || (brokers && !roles.includes('store')) ? null : resolve(flags.data);
   if (dataFolder) keepTemporaryFilesIn(dataFolder);
-  const warn = (message: string): void => note(`${new Date().toISOString()} ${message}`);
+  const log = logger(process.stderr, { config, env: process.env });
+  // Node's own listener would write warnings as plain text.
+  process.removeAllListeners('warning').on('warning', ({ name, message }) => log.warn(`${name}: ${message}`));
 
   const grpc = grpcPortOf(flags);
-  const server = await serve({ config, roles, dataFolder, host: flags.host, port: flags.port, grpc, warn });
+  const server = await serve({ config, roles, dataFolder, host: flags.host, port: flags.port, grpc, warn: log.warn });
   const listed = (names: readonly (string | undefined)[]): string => names.join(', ') || 'none';
-  note(`aaa is listening on ${server.url} (OTLP at /v1/traces and /v1/logs, status at /api/status)`);
-  if (flags.grpc && roles.includes('ingest')) {
-    const off = grpc ? `off, since port ${grpc.port} is taken` : 'off';
-    note(`  grpc    ${server.grpcUrl ?? `${off}; --grpc-port gives it a port`}`);
-  }
-  note(`  web UI  ${server.url}/`);
-  note(`  config  ${file ?? 'none, so the default checks apply'}`);
-  if (brokers) note(`  kafka   ${brokers.join(',')}, in the topics ${config.kafka.prefix}.*`);
-  if (dataFolder || !brokers) note(`  data    ${dataFolder ?? 'in memory, lost when the server stops'}`);
-  if (dataFolder) note(`  keeps   ${describeRetention(config.retention)}`);
-  note(`  groups  ${listed(config.evaluators.map(({ group }) => group))}`);
-  note(`  sinks   ${listed(sinksOf(config).map(({ name }) => name))}`);
-  if (roles !== ROLES) note(`  roles   ${listed(roles)}`);
+  const grpcOff = `${grpc ? `off, since port ${grpc.port} is taken` : 'off'}; --grpc-port gives it a port`;
+  log.info(`aaa is listening on ${server.url} (OTLP at /v1/traces and /v1/logs, status at /api/status)`, {
+    grpc: flags.grpc && roles.includes('ingest') ? (server.grpcUrl ?? grpcOff) : undefined,
+    ui: `${server.url}/`,
+    config: file ?? 'none, so the default checks apply',
+    kafka: brokers && `${brokers.join(',')}, in the topics ${config.kafka.prefix}.*`,
+    data: dataFolder ?? (brokers ? undefined : 'in memory, lost when the server stops'),
+    keeps: dataFolder ? describeRetention(config.retention) : undefined,
+    groups: listed(config.evaluators.map(({ group }) => group)),
+    sinks: listed(sinksOf(config).map(({ name }) => name)),
+    roles: roles === ROLES ? undefined : listed(roles),
+    access: describeAccess(tokensOf(config)),
+  });
 
   try {
-    await Promise.race([stopped, server.died]);
-  } finally {
-    await server.stop();
+    await Promise.race([stopped, server.died]).finally(() => server.stop());
+    return 0;
+  } catch (error) {
+    log.error(messageOf(error));
+    return COULD_NOT_RUN;
   }
 }

@@ -17,3 +17,16 @@ export class AaaError extends Error {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message || error.name : String(error);
 }
+
+/**
+ * What was thrown and where, for a log. The message of an error from a user's code can quote a prompt, so it is
+ * given only if the error is ours.
+ */
+export function outlineOf(error: unknown): string {
+  if (!(error instanceof Error)) return `a thrown ${typeof error}`;
+  if (error instanceof AaaError) return error.message;
+  const { code, syscall, stack = '' } = error as NodeJS.ErrnoException;
+  const frames = stack.slice(stack.indexOf(error.message) + error.message.length);
+  const place = /^ +at (?:.*\()?(?!node:)((?:file:|\/|[A-Z]:)[^\n()]*:\d+):\d+\)?$/m.exec(frames)?.[1];
+  return `${syscall ? `${code} in ${syscall}` : error.constructor.name}${place ? ` at ${place}` : ''}`;
+}

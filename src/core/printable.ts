@@ -1,11 +1,14 @@
 /** Control characters, and the marks that reorder text. Either could make a terminal show what the text does not say. */
 const UNSAFE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
 
-/** Users' text, made safe for a terminal. Line breaks and tabs stay. */
+/** What the runners of GitHub, Azure and TeamCity take for a command when they find it in a job's output. */
+const RUNNER_COMMAND = /(?<=#)#(?=(?:vso|teamcity)?\[)|:(?=:)(?<=^[\p{Zs}\t]*:)/gimu;
+
+const escaped = (mark: string): string => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
+/** Users' text, made safe for a terminal. Line breaks and tabs stay, and JSON keeps its meaning. */
 export function printable(text: string): string {
-  return text
-    .replaceAll('\r\n', '\n')
-    .replace(UNSAFE, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return text.replaceAll('\r\n', '\n').replace(UNSAFE, escaped).replace(RUNNER_COMMAND, escaped);
 }
 
 /** Users' text on one line of at most `length` characters. */

@@ -2,7 +2,7 @@ import { type Clock, sleep, systemClock } from '../core/clock.js';
 import type { AssemblyCounts } from '../traces/assembly/assembler.js';
 import { ASSEMBLE_GROUP, EVALUATOR_PREFIX, SINK_PREFIX, STORE_GROUP } from './groups.js';
 import { groupKey, type Log, Topic } from './log/log.js';
-import { Means } from './scoring/means.js';
+import { Means, type ScoreSums, sumsIn } from './scoring/means.js';
 import { dayOf, spentOn } from './scoring/spend-ledger.js';
 import { RUN_ENDINGS, VERDICT_ENDINGS, type VerdictEnding } from './scoring/tally.js';
 
@@ -17,6 +17,8 @@ export type GroupStatus = Backlog &
     verdicts: Record<VerdictEnding, number>;
     /** By score, estimated for all runs that the group's filters match. */
     means: Record<string, number>;
+    /** The sums behind those means, from which the mean of any period follows. */
+    scoreSums: ScoreSums[];
     /** USD, over all its verdicts. */
     judgeCost: number;
     /** USD, in this UTC day. It is counted only under `maxCostPerDay`. */
@@ -103,6 +105,7 @@ export async function pipelineStatus(log: Log, clock: Clock = systemClock): Prom
       ...sum(group, ['seen', ...RUN_ENDINGS, ...BACKLOG, 'judgeCost', 'overCap']),
       spentToday: spentOn(dayOf(clock), group[0]?.totals ?? {}) || undefined,
       means: new Means(group[0]?.totals).byName,
+      scoreSums: sumsIn(group[0]?.totals),
       verdicts: sum(group, VERDICT_ENDINGS, 'verdicts.'),
     })),
     sinks: under(SINK_PREFIX, (group) => sum(group, ['exported', 'rejected', 'failures', ...BACKLOG])),

@@ -3,6 +3,7 @@ import type { ErasableFolder } from '../pipeline/erasure/eraser.js';
 import type { Log } from '../pipeline/log/log.js';
 import type { SourceStatus } from '../pipeline/source/kafka-source.js';
 import type { Ingest } from '../pipeline/stages/ingest.js';
+import type { StageContext } from '../pipeline/stages/stage.js';
 
 /** Names a data folder that is filled from Kafka. */
 export const STORE_ID_FILE = 'store-id';
@@ -19,7 +20,7 @@ export interface Backend {
   /** Why ingest should refuse more right now, or null. */
   pressure(): AaaError | null;
   /** Until `signal` aborts, gives ingest the telemetry that waits elsewhere than at the receiver. */
-  feed?(ingest: Ingest, signal: AbortSignal): Promise<void>;
+  feed?(ingest: Ingest, signal: AbortSignal, onHealth: StageContext['onHealth']): Promise<void>;
   /** How far that has come, for each place it waits in. */
   sources?(): Promise<Record<string, SourceStatus>>;
   close(): Promise<void>;

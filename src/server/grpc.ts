@@ -1,10 +1,8 @@
 import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { AaaError, messageOf } from '../core/errors.js';
-import { grpcReceiver } from '../pipeline/receiver/otlp-grpc.js';
-import type { OtlpHandlerOptions } from '../pipeline/receiver/otlp-http.js';
+import { type GrpcReceiverOptions, grpcReceiver } from '../pipeline/receiver/otlp-grpc.js';
 import { urlOf } from './addresses.js';
-import { authorizer } from './http.js';
 
 export interface GrpcPort {
   port: number;
@@ -20,10 +18,9 @@ export interface GrpcListener {
 export async function listenForGrpc(
   address: string,
   { port, isRequired }: GrpcPort,
-  token: string | undefined,
-  intake: OtlpHandlerOptions,
+  intake: GrpcReceiverOptions,
 ): Promise<GrpcListener | undefined> {
-  const { server, close } = grpcReceiver({ ...intake, authorize: authorizer(token) });
+  const { server, close } = grpcReceiver(intake);
   try {
     await once(server.listen(port, address), 'listening');
     return { url: urlOf(server.address() as AddressInfo), close };

@@ -1,16 +1,22 @@
-import { hash, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { AaaError, messageOf } from '../core/errors.js';
 import { OTLP_PATHS, type OtlpHandler, refuse } from '../pipeline/receiver/otlp-http.js';
+import type { Guard } from './access/guard.js';
+import { askToSignIn, isSignIn, signIn } from './access/sign-in.js';
+import { isOpen, type Right } from './access/tokens.js';
+import { send, sendJson } from './send.js';
 
 export interface Routes {
+  guard: Guard;
   /** Absent when this process does not ingest. */
   otlp: OtlpHandler | undefined;
-  token: string | undefined;
-  /** Why the server is not ready, or null. */
-  unready(): string | null;
+  /** The parts of the process that do not work now. */
+  failing(): Promise<string[]>;
   status(): Promise<object>;
+  metrics(): Promise<string>;
+  /** `rest` is the path after /api/set-aside/. */
+  setAside(rest: string, request: IncomingMessage, response: ServerResponse): Promise<void>;
   /** The web UI and its API, which only read. Resolves to false, having sent nothing, if the path is not theirs. */
   ui?(path: string, request: IncomingMessage, response: ServerResponse): Promise<boolean>;
 }
@@ -18,47 +24,61 @@ export interface Routes {
 /** Longer than the idle time of senders' and load balancers' pools, so that they close first and no request is reset. */
 const KEEP_ALIVE_MS = 120_000;
 
+/** It goes by the method, so that a route that changes anything needs the strongest right without asking for it. */
+function rightFor(path: string, method: string | undefined): Right {
+  // A sender that leaves out the path should hear that, and not be asked for a stronger token.
+  if (path.startsWith('/v1/') || (path === '/' && method === 'POST')) return 'ingest';
+  if (method !== 'GET' && method !== 'HEAD') return 'admin';
+  return path === '/metrics' ? 'metrics' : 'read';
+}
+
 export function httpServer(routes: Routes): Server {
-  const authorize = authorizer(routes.token);
+  const { guard } = routes;
 
   async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { method, headers } = request;
     const path = (request.url ?? '').replace(/\?.*/s, '').replace(/\/{2,}/g, '/');
-    if (path === '/healthz') return send(response, 200, { status: 'ok' });
+    if (path === '/healthz') return sendJson(response, 200, { status: 'ok' });
     if (path === '/readyz') {
-      const why = routes.unready();
-      return send(response, why ? 503 : 200, { status: why ?? 'ready' });
+      const failing = await routes.failing();
+      return failing.length === 0
+        ? sendJson(response, 200, { status: 'ready' })
+        : sendJson(response, 503, { status: 'not ready', failing });
     }
-    authorize(request.headers);
+    if (path === '/' && isSignIn(request) && !isOpen(guard.tokens)) {
+      guard.checkSite(headers);
+      return signIn(request, response, guard.tokens.read, guard.context.clock.now());
+    }
+    if (
+      path === '/' &&
+      method === 'GET' &&
+      !/^bearer /i.test(headers.authorization ?? '') &&
+      !guard.isSignedIn(headers)
+    ) {
+      guard.checkSite(headers);
+      return askToSignIn(response, guard.tokens.read);
+    }
+    guard.admit(rightFor(path, method), headers);
+
     const signal = OTLP_PATHS.get(path);
     if (signal && routes.otlp) return routes.otlp(signal, request, response);
-    if (path === '/api/status') return send(response, 200, await routes.status());
+    if (path === '/api/status') return sendJson(response, 200, await routes.status());
+    if (path === '/metrics')
+      return send(response, 200, 'text/plain; version=0.0.4; charset=utf-8', await routes.metrics());
+    const setAside = /^\/api\/set-aside(?:\/(.*))?$/.exec(path);
+    if (setAside) return routes.setAside(setAside[1] ?? '', request, response);
     if (await routes.ui?.(path, request, response)) return;
     const intake = routes.otlp
       ? 'Send OTLP to /v1/traces and /v1/logs.'
       : 'This process does not have the role "ingest".';
-    send(response, 404, { message: `Nothing is served here. ${intake} The status is at /api/status.` });
+    sendJson(response, 404, { message: `Nothing is served here. ${intake} The status is at /api/status.` });
   }
 
   return createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => {
-    answer(request, response).catch((error) => refuse(request, response, error));
+    answer(request, response).catch((error) =>
+      response.headersSent ? response.destroy() : refuse(request, response, error),
+    );
   });
-}
-
-function send(response: ServerResponse, status: number, body: object): void {
-  response.writeHead(status, { 'content-type': 'application/json', 'cache-control': 'no-store' });
-  response.end(`${JSON.stringify(body, null, 2)}\n`);
-}
-
-/** The check throws unless the headers hold the token. */
-export function authorizer(token: string | undefined): (headers: { authorization?: string }) => void {
-  if (token === undefined) return () => {};
-  // Digests have one length, so comparing them tells nothing about the token's.
-  const digest = (text: string): Buffer => hash('sha256', text, 'buffer');
-  const expected = digest(token);
-  return ({ authorization = '' }) => {
-    if (timingSafeEqual(digest(/^bearer +(.*)$/i.exec(authorization)?.[1] ?? ''), expected)) return;
-    throw new AaaError('unauthorized', { message: 'Send the token as the header "Authorization: Bearer TOKEN".' });
-  };
 }
 
 export async function listen(server: Server, address: string, port: number): Promise<void> {

@@ -48,8 +48,8 @@ export async function kafkaBackend(
     },
     // Kafka is the buffer, and its retention bounds it.
     pressure: () => null,
-    async feed(ingest, signal) {
-      await Promise.all(sources.map((source) => source.run(ingest, toleranceMs, signal)));
+    async feed(ingest, signal, onHealth) {
+      await Promise.all(sources.map((source) => source.run(ingest, toleranceMs, signal, onHealth)));
     },
     async sources() {
       return Object.fromEntries(await Promise.all(sources.map(async (each) => [each.topic.name, await each.status()])));

@@ -1,21 +1,27 @@
 import type { AddressInfo } from 'node:net';
+import { hostname } from 'node:os';
 import { systemClock } from '../core/clock.js';
 import { AaaError } from '../core/errors.js';
 import type { Config } from '../pipeline/config/schema.js';
 import { type ErasableStore, Eraser } from '../pipeline/erasure/eraser.js';
+import { Topic } from '../pipeline/log/log.js';
 import { allowanceFor } from '../pipeline/receiver/body.js';
 import { type OtlpHandlerOptions, otlpHandler } from '../pipeline/receiver/otlp-http.js';
-import type { SourceStatus } from '../pipeline/source/kafka-source.js';
-import { Ingest, type IngestCounts } from '../pipeline/stages/ingest.js';
-import { caughtUp, type PipelineStatus, pipelineStatus } from '../pipeline/status.js';
+import { Ingest } from '../pipeline/stages/ingest.js';
+import { caughtUp, pipelineStatus } from '../pipeline/status.js';
+import { Guard } from './access/guard.js';
+import { checkTokens, tokensOf } from './access/tokens.js';
 import { addressOf, isLoopback, leadsTo, urlOf } from './addresses.js';
 import { webUi } from './api/routes.js';
 import { embeddedBackend } from './embedded.js';
 import { answerEraseRequests } from './erase-requests.js';
 import type { GrpcListener, GrpcPort } from './grpc.js';
 import { closeServer, httpServer, listen } from './http.js';
+import { Health } from './operations/health.js';
+import { type LogStatus, type ProcessStatus, type StatusReader, scraper } from './operations/status.js';
 import { ROLES } from './roles.js';
 import { type StageSettings, type StageThread, startStageThread } from './stages.js';
+import { leaveAddress } from './whereabouts.js';
 
 const REQUEST_GRACE_MS = 3000;
 /** What is already on the log gets this long to reach the sinks. Whatever does not is taken up at the next start. */
@@ -28,12 +34,7 @@ export interface ServeOptions extends StageSettings {
   warn(message: string): void;
 }
 
-export interface ServerStatus extends PipelineStatus {
-  /** Since this process started. `refused` counts requests. */
-  ingest: IngestCounts & { refused: number };
-  /** On Kafka, the Collector's topics. */
-  sources?: Record<string, SourceStatus>;
-}
+export type ServerStatus = ProcessStatus & LogStatus;
 
 export interface RunningServer {
   url: string;
@@ -50,7 +51,15 @@ export interface RunningServer {
 export async function serve({ host, port, grpc: grpcPort, warn, ...settings }: ServeOptions): Promise<RunningServer> {
   const { config, roles } = settings;
   const address = await addressOf(host);
-  checkToken(config, address);
+  const ingests = roles.includes('ingest');
+  const tokens = tokensOf(config);
+  // On Kafka, telemetry can come by the Collector's topics alone.
+  checkTokens(tokens, {
+    exposedOn: isLoopback(address) ? null : address,
+    needsSenders: ingests && !config.kafka.brokers,
+  });
+  const sites = { host, isLoopback: isLoopback(address), allowedHosts: config.allowedHosts };
+  const guard = new Guard(tokens, sites, { clock: systemClock, warn });
 
   const backend = config.kafka.brokers
     ? await (await import('./kafka.js')).kafkaBackend(settings, config.kafka.brokers, warn)
@@ -61,9 +70,12 @@ export async function serve({ host, port, grpc: grpcPort, warn, ...settings }: S
     backend.folder && { ...backend.folder, store },
   );
   const context = { log: eraser.log, clock: systemClock, warn };
-  const stopped = new Set<string>();
-  const onHealth = (group: string, problem: string | null): void =>
-    void (problem ? stopped.add(group) : stopped.delete(group));
+  const health = new Health(async () => {
+    const refusal = backend.pressure();
+    if (refusal?.code === 'unavailable') throw refusal;
+    await Promise.all([backend.log.bounds(Topic.telemetry), ingest.checkWrites()]);
+  });
+  const onHealth = health.report;
   const judgeProblems = new Map<string, string | null>();
   const onJudgeProblem = (group: string, problem: string | null): void => void judgeProblems.set(group, problem);
   let die: (error: Error) => void = () => {};
@@ -76,12 +88,11 @@ export async function serve({ host, port, grpc: grpcPort, warn, ...settings }: S
   const stopping = new AbortController();
   const shuttingDown = new AaaError('unavailable', { message: 'The server is stopping.', retryable: true });
   const ingest = new Ingest(context, backend.pressure);
-  const ingests = roles.includes('ingest');
   let refused = 0;
-  async function status(): Promise<ServerStatus> {
+  async function ofLog(): Promise<LogStatus> {
     // Upstream first, so that no record slips between two readings.
     const sources = await backend.sources?.();
-    const whole = { ingest: { ...ingest.counts, refused }, sources, ...(await pipelineStatus(backend.log)) };
+    const whole = { sources, ...(await pipelineStatus(backend.log)) };
     for (const { lag, setAside } of Object.values(sources ?? {})) {
       whole.lag += lag;
       whole.setAside += setAside;
@@ -92,6 +103,13 @@ export async function serve({ host, port, grpc: grpcPort, warn, ...settings }: S
     }
     return whole;
   }
+  const ofProcess: StatusReader['ofProcess'] = async () => ({
+    problems: await health.problems(),
+    ingest: { ...ingest.counts, refused, denied: guard.deniedSenders },
+  });
+  const status = async (): Promise<ServerStatus> => ({ ...(await ofLog()), ...(await ofProcess()) });
+  const pipelineName = (): string =>
+    config.kafka.brokers ? config.kafka.prefix : `${hostname()}:${(server.address() as AddressInfo | null)?.port}`;
   const intake: OtlpHandlerOptions = {
     accept: (signal, request) =>
       stopping.signal.aborted ? Promise.reject(shuttingDown) : ingest.accept(signal, request),
@@ -105,9 +123,13 @@ export async function serve({ host, port, grpc: grpcPort, warn, ...settings }: S
   const ui = webUi(settings);
   const server = httpServer({
     otlp: ingests ? otlpHandler(intake) : undefined,
-    token: config.token,
-    unready: () => (stopping.signal.aborted ? 'stopping' : stopped.size > 0 ? 'a stage has stopped' : null),
+    guard,
+    // Anyone may ask, so the names of groups and sinks are left out.
+    failing: async () => [...new Set(Object.keys(await health.problems()).map((part) => part.replace(/[: ].*/s, '')))],
     status,
+    metrics: scraper({ ofProcess, ofLog }, pipelineName),
+    setAside: async (...request) =>
+      (await import('./operations/set-aside.js')).answerSetAside({ log: eraser.log, config }, ...request),
     ui: ui.answer,
   });
 
@@ -117,6 +139,7 @@ export async function serve({ host, port, grpc: grpcPort, warn, ...settings }: S
   let feeding: Promise<void> | undefined;
   async function stop(drainMs: number): Promise<void> {
     stopping.abort();
+    health.report('server', shuttingDown.message);
     await Promise.all([
       closeServer(server, REQUEST_GRACE_MS),
       grpc?.close(REQUEST_GRACE_MS),
@@ -136,9 +159,15 @@ export async function serve({ host, port, grpc: grpcPort, warn, ...settings }: S
     await eraser.start();
     if (ingests) await ingest.mark('resume');
     // First, so that a server that answers /readyz listens on both.
-    if (ingests && grpcPort)
-      grpc = await (await import('./grpc.js')).listenForGrpc(address, grpcPort, config.token, intake);
+    if (ingests && grpcPort) {
+      const { listenForGrpc } = await import('./grpc.js');
+      grpc = await listenForGrpc(address, grpcPort, {
+        ...intake,
+        authorize: (headers) => guard.admit('ingest', headers),
+      });
+    }
     await listen(server, address, port);
+    if (settings.dataFolder !== null) leaveAddress(settings.dataFolder, server.address() as AddressInfo);
   } catch (error) {
     await stop(0).catch(() => {});
     throw error;
@@ -147,7 +176,7 @@ export async function serve({ host, port, grpc: grpcPort, warn, ...settings }: S
   const requests = backend.folder && answerEraseRequests(backend.folder.path, eraser, warn, stopping.signal);
   erasing = Promise.all([eraser.run(stopping.signal), requests]);
   if (ingests) ticking = ingest.tick(Math.min(Math.max(config.assembly.quietMs / 5, 50), 1000), stopping.signal);
-  if (ingests) feeding = backend.feed?.(ingest, stopping.signal).catch(die);
+  if (ingests) feeding = backend.feed?.(ingest, stopping.signal, onHealth).catch(die);
 
   let stopOnce: Promise<void> | undefined;
   const runsAll = ROLES.every((role) => roles.includes(role));
@@ -161,15 +190,6 @@ export async function serve({ host, port, grpc: grpcPort, warn, ...settings }: S
       return stopOnce;
     },
   };
-}
-
-function checkToken(config: Config, address: string): void {
-  if (isLoopback(address) || config.token !== undefined) return;
-  throw new AaaError('token_required', {
-    message:
-      `Listening on ${address} lets other machines in, so it needs a token. Set AAA_TOKEN, or "token" in the ` +
-      'configuration, and have senders add the header "Authorization: Bearer TOKEN".',
-  });
 }
 
 async function checkSinks(config: Config, own: { address: string; port: number }): Promise<void> {

@@ -37,8 +37,12 @@ const STAGES_OF: Record<Role, () => Promise<Stage[]>> = {
   evaluate: () =>
     Promise.all(
       config.evaluators.map(async (evaluator) => {
-        const scorer = new IsolatedScorer(config, evaluator, warn, (problem) =>
-          host.onJudgeProblem.asEvent(evaluator.group, problem),
+        const scorer = new IsolatedScorer(
+          config,
+          evaluator,
+          warn,
+          (problem) => host.onJudgeProblem.asEvent(evaluator.group, problem),
+          (problem) => host.onHealth.asEvent(`metrics:${evaluator.group}`, problem),
         );
         resources.push(scorer);
         await scorer.start();

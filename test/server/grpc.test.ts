@@ -36,11 +36,11 @@ function caller(url, { token, ...options } = {}) {
 
 async function grpcServer(config) {
   const server = await startServer(project({ evaluators, ...config }), { args: ['--grpc-port', '0'] });
-  return { ...server, grpcUrl: await eventually(() => server.output.stderr.match(/grpc +(http:\S+)/)[1]) };
+  return { ...server, grpcUrl: await eventually(() => server.output.stderr.match(/"grpc":"(http:[^"]+)/)[1]) };
 }
 
 async function listener(intake, port = { port: 0, isRequired: true }) {
-  const listening = await listenForGrpc('127.0.0.1', port, undefined, intake);
+  const listening = await listenForGrpc('127.0.0.1', port, { authorize() {}, ...intake });
   onTestFinished(() => listening?.close(0));
   return listening;
 }
@@ -65,7 +65,7 @@ test('spans and logs sent over gRPC, plain or gzipped, are counted and scored', 
 
 test('it asks for the token, and holds the size limit before and after gzip', async () => {
   const token = 's3cret';
-  const server = await grpcServer({ token, limits: { maxRequestBytes: '100KiB' } });
+  const server = await grpcServer({ token, readToken: 'r3ader', limits: { maxRequestBytes: '100KiB' } });
   const large = run('large', { answer: 'x'.repeat(2_000_000) });
   const call = caller(server.grpcUrl, { token });
 
@@ -73,6 +73,9 @@ test('it asks for the token, and holds the size limit before and after gzip', as
   expect(await caller(server.grpcUrl, { token: 'wrong' })(TRACES, run('a'))).toMatchObject({
     code: status.UNAUTHENTICATED,
   });
+  for (const options of [{ token: 'r3ader' }, { token, 'grpc.default_authority': 'other.example' }]) {
+    expect(await caller(server.grpcUrl, options)(TRACES, run('a'))).toMatchObject({ code: status.PERMISSION_DENIED });
+  }
   expect(await call(TRACES, large)).toMatchObject({ code: status.RESOURCE_EXHAUSTED });
   expect(await caller(server.grpcUrl, { token, ...GZIP })(TRACES, large)).toMatchObject({
     code: status.RESOURCE_EXHAUSTED,
@@ -81,8 +84,8 @@ test('it asks for the token, and holds the size limit before and after gzip', as
   expect(await call(TRACES, Buffer.from('not otlp'))).toMatchObject({ code: status.INVALID_ARGUMENT });
   expect(await call(TRACES, run('a'))).toMatchObject({ code: status.OK });
 
-  const response = await fetch(`${server.url}/api/status`, { headers: { authorization: `Bearer ${token}` } });
-  expect((await response.json()).ingest).toMatchObject({ spans: 3, refused: 3 });
+  const response = await fetch(`${server.url}/api/status`, { headers: { authorization: 'Bearer r3ader' } });
+  expect((await response.json()).ingest).toMatchObject({ spans: 3, refused: 3, denied: 4 });
 });
 
 test.each([
@@ -128,5 +131,5 @@ test('a taken port stops the server only when it was asked for', async () => {
 test('a server on another port than the standard one leaves 4317 alone', async () => {
   const { output } = await startServer(project({ evaluators }));
 
-  await eventually(() => expect(output.stderr).toContain('grpc    off; --grpc-port'));
+  await eventually(() => expect(output.stderr).toContain('off; --grpc-port'));
 });

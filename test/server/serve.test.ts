@@ -212,17 +212,3 @@ describe('refusing to start', () => {
     expect(await refusal(cwd)).toMatch(/bad\.mjs could not be loaded: no good/);
   });
 });
-
-test('a token guards everything but the probes', async () => {
-  const server = await startServer(project({ evaluators }), { env: { AAA_TOKEN: 's3cret' } });
-  const statusOf = async (path, headers) => (await fetch(server.url + path, { headers })).status;
-  const right = { authorization: 'Bearer s3cret' };
-
-  expect(await Promise.all(['/healthz', '/readyz', '/api/status'].map((path) => statusOf(path)))).toEqual([
-    200, 200, 401,
-  ]);
-  expect(await statusOf('/api/status', right)).toBe(200);
-  expect((await server.post('/v1/traces', '', { authorization: 'Bearer s3cre' })).status).toBe(401);
-  expect((await server.post('/v1/traces', '', right)).status).toBe(200);
-  expect(server.output.stderr).not.toContain('s3cret');
-});

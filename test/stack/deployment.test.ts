@@ -122,9 +122,11 @@ describe('the Helm chart', () => {
     expect(objects.filter((object) => object?.kind === 'Secret')).toEqual([]);
     expect(podsOf(objects)).toHaveLength(4);
     for (const { spec } of podsOf(objects)) {
+      for (const { name, valueFrom } of spec.containers[0].env) {
+        expect(valueFrom.secretKeyRef).toMatchObject({ name: 'our-token', key: name });
+      }
       expect(spec.volumes).toContainEqual({ name: 'tls', secret: { secretName: 'our-ca' } });
       expect(spec.containers[0]).toMatchObject({
-        env: [{ name: 'AAA_TOKEN', valueFrom: { secretKeyRef: { name: 'our-token' } } }],
         envFrom: [{ secretRef: { name: 'our-keys' } }],
         livenessProbe: { httpGet: { path: '/healthz' } },
         readinessProbe: { httpGet: { path: '/readyz' } },
@@ -138,6 +140,22 @@ describe('the Helm chart', () => {
     }
   });
 
+  test('gives a pod only the tokens of its roles, and Prometheus the one that cannot read', () => {
+    const objects = render({ ...least, podMonitor: { enabled: true } });
+    const tokens = podsOf(objects).map(({ metadata, spec }) => [
+      metadata.labels['app.kubernetes.io/component'],
+      spec.containers[0].env.map(({ name }) => name),
+    ]);
+    expect(Object.fromEntries(tokens)).toEqual({
+      ingest: ['AAA_METRICS_TOKEN', 'AAA_TOKEN'],
+      assemble: ['AAA_METRICS_TOKEN'],
+      evaluate: ['AAA_METRICS_TOKEN'],
+      store: ['AAA_METRICS_TOKEN', 'AAA_READ_TOKEN', 'AAA_ADMIN_TOKEN'],
+    });
+    const [endpoint] = objects.find((object) => object?.kind === 'PodMonitor').spec.podMetricsEndpoints;
+    expect(endpoint.authorization.credentials).toEqual({ name: 'test-aaa', key: 'AAA_METRICS_TOKEN' });
+  });
+
   test('renders pods whose commands and files score a run together', async () => {
     const kafka = ownTopics();
     const files = { 'done.ts': "import { contains } from 'aaa-eval';\nexport default contains({ value: 'done' });\n" };
@@ -147,8 +165,12 @@ describe('the Helm chart', () => {
     mkdirSync(join(root, 'app/config'), { recursive: true });
     for (const [name, text] of Object.entries(dataOf('ConfigMap'))) writeFileSync(join(root, 'app/config', name), text);
 
-    const env = { AAA_TOKEN: atob(dataOf('Secret').AAA_TOKEN) };
-    const [pod] = await Promise.all(podsOf(objects).map(({ spec }) => startContainer(spec.containers[0].args, env)));
+    const start = ({ args, env }) =>
+      startContainer(args, Object.fromEntries(env.map(({ name }) => [name, atob(dataOf('Secret')[name])])));
+    const containers = podsOf(objects).map(({ spec }) => spec.containers[0]);
+    const pod = (await Promise.all(containers.map(start)))[
+      containers.findIndex(({ args }) => args.includes('--roles=store'))
+    ];
     const messages = [{ value: runOf('run').request() }];
     await (await kafkaClient('producer')).send({ topic: kafka.source.spans, messages });
     await eventually(async () =>

@@ -20,7 +20,7 @@ test.each([
     assembly: { quiet: '200ms' },
   });
   const { output } = await startServer(cwd, { args: ['--grpc-port', '0'] });
-  const endpoint = await eventually(() => output.stderr.match(/grpc +(http:\S+)/)[1]);
+  const endpoint = await eventually(() => output.stderr.match(/"grpc":"(http:[^"]+)/)[1]);
 
   const env = { OTEL_EXPORTER_OTLP_ENDPOINT: endpoint, ...variables };
   await promisify(execFile)(await installPython(), ['test/stack/support/grpc_agent.py'], { env });

@@ -22,7 +22,8 @@ config:
 files: {}
 
 secrets:
-  # A Secret whose key AAA_TOKEN is the bearer token. When empty, the chart makes one and keeps it across upgrades.
+  # A Secret with the keys AAA_TOKEN (to send), AAA_METRICS_TOKEN, AAA_READ_TOKEN and, if wanted, AAA_ADMIN_TOKEN.
+  # When empty, the chart makes one and keeps it across upgrades.
   token: ""
   # Secrets whose keys become environment variables.
   env: []
@@ -58,6 +59,11 @@ store:
   resources:
     requests: { cpu: 250m, memory: 256Mi }
     limits: { memory: 1Gi }
+
+# For the Prometheus Operator: scrapes /metrics of every pod. Its labels are those that your Prometheus selects.
+podMonitor:
+  enabled: false
+  labels: {}
 
 podAnnotations: {}
 nodeSelector: {}

@@ -1,4 +1,5 @@
 import { mkdtemp, rm } from 'node:fs/promises';
+import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -12,7 +13,7 @@ import { configFrom } from '../../pipeline/config/load.js';
 import { otlpHandler } from '../../pipeline/receiver/otlp-http.js';
 import { SCORE_VALUE } from '../../pipeline/sinks/score-spans.js';
 import { urlOf } from '../../server/addresses.js';
-import { closeServer, httpServer, listen } from '../../server/http.js';
+import { closeServer, listen } from '../../server/http.js';
 import { ROLES } from '../../server/roles.js';
 import { type RunningServer, serve } from '../../server/serve.js';
 import { decodeSpans } from '../../traces/otlp/decode.js';
@@ -42,12 +43,8 @@ export async function demo(flags: { once?: boolean; port?: number }): Promise<vo
     await printScores(decodeSpans(request), titles);
     return { rejected: 0 };
   };
-  const backend = httpServer({
-    otlp: otlpHandler({ accept }),
-    token: undefined,
-    unready: () => null,
-    status: async () => ({}),
-  });
+  const receive = otlpHandler({ accept });
+  const backend = createServer((request, response) => receive('traces', request, response));
   await listen(backend, LOOPBACK, 0);
   cleanUp.add(() => closeServer(backend, 0));
 

@@ -108,6 +108,8 @@ const retention = z.strictObject({
 });
 export type Retention = z.output<typeof retention>;
 
+const token = z.string().trim().min(1).optional();
+
 export const configSchema = z.strictObject({
   $schema: z.string().optional(),
   models: optional(modelsSchema, {}),
@@ -120,8 +122,13 @@ export const configSchema = z.strictObject({
   retention: optional(retention, {}),
   kafka: optional(kafkaSection, {}),
   ui: optional(ui, {}),
-  /** What senders must present as a bearer token. */
-  token: z.string().trim().min(1).optional(),
+  /** Bearer tokens: to send telemetry, to scrape /metrics, to read everything, and to change what is stored. */
+  token,
+  metricsToken: token,
+  readToken: token,
+  adminToken: token,
+  /** Names that the server answers to, beside addresses and localhost. */
+  allowedHosts: oneOrMore(z.string()).optional(),
 });
 
 /** Plain data, so it can be handed to other threads. */

@@ -16,12 +16,21 @@ const METHODS: ReadonlyMap<string, Signal> = new Map([
 /** A message starts with whether it is compressed, then its length. */
 const PREFIX_BYTES = 5;
 const HEADERS = { ':status': 200, 'content-type': 'application/grpc', 'grpc-accept-encoding': 'identity,gzip' };
-const Code = { ok: 0, invalidArgument: 3, exhausted: 8, unimplemented: 12, unavailable: 14, unauthenticated: 16 };
+const Code = {
+  ok: 0,
+  invalidArgument: 3,
+  denied: 7,
+  exhausted: 8,
+  unimplemented: 12,
+  unavailable: 14,
+  unauthenticated: 16,
+};
 
 /** By HTTP status. Push-back is "unavailable", since senders drop data that is refused as "exhausted". */
 const CODES: Record<number, number> = {
   400: Code.invalidArgument,
   401: Code.unauthenticated,
+  403: Code.denied,
   413: Code.exhausted,
   415: Code.unimplemented,
 };

@@ -24,8 +24,11 @@ const JSON_TYPE = 'application/json';
 /** HTTP status and gRPC code by error code. Anything else is answered 503, since senders drop data on a 500. */
 const REFUSALS: Record<string, [status: number, rpcCode: number]> = {
   not_otlp: [400, 3],
+  invalid_query: [400, 3],
   unauthorized: [401, 16],
   forbidden: [403, 7],
+  foreign_site: [403, 7],
+  not_found: [404, 5],
   wrong_method: [405, 12],
   too_large: [413, 3],
   unsupported_type: [415, 3],

@@ -1,5 +1,5 @@
 import { Worker } from 'node:worker_threads';
-import { AaaError } from '../../core/errors.js';
+import { AaaError, messageOf } from '../../core/errors.js';
 import type { Verdict } from '../../core/verdict.js';
 import type { Config, EvaluatorConfig } from '../config/schema.js';
 import { packedToMove } from '../log/remote.js';
@@ -10,6 +10,7 @@ import type { Lane, Scorer } from './scorer.js';
 
 /** A module that never finishes loading would otherwise hold up the start for good. */
 const LOAD_TIMEOUT_MS = 120_000;
+const REVIVE_AFTER_MS = 2000;
 
 interface Pending extends Job {
   json: Uint8Array;
@@ -38,6 +39,7 @@ export class IsolatedScorer implements Scorer {
   readonly #lanes = new Map<number, Lane>();
   readonly #laneIds = new WeakMap<Lane, number>();
   #thread: Thread | undefined;
+  #reviving: NodeJS.Timeout | undefined;
   #lastId = 0;
   #isClosed = false;
 
@@ -46,13 +48,17 @@ export class IsolatedScorer implements Scorer {
     private readonly evaluator: EvaluatorConfig,
     private readonly warn: (message: string) => void,
     private readonly onJudgeProblem: MetricHost['judgeProblem'] = () => {},
+    /** Told when the thread stops, and with null when another has loaded the metrics. */
+    private readonly onHealth: (problem: string | null) => void = () => {},
   ) {}
 
   /** Rejects if the metrics cannot be loaded. */
   async start(): Promise<void> {
     const signs = new Float64Array(new SharedArrayBuffer(3 * Float64Array.BYTES_PER_ELEMENT));
     const workerData: MetricThreadData = { config: this.config, group: this.evaluator.group, signs };
-    const worker = new Worker(new URL('./metric-thread.js', import.meta.url), { workerData });
+    const worker = new Worker(new URL('./metric-thread.js', import.meta.url), { workerData, stderr: true });
+    // What a metric prints can hold prompts, so it stays out of the server's log.
+    worker.stderr.on('data', (text) => process.stdout.write(text));
     const tickets = new Tickets();
     const peer = connect<MetricThread>(worker, {
       scored: (results) => this.#finish(results),
@@ -78,6 +84,7 @@ export class IsolatedScorer implements Scorer {
       throw error;
     }
     thread.isLoaded = true;
+    this.onHealth(null);
     this.#dispatch();
   }
 
@@ -112,12 +119,7 @@ export class IsolatedScorer implements Scorer {
     this.#waiting = this.#waiting.filter(({ lane }) => this.#lanes.has(lane));
     const [first] = this.#waiting;
     if (!first || this.#isClosed) return;
-    if (!this.#thread) {
-      this.start().catch((error) => {
-        for (const job of this.#waiting.splice(0)) job.reject(error);
-      });
-      return;
-    }
+    if (!this.#thread) return void this.#startForWaiting();
     const [running] = this.#sent.values();
     if (!this.#thread.isLoaded || running?.isSuspect || (running && first.isSuspect)) return;
     const jobs = this.#waiting.splice(0, first.isSuspect ? 1 : this.#waiting.length);
@@ -160,6 +162,8 @@ export class IsolatedScorer implements Scorer {
     );
     if (!thread.isLoaded) return;
     this.warn(`A metric of ${group} ${deed}. The thread starts again.`);
+    this.onHealth(`A metric ${deed}.`);
+    this.#reviveSoon();
     const jobs = [...this.#sent.values()];
     const [lastJob, lastMetric] = [thread.signs[Sign.job] as number, thread.signs[Sign.metric] as number];
     if (jobs.length === 1 && jobs[0]?.id === lastJob)
@@ -169,6 +173,23 @@ export class IsolatedScorer implements Scorer {
     this.#sent.clear();
     this.#waiting = jobs.concat(this.#waiting);
     this.#dispatch();
+  }
+
+  /** Without runs to score, nothing else would start the thread, and a server that is not ready may be sent none. */
+  #reviveSoon(): void {
+    clearTimeout(this.#reviving);
+    this.#reviving = setTimeout(() => {
+      if (this.#isClosed || this.#thread?.isLoaded) return;
+      if (!this.#thread) this.#startForWaiting();
+      this.#reviveSoon();
+    }, REVIVE_AFTER_MS).unref();
+  }
+
+  #startForWaiting(): void {
+    this.start().catch((error) => {
+      this.onHealth(messageOf(error));
+      for (const job of this.#waiting.splice(0)) job.reject(error);
+    });
   }
 
   #drop(thread: Thread, error?: Error): void {

@@ -6,8 +6,20 @@ const MOST_NAMES = 200;
 
 interface Sums {
   version: string;
+  count: number;
   weight: number;
   total: number;
+}
+export type ScoreSums = Sums & { name: string };
+
+/** The sums of each score in `counts`. Counts of several partitions can hold several versions of one. */
+export function sumsIn(counts: Record<string, number> = {}): ScoreSums[] {
+  return Object.entries(counts).flatMap(([key, weight]) => {
+    const [, version, name] = /^mean\.weight\.(\w*)\.(.*)$/s.exec(key) ?? [];
+    if (version === undefined || name === undefined) return [];
+    const saved = (sum: string): number => counts[`${PREFIX}${sum}.${version}.${name}`] ?? 0;
+    return { name, version, count: saved('count'), weight, total: saved('total') };
+  });
 }
 
 /**
@@ -19,11 +31,7 @@ export class Means {
 
   /** Goes on from `counts`, or from the sum of several. */
   constructor(counts: Record<string, number> = {}) {
-    for (const [key, weight] of Object.entries(counts)) {
-      const [, version, name] = /^mean\.weight\.(\w*)\.(.*)$/s.exec(key) ?? [];
-      if (version === undefined || name === undefined) continue;
-      this.#sums.set(name, { version, weight, total: counts[`${PREFIX}total.${version}.${name}`] ?? 0 });
-    }
+    for (const { name, ...sums } of sumsIn(counts)) this.#sums.set(name, sums);
   }
 
   add(verdicts: readonly Verdict[], chance: number): void {
@@ -31,16 +39,18 @@ export class Means {
       let sums = this.#sums.get(name);
       if (value === null || (!sums && this.#sums.size >= MOST_NAMES)) continue;
       if (sums?.version !== version) {
-        sums = { version, weight: 0, total: 0 };
+        sums = { version, count: 0, weight: 0, total: 0 };
         this.#sums.set(name, sums);
       }
+      sums.count++;
       sums.weight += 1 / chance;
       sums.total += value / chance;
     }
   }
 
   get counts(): Record<string, number> {
-    const entries = [...this.#sums].flatMap(([name, { version, weight, total }]) => [
+    const entries = [...this.#sums].flatMap(([name, { version, count, weight, total }]) => [
+      [`${PREFIX}count.${version}.${name}`, count],
       [`${PREFIX}weight.${version}.${name}`, weight],
       [`${PREFIX}total.${version}.${name}`, total],
     ]);

@@ -3,7 +3,7 @@ import { setMaxListeners } from 'node:events';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import pLimit from 'p-limit';
 import { systemClock } from '../../core/clock.js';
-import { messageOf } from '../../core/errors.js';
+import { outlineOf } from '../../core/errors.js';
 import type { Verdict } from '../../core/verdict.js';
 import type { Judging } from '../../metrics/metric.js';
 import { scoreNamesOf } from '../../metrics/names.js';
@@ -86,9 +86,7 @@ async function score({ id, failures }: Job, json: Uint8Array, { ending, judging 
     verdicts = await scoreForExport(parseRun(json), { ...scoring, metrics, onMetric, judging, signal: ending.signal });
   } catch (error) {
     // The reasons could not be scrubbed or the run not read, so nothing that a metric said may leave.
-    host.warn.asEvent(
-      `${group} could not score a run: ${error instanceof SyntaxError ? 'it is not JSON' : messageOf(error)}`,
-    );
+    host.warn.asEvent(`${group} could not score a run: ${outlineOf(error)}`);
     verdicts = places.flatMap((place) =>
       errorVerdicts(place, { code: 'scoring_failed', reason: 'See the log of the server.' }),
     );
@@ -124,6 +122,5 @@ setInterval(pulse, Math.min(evaluator.timeout / 4, 5000));
 
 // A promise that a metric left behind says nothing about the run being scored now.
 process.on('unhandledRejection', (error) => {
-  const text = scoring?.redactor?.scope().text(messageOf(error)) ?? messageOf(error);
-  host.warn.asEvent(`A metric of ${group} left a rejected promise behind: ${text}`);
+  host.warn.asEvent(`A metric of ${group} left a rejected promise behind: ${outlineOf(error)}`);
 });

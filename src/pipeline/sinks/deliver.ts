@@ -45,7 +45,10 @@ export async function deliver<T>(items: readonly T[], delivery: Delivery<T>): Pr
   }
 }
 
-async function sendOnce<T>(items: readonly T[], { clock, signal, send }: Delivery<T>): Promise<Receipt> {
+export async function sendOnce<T>(
+  items: readonly T[],
+  { clock, signal, send }: Pick<Delivery<T>, 'clock' | 'signal' | 'send'>,
+): Promise<Receipt> {
   const write = new AbortController();
   const abort = (): void => write.abort(new SinkError(`no answer within ${WRITE_TIMEOUT_MS / 1000} s`));
   let cancel = clock.after(WRITE_TIMEOUT_MS, abort);

@@ -35,12 +35,12 @@ export async function openPoster(backend: URL, caFile?: string): Promise<Poster>
   };
 }
 
-function checkAnswer({ statusCode: status = 0, statusMessage, headers }: http.IncomingMessage): void {
+function checkAnswer({ statusCode: status = 0, headers }: http.IncomingMessage): void {
   if (status >= 300) {
     const advice =
       status === 401 || status === 403 ? ', so check its headers' : status < 405 ? ', so check its endpoint' : '';
     const waitMs = retryAfterMs(new Headers({ 'retry-after': headers['retry-after'] ?? '' }));
-    throw new SinkError(`answered ${status} ${statusMessage}${status === 400 ? '' : advice}`, {
+    throw new SinkError(`answered ${status} ${http.STATUS_CODES[status] ?? ''}${status === 400 ? '' : advice}`, {
       status,
       retryAfterMs: waitMs,
     });

@@ -10,7 +10,7 @@ import type { Message } from '../log/kafka/protocol.js';
 import { type NewRecord, Topic } from '../log/log.js';
 import { encodeSetAside } from '../records.js';
 import type { Ingest } from '../stages/ingest.js';
-import type { StageContext } from '../stages/stage.js';
+import { REJOIN_MS, type StageContext } from '../stages/stage.js';
 import { LagWatch, type PartitionSample } from './lag-watch.js';
 
 const SAMPLE_EVERY_MS = 1000;
@@ -62,7 +62,12 @@ export class KafkaSource {
   }
 
   /** Runs until `stop` aborts. The assembler's clock is held while any worker trails by `toleranceMs`. */
-  async run(ingest: Ingest, toleranceMs: number, stop: AbortSignal): Promise<void> {
+  async run(
+    ingest: Ingest,
+    toleranceMs: number,
+    stop: AbortSignal,
+    onHealth?: StageContext['onHealth'],
+  ): Promise<void> {
     const { clock } = this.context;
     const watch = new LagWatch(toleranceMs, clock.now());
     // On a timer of its own, because a sample can hang.
@@ -71,14 +76,17 @@ export class KafkaSource {
         if (watch.isLagging(clock.now())) ingest.hold();
       }
     };
-    await Promise.all([this.#stayJoined(ingest, stop), this.#sample(watch, stop), hold()]);
+    await Promise.all([this.#stayJoined(ingest, stop, onHealth), this.#sample(watch, stop), hold()]);
   }
 
-  async #stayJoined(ingest: Ingest, stop: AbortSignal): Promise<void> {
+  async #stayJoined(ingest: Ingest, stop: AbortSignal, onHealth: StageContext['onHealth']): Promise<void> {
+    const part = `ingest:${this.topic.name}`;
     while (!stop.aborted) {
+      const cancel = this.context.clock.after(REJOIN_MS, () => onHealth?.(part, null));
       try {
-        await this.topic.join((share) => this.#consume(ingest, share), stop);
+        await this.topic.join((share) => this.#consume(ingest, share), stop).finally(cancel);
       } catch (error) {
+        onHealth?.(part, messageOf(error));
         this.context.warn(`Reading ${this.topic.name} stopped, and starts again: ${messageOf(error)}`);
         await sleep(this.context.clock, 10 * RETRY_AFTER_MS, stop);
       }

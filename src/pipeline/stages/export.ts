@@ -1,10 +1,11 @@
-import { messageOf } from '../../core/errors.js';
+import { systemClock } from '../../core/clock.js';
+import { outlineOf } from '../../core/errors.js';
 import { repeatFilter } from '../../traces/otlp/repeats.js';
 import { sinkGroup } from '../groups.js';
 import { type LogRecord, Topic } from '../log/log.js';
 import { decodeScores, decodeTelemetry } from '../records.js';
 import { type ScoreRecord, scoresOf } from '../scoring/score-record.js';
-import { deliver } from '../sinks/deliver.js';
+import { deliver, sendOnce } from '../sinks/deliver.js';
 import { type Receipt, type ScoreSink, scoreRoutes } from '../sinks/sink.js';
 import { restoredCounts, SetAside, type Stage } from './stage.js';
 
@@ -14,6 +15,11 @@ interface Route<T> {
   /** Makes the function that reads one claim's records. */
   reader(): (record: Uint8Array) => T[];
   send(items: readonly T[], signal: AbortSignal): Receipt | Promise<Receipt>;
+}
+
+export interface ExportStage extends Stage {
+  /** Makes one more attempt at a record that the stage set aside. */
+  resend(record: Uint8Array): Promise<Receipt>;
 }
 
 const scoresIn = (record: Uint8Array): ScoreRecord[] => scoresOf(decodeScores(record));
@@ -30,7 +36,7 @@ function spanReader(): (record: Uint8Array) => Uint8Array[] {
 }
 
 /** One stage for each thing that each sink sends. */
-export function exportStages(sinks: readonly ScoreSink[]): Stage[] {
+export function exportStages(sinks: readonly ScoreSink[]): ExportStage[] {
   return sinks.flatMap((sink, index) => {
     const name = sink.name ?? `sink ${index + 1}`;
     const { forward } = sink;
@@ -46,10 +52,11 @@ export function exportStages(sinks: readonly ScoreSink[]): Stage[] {
   });
 }
 
-function exporting<T>({ topic, name, reader, send }: Route<T>): Stage {
+function exporting<T>({ topic, name, reader, send }: Route<T>): ExportStage {
   const stage = { topic, group: sinkGroup(name) };
   return {
     ...stage,
+    resend: (record) => sendOnce(reader()(record), { clock: systemClock, signal: new AbortController().signal, send }),
     open(context, claim) {
       const counts = restoredCounts(claim, ['exported', 'rejected', 'failures', 'setAside']);
       const setAside = new SetAside(context, stage, claim, counts);
@@ -78,7 +85,7 @@ function exporting<T>({ topic, name, reader, send }: Route<T>): Stage {
                   context.warn(`${name}: the backend took a batch but rejected ${rejected} of its items.`);
               },
               async onFailure(error, attempt) {
-                if (attempt === 1 || attempt % 20 === 0) context.warn(`${name}: ${messageOf(error)}. Trying again.`);
+                if (attempt === 1 || attempt % 20 === 0) context.warn(`${name}: ${outlineOf(error)}. Trying again.`);
                 // Saved at once, so that the status shows an outage while it lasts.
                 before.counts.failures = ++counts.failures;
                 await claim.commit(before);

@@ -24,6 +24,7 @@ export class Ingest {
   readonly counts: IngestCounts = { spans: 0, logs: 0, rejected: 0, ignored: 0 };
   #heldUntil = 0;
   #lastProblem = '';
+  #hasFailedWrite = false;
 
   constructor(
     private readonly context: Pick<StageContext, 'log' | 'clock' | 'warn'>,
@@ -40,6 +41,7 @@ export class Ingest {
     try {
       await this.context.log.append(Topic.telemetry, records);
     } catch (cause) {
+      this.#hasFailedWrite = true;
       const message = `The request could not be stored: ${messageOf(cause)}`;
       throw this.#pushBack(new AaaError('unavailable', { message, retryable: true, cause }));
     }
@@ -47,6 +49,12 @@ export class Ingest {
     this.counts.rejected += rejected;
     this.counts.ignored += ignored;
     return { rejected };
+  }
+
+  /** After a write has failed, rejects until the log takes one. A server that is not ready gets no requests to find out by. */
+  async checkWrites(): Promise<void> {
+    if (this.#hasFailedWrite) await this.mark('hold');
+    this.#hasFailedWrite = false;
   }
 
   /** Stops the assembler's clock for the next few seconds, because spans are waiting somewhere upstream. */

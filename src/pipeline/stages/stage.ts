@@ -1,7 +1,7 @@
 import { unlessAborted } from '../../core/abort.js';
 import { MiB } from '../../core/bytes.js';
 import { type Clock, sleep } from '../../core/clock.js';
-import { messageOf } from '../../core/errors.js';
+import { messageOf, outlineOf } from '../../core/errors.js';
 import { type Checkpoint, type Claim, type Log, type LogRecord, Topic } from '../log/log.js';
 import { encodeSetAside, isTooNew } from '../records.js';
 
@@ -11,7 +11,7 @@ export interface StageContext {
   /** For the operator. Never given prompts or answers. */
   warn(message: string): void;
   /** Told when a stage stops on an error, and with null when it runs again. */
-  onHealth?(group: string, problem: string | null): void;
+  onHealth?(part: string, problem: string | null): void;
   /** The least time between reads of a trickle of records. Larger batches cost far less per record. */
   paceMs: number;
   /** The least time between checkpoints. */
@@ -39,25 +39,42 @@ export interface Stage {
 
 const IDLE_WAIT_MS = 10_000;
 const RESTART_AFTER_MS = 2000;
+/** By then, a member that has joined its group again knows which partitions it has. */
+export const REJOIN_MS = 30_000;
 
 /** Runs a stage until `signal` aborts. After an error it starts again from its checkpoints. */
 export async function runStage(context: StageContext, stage: Stage, signal: AbortSignal): Promise<void> {
   let lastProblem: string | null = null;
+  /** The stage works again when this partition does, or has gone to another member. */
+  let failedPartition: number | undefined;
+  const held = new Set<number | undefined>();
   const report = (problem: string | null): void => {
+    if (problem === null) failedPartition = undefined;
     if (problem === lastProblem) return;
     if (problem) context.warn(`${stage.group} stopped, and starts again from its checkpoint: ${problem}`);
     lastProblem = problem;
-    context.onHealth?.(stage.group, problem);
+    context.onHealth?.(`${stage.group} (${stage.topic})`, problem);
   };
-  const work = (claim: Claim): Promise<void> =>
-    consume(context, stage, claim, () => report(null)).catch((error) => {
-      if (!claim.signal.aborted) throw error;
-    });
-  while (!signal.aborted) {
+  async function work(claim: Claim): Promise<void> {
+    const { partition } = claim;
+    held.add(partition);
     try {
-      await context.log.join(stage.topic, stage.group, work, signal);
+      await consume(context, stage, claim, () => (failedPartition ?? partition) === partition && report(null));
     } catch (error) {
-      report(messageOf(error));
+      if (claim.signal.aborted) return;
+      failedPartition = partition;
+      throw error;
+    } finally {
+      held.delete(partition);
+    }
+  }
+  while (!signal.aborted) {
+    const rejoined = lastProblem && context.clock.after(REJOIN_MS, () => held.has(failedPartition) || report(null));
+    try {
+      await context.log.join(stage.topic, stage.group, work, signal).finally(rejoined || undefined);
+    } catch (error) {
+      // A JSON error quotes the text around it, which can be a prompt.
+      report(error instanceof SyntaxError ? outlineOf(error) : messageOf(error));
       await sleep(context.clock, RESTART_AFTER_MS, signal);
     }
   }

@@ -61,9 +61,16 @@ template:
           - --data=/data/aaa
           {{- end }}
         env:
-          - name: AAA_TOKEN
+          {{- $secret := $values.secrets.token | default (include "aaa.name" .root) }}
+          {{- /* A pod has the tokens of its roles alone. */}}
+          {{- $keys := list "AAA_METRICS_TOKEN" }}
+          {{- if has "ingest" .roles }}{{ $keys = append $keys "AAA_TOKEN" }}{{ end }}
+          {{- if $stores }}{{ $keys = concat $keys (list "AAA_READ_TOKEN" "AAA_ADMIN_TOKEN") }}{{ end }}
+          {{- range $keys }}
+          - name: {{ . }}
             valueFrom:
-              secretKeyRef: { name: {{ $values.secrets.token | default (include "aaa.name" .root) }}, key: AAA_TOKEN }
+              secretKeyRef: { name: {{ $secret }}, key: {{ . }}, optional: {{ eq . "AAA_ADMIN_TOKEN" }} }
+          {{- end }}
         {{- with $values.secrets.env }}
         envFrom:
           {{- range . }}

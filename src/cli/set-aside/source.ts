@@ -1,0 +1,106 @@
+// Reaches the records on the log itself, or through the server that has it open.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { Readable } from 'node:stream';
+import { systemClock } from '../../core/clock.js';
+import { AaaError, messageOf } from '../../core/errors.js';
+import { configFileOf, loadConfig } from '../../pipeline/config/load.js';
+import type { Config } from '../../pipeline/config/schema.js';
+import { sinksOf } from '../../pipeline/config/sinks.js';
+import { Eraser } from '../../pipeline/erasure/eraser.js';
+import { parseBrokers } from '../../pipeline/log/kafka/options.js';
+import type { Log } from '../../pipeline/log/log.js';
+import { type Replayed, replay } from '../../pipeline/set-aside/replay.js';
+import { contentOf, type Entry, listSetAside } from '../../pipeline/set-aside/shelf.js';
+import { type Right, tokenFor, tokensOf, withAccessFrom } from '../../server/access/tokens.js';
+import { addressLeftIn } from '../../server/whereabouts.js';
+import { note } from '../output.js';
+
+export interface SetAsideFlags {
+  config?: string;
+  data?: string;
+  kafka?: string;
+  url?: string;
+  json?: boolean;
+}
+
+export interface SetAsideSource {
+  list(): Promise<Entry[]>;
+  content(id: string): Promise<Uint8Array>;
+  replay(ids: readonly string[]): AsyncIterable<Replayed>;
+}
+
+const ACCESS = ['readToken', 'adminToken'];
+
+export async function withSetAside<T>(flags: SetAsideFlags, use: (source: SetAsideSource) => Promise<T>): Promise<T> {
+  const load = async (sections: string[]): Promise<Config> =>
+    withAccessFrom(process.env, await loadConfig(configFileOf(flags.config), sections));
+  if (flags.url !== undefined) return use(throughServer(flags.url, await load(ACCESS)));
+
+  const config = await load(['kafka']);
+  const folder = flags.data ?? '.aaa';
+  const brokers = flags.kafka === undefined ? config.kafka.brokers : parseBrokers(flags.kafka);
+  const opened = brokers && flags.data === undefined ? await logOn(brokers, config) : await logIn(folder);
+  if (opened === null) return use(throughServer(addressLeftIn(folder), await load(ACCESS)));
+  // On Kafka, erased content is still on the topic, and only this view of the log leaves it out.
+  const eraser = new Eraser({ log: opened, clock: systemClock, warn: note });
+  await eraser.catchUp();
+  const { log } = eraser;
+  return use({
+    list: () => listSetAside(log),
+    content: (id) => contentOf(log, id),
+    async *replay(ids) {
+      yield* replay(log, sinksOf(await load(['sinks'])), { ids, signal: new AbortController().signal });
+    },
+  }).finally(() => log.close());
+}
+
+async function logOn(brokers: string[], config: Config): Promise<Log> {
+  const { withPaths } = await import('../../server/kafka.js');
+  const { KafkaLog } = await import('../../pipeline/log/kafka/kafka-log.js');
+  return KafkaLog.open(withPaths({ ...config.kafka, brokers }, config), note);
+}
+
+/** Null while a server has it open. */
+async function logIn(folder: string): Promise<Log | null> {
+  if (!existsSync(join(folder, 'log.db'))) {
+    const message = `${folder} holds no log. Give the --data folder or the --kafka brokers of "aaa serve", or its --url.`;
+    throw new AaaError('no_data', { message });
+  }
+  try {
+    return (await import('../../pipeline/sqlite/log-storage.js')).sqliteLog(folder);
+  } catch (error) {
+    if (error instanceof AaaError && error.code === 'data_in_use') return null;
+    throw error;
+  }
+}
+
+function throughServer(url: string, config: Config): SetAsideSource {
+  async function ask(right: Right, path: string): Promise<Response> {
+    const token = tokenFor(right, tokensOf(config));
+    const response = await fetch(`${url.replace(/\/+$/, '')}/api/set-aside${path}`, {
+      method: right === 'admin' ? 'POST' : 'GET',
+      headers: token ? { authorization: `Bearer ${token}` } : {},
+      redirect: 'error',
+    }).catch((cause) => {
+      const message = `The server cannot be reached: ${messageOf(cause.cause ?? cause)}. Give its address as --url.`;
+      throw new AaaError('unreachable', { message, cause });
+    });
+    if (response.ok) return response;
+    const { message = 'Check that --url leads to "aaa serve".' } = Object(await response.json().catch(() => ({})));
+    const advice = response.status === 401 ? ' This command takes it from that variable.' : '';
+    throw new AaaError('refused', { message: `The server answered ${response.status}. ${message}${advice}` });
+  }
+  return {
+    list: async () => ((await (await ask('read', '')).json()) as { records: Entry[] }).records,
+    content: async (id) => new Uint8Array(await (await ask('read', `/${encodeURIComponent(id)}`)).arrayBuffer()),
+    async *replay(ids) {
+      const { body } = await ask(
+        'admin',
+        `/replay?${new URLSearchParams(ids.map((id): [string, string] => ['id', id]))}`,
+      );
+      for await (const line of createInterface(Readable.from(body ?? []))) yield JSON.parse(line) as Replayed;
+    },
+  };
+}

@@ -1,0 +1,52 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import type { Clock } from '../../core/clock.js';
+import { messageOf } from '../../core/errors.js';
+import { hasSession } from './session.js';
+import { type SiteRules, siteCheck } from './sites.js';
+import { checkBearer, isOpen, type Right, type Tokens } from './tokens.js';
+
+const WARN_EVERY_MS = 60_000;
+
+/** Decides who comes in, over HTTP and gRPC alike. */
+export class Guard {
+  /** Throws if another site's page may have made the request. */
+  readonly checkSite: (headers: IncomingHttpHeaders) => void;
+  /** Requests of senders that were turned away. */
+  deniedSenders = 0;
+  #warnedAt = Number.NEGATIVE_INFINITY;
+
+  constructor(
+    readonly tokens: Tokens,
+    sites: SiteRules,
+    readonly context: { clock: Clock; warn(message: string): void },
+  ) {
+    this.checkSite = siteCheck(sites);
+  }
+
+  /** Throws unless the request has the right. */
+  admit(right: Right, headers: IncomingHttpHeaders): void {
+    try {
+      this.checkSite(headers);
+      // A cookie goes with requests that the user never meant to make, so it can only read.
+      if ((right === 'read' || right === 'metrics') && this.isSignedIn(headers)) return;
+      checkBearer(right, this.tokens, headers.authorization);
+    } catch (error) {
+      if (right === 'ingest') this.#noteDenied(error);
+      throw error;
+    }
+  }
+
+  isSignedIn(headers: IncomingHttpHeaders): boolean {
+    const { read } = this.tokens;
+    return isOpen(this.tokens) || (read !== undefined && hasSession(headers, read, this.context.clock.now()));
+  }
+
+  /** Senders drop what is refused, and most say little about it. */
+  #noteDenied(error: unknown): void {
+    const { clock, warn } = this.context;
+    this.deniedSenders++;
+    if (clock.now() - this.#warnedAt < WARN_EVERY_MS) return;
+    this.#warnedAt = clock.now();
+    warn(`Telemetry was turned away. The sender was told: ${messageOf(error)}`);
+  }
+}

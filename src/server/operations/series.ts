@@ -1,0 +1,156 @@
+// What /metrics shows. Every label's value is fixed here or named in the configuration, except the names of scores.
+import { hash } from 'node:crypto';
+import { RUN_ENDINGS, VERDICT_ENDINGS } from '../../pipeline/scoring/tally.js';
+import type { GroupStatus, SinkStatus } from '../../pipeline/status.js';
+import type { LogStatus, ProcessStatus } from './status.js';
+
+const MOST_SCORES_PER_GROUP = 100;
+const MAX_SCORE_NAME_LENGTH = 100;
+
+type Labels = Record<string, string>;
+type Point = [value: number, labels?: Labels];
+
+/** A counter if its name ends in `_total`, else a gauge. */
+export interface Family {
+  name: string;
+  help: string;
+  points: Point[];
+}
+
+const family = (name: string, help: string, points: Point[]): Family => ({ name: `aaa_${name}`, help, points });
+
+function byResult<Key extends string>(counts: Record<Key, number>, keys: readonly Key[], labels?: Labels): Point[] {
+  return keys.map((key) => [counts[key], { ...labels, result: key.replace(/[A-Z]/g, '_$&').toLowerCase() }]);
+}
+
+/** These differ from process to process, and are added up. */
+export function processFamilies({ ingest, problems }: ProcessStatus, groups: LogStatus['groups'] = {}): Family[] {
+  return [
+    family('process_ready', '1 while /readyz passes.', [[Object.keys(problems).length === 0 ? 1 : 0]]),
+    family('process_memory_bytes', 'Resident memory.', [[process.memoryUsage.rss()]]),
+    family('process_received_total', 'Spans and log records put on the log.', [
+      [ingest.spans, { signal: 'traces' }],
+      [ingest.logs, { signal: 'logs' }],
+    ]),
+    family(
+      'process_dropped_total',
+      'Items left out of requests that were taken.',
+      byResult(ingest, ['rejected', 'ignored']),
+    ),
+    family(
+      'process_failed_requests_total',
+      'OTLP requests that were not taken.',
+      byResult(ingest, ['refused', 'denied']),
+    ),
+    family(
+      'process_judge_failing',
+      "1 while this process's calls to a group's judge fail.",
+      Object.entries(groups).map(([group, { judgeProblem }]) => [judgeProblem ? 1 : 0, { group }]),
+    ),
+  ];
+}
+
+/** These are read from the log, so every process of a pipeline shows the same values. Never add them across processes. */
+export function pipelineFamilies({ assembly, store, groups, sinks, sources = {} }: LogStatus): Family[] {
+  const stages = [
+    ...Object.entries(sources).map(([topic, source]) => [`ingest:${topic}`, source] as const),
+    ['assemble', assembly] as const,
+    ['store', store] as const,
+    ...Object.entries(groups).map(([name, group]) => [`evaluate:${name}`, group] as const),
+    ...Object.entries(sinks).map(([name, sink]) => [`export:${name}`, sink] as const),
+  ];
+  const byStage = (key: 'lag' | 'setAside'): Point[] => stages.map(([stage, counts]) => [counts[key], { stage }]);
+  const byGroup = (pointsOf: (status: GroupStatus, labels: Labels) => Point[]): Point[] =>
+    Object.entries(groups).flatMap(([group, status]) => pointsOf(status, { group }));
+  const bySink = (pointsOf: (status: SinkStatus, labels: Labels) => Point[]): Point[] =>
+    Object.entries(sinks).flatMap(([sink, status]) => pointsOf(status, { sink }));
+  const byScore = (key: 'count' | 'weight' | 'total'): Point[] =>
+    byGroup(({ scoreSums }, labels) =>
+      scoreSums
+        .toSorted((a, b) => b.count - a.count)
+        .slice(0, MOST_SCORES_PER_GROUP)
+        .map((sums) => [sums[key], { ...labels, score: labelOf(sums.name), metric_version: sums.version }]),
+    );
+
+  return [
+    family('lag_records', 'Records that a stage has yet to read.', byStage('lag')),
+    family('set_aside_total', 'Records that a stage could not use.', byStage('setAside')),
+    family('open_traces', 'Traces that the assembler holds.', [[assembly.openTraces]]),
+    family('runs_total', 'Runs assembled.', [[assembly.runs]]),
+    family('partial_runs_total', 'Runs that were emitted incomplete.', [[assembly.partialRuns]]),
+    family('late_spans_total', 'Spans that came after their run was emitted.', [[assembly.lateSpans]]),
+    family('duplicate_spans_total', 'Spans that came again.', [[assembly.duplicateSpans]]),
+    family(
+      'group_runs_total',
+      'Runs that a group has seen, by what became of them.',
+      byGroup((group, labels) => byResult(group, RUN_ENDINGS, labels)),
+    ),
+    family(
+      'verdicts_total',
+      'Verdicts. Skips and errors are not failures.',
+      byGroup(({ verdicts }, labels) => byResult(verdicts, VERDICT_ENDINGS, labels)),
+    ),
+    family('score_verdicts_total', 'Verdicts of a score that have a value.', byScore('count')),
+    family('score_weight_total', "Those verdicts, each divided by its run's chance of selection.", byScore('weight')),
+    family(
+      'score_weighted_value_total',
+      'Their values, divided likewise. Over the weight, it gives the mean.',
+      byScore('total'),
+    ),
+    family(
+      'judge_cost_usd_total',
+      'What judges have cost.',
+      byGroup(({ judgeCost }, labels) => [[judgeCost, labels]]),
+    ),
+    family(
+      'judge_spent_today_usd',
+      'What a group with a daily cap has spent in this UTC day.',
+      byGroup(({ maxCostPerDay, spentToday = 0 }, labels) =>
+        maxCostPerDay === undefined ? [] : [[spentToday, labels]],
+      ),
+    ),
+    family(
+      'judge_daily_cap_usd',
+      'That cap.',
+      byGroup(({ maxCostPerDay }, labels) => (maxCostPerDay === undefined ? [] : [[maxCostPerDay, labels]])),
+    ),
+    family(
+      'over_cap_total',
+      'Verdicts skipped for a spend cap.',
+      byGroup(({ overCap }, labels) => [[overCap, labels]]),
+    ),
+    family(
+      'sink_items_total',
+      'Items that a backend was sent.',
+      bySink((sink, labels) => byResult(sink, ['exported', 'rejected'], labels)),
+    ),
+    family(
+      'sink_failures_total',
+      'Writes to a sink that failed.',
+      bySink(({ failures }, labels) => [[failures, labels]]),
+    ),
+  ];
+}
+
+/** The hash keeps apart two long names that begin alike. */
+function labelOf(name: string): string {
+  if (name.length <= MAX_SCORE_NAME_LENGTH && name.isWellFormed()) return name;
+  return `${name.slice(0, MAX_SCORE_NAME_LENGTH - 9).toWellFormed()}~${hash('sha256', JSON.stringify(name)).slice(0, 8)}`;
+}
+
+/** A stage that starts again counts on from its snapshot. Prometheus would take that step back for a reset to zero. */
+export class HighWater {
+  #highest = new Map<string, number>();
+
+  raise(families: readonly Family[]): void {
+    const highest = new Map<string, number>();
+    for (const { name, points } of families.filter((each) => each.name.endsWith('_total'))) {
+      for (const point of points) {
+        const key = JSON.stringify([name, point[1]]);
+        point[0] = Math.max(point[0], this.#highest.get(key) ?? 0);
+        highest.set(key, point[0]);
+      }
+    }
+    this.#highest = highest;
+  }
+}
