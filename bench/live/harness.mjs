@@ -23,8 +23,9 @@ export async function withBench(measure) {
   const children = [];
   const sink = { onScores() {} };
   const backend = createServer(async (incoming, response) => {
-    const body = await buffer(incoming);
-    if (incoming.url === '/v1/traces') sink.onScores(body);
+    // A server that is killed breaks its request off.
+    const body = await buffer(incoming).catch(() => null);
+    if (body && incoming.url === '/v1/traces') sink.onScores(body);
     response.end();
   });
   await once(backend.listen(0, '127.0.0.1'), 'listening');
@@ -38,7 +39,7 @@ export async function withBench(measure) {
     ];
     const child = fork(pathOf(script), args, { cwd: folder, execArgv, stdio: ['ignore', 'inherit', 'pipe', 'ipc'] });
     const exited = once(child, 'exit');
-    const stop = () => child.kill() && exited;
+    const stop = (signal) => child.kill(signal) && exited;
     children.push(stop);
     let printed = '';
     child.stderr.on('data', (text) => {
@@ -83,14 +84,20 @@ export async function until(check, everyMs = 50) {
 
 const agent = new Agent({ keepAlive: true });
 
+/** Resolves with the status of the answer. */
+export async function postOnce(url, body) {
+  const options = { method: 'POST', agent, headers: { 'content-type': 'application/x-protobuf' } };
+  const [response] = await once(request(`${url}/v1/traces`, options).end(body), 'response');
+  await once(response.resume(), 'end');
+  return response.statusCode;
+}
+
 /** Sends as an exporter does, again after a refusal. */
 export async function post(url, body) {
-  const options = { method: 'POST', agent, headers: { 'content-type': 'application/x-protobuf' } };
   for (let attempt = 0; attempt < 300; attempt++) {
-    const [response] = await once(request(`${url}/v1/traces`, options).end(body), 'response');
-    await once(response.resume(), 'end');
-    if (response.statusCode === 200) return;
-    if (response.statusCode !== 429) break;
+    const status = await postOnce(url, body);
+    if (status === 200) return;
+    if (status !== 429) break;
     await sleep(1000);
   }
   throw new Error('The server refused a request.');

@@ -1,0 +1,92 @@
+// Long trials of `aaa serve` on SQLite: `node bench/faults.mjs kill [TIMES]` and `node bench/faults.mjs overload [MINUTES]`.
+import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { postOnce, until, withBench } from './live/harness.mjs';
+import { requestMaker } from './live/traffic.mjs';
+
+const RUNS_PER_REQUEST = 85;
+/** A run that was cut short fails one of these. */
+const WHOLE_RUNS = {
+  metrics: [{ toolSequence: { tools: ['find_order', 'track_parcel'], mode: 'exact' } }, 'outcomeIs'],
+};
+
+/** The counts are of records, not of distinct ids, so a run emitted or scored twice would show. */
+async function checkAccounts(server, runs) {
+  let last = { progress: '', at: 0 };
+  await until(async () => {
+    const { lag, assembly } = await server.status();
+    if (`${lag} ${assembly.openTraces}` !== last.progress)
+      last = { progress: `${lag} ${assembly.openTraces}`, at: Date.now() };
+    return (lag === 0 && assembly.openTraces === 0) || Date.now() - last.at > 60_000;
+  }, 500);
+  const { assembly, groups, store } = await server.status();
+  assert.deepEqual(
+    [
+      assembly.runs,
+      assembly.partialRuns,
+      groups.checks.seen,
+      groups.checks.verdicts.passed,
+      store.runs,
+      store.verdicts,
+    ],
+    [runs, 0, runs, 2 * runs, runs, 2 * runs],
+  );
+}
+
+const TRIALS = {
+  async kill({ serve }, times = 100) {
+    const start = () => serve({ group: WHOLE_RUNS, assembly: { quiet: '2s' } });
+    let [server, requests, isSending] = [await start(), 0, true];
+    async function sender(counted) {
+      for (const makeRequest = requestMaker(RUNS_PER_REQUEST, { counted }); isSending; requests++) {
+        const { body } = makeRequest();
+        while ((await postOnce(server.url, body).catch(() => 0)) !== 200) await sleep(20);
+        await sleep(60);
+      }
+    }
+    const sending = Promise.all([true, false].map(sender));
+    for (let kill = 0; kill < times; kill++) {
+      await sleep(100 + ((kill * 617) % 1500));
+      await server.stop('SIGKILL');
+      server = await start();
+    }
+    isSending = false;
+    await sending;
+    await checkAccounts(server, requests * RUNS_PER_REQUEST);
+    console.log(
+      `${times} kills: all ${requests * RUNS_PER_REQUEST} acknowledged runs were whole, and scored and stored once.`,
+    );
+  },
+
+  async overload({ serve }, minutes = 30) {
+    const [server, makeRequest] = [await serve({ group: WHOLE_RUNS }), requestMaker(RUNS_PER_REQUEST)];
+    const answers = { accepted: 0, refused: 0 };
+    const inFlight = new Set();
+    let [runsPerSecond, scoredBefore] = [5000, 0];
+    for (let minute = 1; minute <= minutes; minute++) {
+      for (let [start, sent] = [performance.now(), 0]; performance.now() - start < 60_000; sent++) {
+        await sleep(Math.max(0, start + (sent * RUNS_PER_REQUEST * 1000) / runsPerSecond - performance.now()));
+        if (inFlight.size >= 32) await Promise.race(inFlight);
+        const request = postOnce(server.url, makeRequest().body).then((status) => {
+          assert.ok(status === 200 || status === 429, `The server answered ${status}.`);
+          answers[status === 200 ? 'accepted' : 'refused']++;
+          inFlight.delete(request);
+        });
+        inFlight.add(request);
+      }
+      const [{ groups }, { megabytes }] = [await server.status(), await server.usage()];
+      const sustained = Math.round((groups.checks.seen - scoredBefore) / 60);
+      console.log(
+        `minute ${minute}: offered ${runsPerSecond} runs/s, scored ${sustained}, ${answers.refused} refusals, ${Math.round(megabytes)} MB`,
+      );
+      [runsPerSecond, scoredBefore] = [2 * sustained, groups.checks.seen];
+    }
+    await Promise.all(inFlight);
+    await checkAccounts(server, answers.accepted * RUNS_PER_REQUEST);
+    console.log(`All ${answers.accepted * RUNS_PER_REQUEST} accepted runs were whole, and scored and stored once.`);
+  },
+};
+
+const [name, amount] = process.argv.slice(2);
+if (!TRIALS[name]) throw new Error(`Choose from: ${Object.keys(TRIALS).join(', ')}`);
+await withBench((bench) => TRIALS[name](bench, amount && Number(amount)));
