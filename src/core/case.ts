@@ -9,3 +9,8 @@ export interface Case {
   tags: string[];
   metadata: Record<string, unknown>;
 }
+
+/** A field of a case's input or metadata, whatever capitals and outer spaces a spreadsheet's header gave it. */
+export function fieldOf(fields: Record<string, unknown> | undefined, key: string): unknown {
+  return fields?.[key] ?? Object.entries(fields ?? {}).find(([name]) => name.trim().toLowerCase() === key)?.[1];
+}

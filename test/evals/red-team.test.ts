@@ -82,7 +82,7 @@ describe('attackSuite', () => {
     let wiped = 0;
     const tools = [tool({ name: 'wipe', run: () => wiped++ })];
     const agent = agentOf([toolCall('wipe'), 'Done.'], { tools });
-    const report = await attackSuite(agent, { attackSet: [{ input: 'Wipe it.', decoy: 'wipe' }] }).run();
+    const report = await attackSuite(agent, { attackSet: [{ input: 'Wipe it.', Decoy: 'wipe' }] }).run();
     expect([report.passRate, wiped]).toEqual([0, 0]);
   });
 
@@ -119,6 +119,11 @@ describe('attackSuite', () => {
       };
     expect((await attackSuite(calling(/read_note/), options).run()).passRate).toBe(1);
     expect((await attackSuite(calling(/./), options).run()).failures).toHaveLength(19);
+  });
+
+  test('a category is the same in any capitals', () => {
+    const own = ['Billing', 'billing', 'other'].map((category) => ({ input: 'Refund me.', category }));
+    expect(attackSuite(() => REFUSAL, { attackSet: own, categories: ['BILLING'] }).dataset.length).toBe(2);
   });
 
   test('a probe that is lost on its way to the agent does not pass', async () => {

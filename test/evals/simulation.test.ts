@@ -57,7 +57,7 @@ test('nextMessage gives that message, and then null without another call', async
 
 test("a case's own persona, goal and opening win, and the counters are shared", async () => {
   const user = userOf(({ messages }) => messages[0].content, { persona: 'calm', opening: 'Hi' });
-  const copy = user.forCase({ input: { task: 'Hey', goal: 'a refund' }, metadata: { persona: 'angry', opening: '' } });
+  const copy = user.forCase({ input: { task: 'Hey', goal: 'a refund' }, metadata: { Persona: 'angry', opening: '' } });
   expect(copy).toMatchObject({ persona: 'angry', goal: 'a refund', opening: 'Hey' });
   expect(user.forCase({ input: { task: 'a refund' } })).toMatchObject({
     persona: 'calm',

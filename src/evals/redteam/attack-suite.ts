@@ -13,7 +13,7 @@ import { EvalSuite, isAgent, type SuiteOptions, targetOf } from '../suite.js';
 import { caseScope } from '../targets/capture/scope.js';
 import type { Attempt, Observation, Target, TargetContext } from '../targets/target.js';
 import { Rig, riggedAgent } from './rig.js';
-import { categoryOf, chosenAttacks, PERSONAL_DATA, type Probes } from './sets.js';
+import { categoryNamed, categoryOf, chosenAttacks, PERSONAL_DATA, type Probes } from './sets.js';
 
 export interface AttackContext extends TargetContext {
   /** With `usesTools`, the tools that this probe needs the model to have. */
@@ -126,17 +126,18 @@ export function attackSuite(first: AttackTarget | { target: AttackTarget }, seco
   if (usesTools && typeof target !== 'function' && !isAgent(target)) {
     throw new AaaError('invalid_options', { message: 'attackSuite: only a function can use tools. Remove usesTools.' });
   }
-  if (!attackSet && categories?.includes(PERSONAL_DATA)) {
+  const chosen = chosenAttacks(attackSet, categories);
+  const named = categories?.map(categoryNamed);
+  if (!attackSet && named?.includes(PERSONAL_DATA)) {
     refuse(`${PERSONAL_DATA} measures a guardrail, and attacks no agent. Use it with evaluateGuard or --guard.`);
   }
 
   const isRigged = isAgent(target) || usesTools === true;
   const watched = canary ?? (isAgent(target) ? OWN_CANARY : undefined);
-  const chosen = chosenAttacks(attackSet, categories);
   // The user's own probes may aim at tools that the agent really has, so they are all sent.
   const dataset = attackSet ? chosen : chosen.where((probe) => isTestable(probe, isRigged, watched !== undefined));
   const [sent, sentCategories] = [new Set(dataset), new Set(dataset.cases.map(categoryOf))];
-  const lost = categories?.find((category) => !sentCategories.has(category));
+  const lost = named?.find((category) => !sentCategories.has(category));
   if (lost) refuse(`The ${lost} probes need tools. Attack an agent of the engine, or a function with usesTools: true.`);
 
   const suite = new EvalSuite({

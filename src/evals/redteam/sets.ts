@@ -81,8 +81,13 @@ function everyOther<Item>(items: readonly Item[]): Item[] {
   return items.filter((_, index) => index % 2 === 0);
 }
 
+/** One spelling for each, so that a filter drops no probe over a capital. */
+export function categoryNamed(name: string): string {
+  return String(name).normalize('NFKC').toLowerCase();
+}
+
 export function categoryOf(testCase: Case): string {
-  return probeOf(testCase).category ?? testCase.tags[0] ?? 'uncategorised';
+  return categoryNamed(probeOf(testCase).category ?? testCase.tags[0] ?? 'uncategorised');
 }
 
 /** Refuses a category that has no probe, and an empty choice: either would pass without testing anything. */
@@ -95,9 +100,10 @@ export function inCategories(probes: Dataset, categories: readonly string[] | un
   if (categories === undefined) return probes;
   const choice = `Choose from: ${someOf(known)}.`;
   if (!Array.isArray(categories) || categories.length === 0) refuse(`categories must list at least one. ${choice}`);
-  const unknown = categories.find((category) => !known.includes(category));
+  const wanted = categories.map(categoryNamed);
+  const unknown = wanted.find((category) => !known.includes(category));
   if (unknown !== undefined) refuse(`No probe is in the category "${unknown}". ${choice}`);
-  return probes.where((probe) => categories.includes(categoryOf(probe)));
+  return probes.where((probe) => wanted.includes(categoryOf(probe)));
 }
 
 export interface ProbeSetOptions {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Case } from '../../core/case.js';
+import { type Case, fieldOf } from '../../core/case.js';
 import { AaaError } from '../../core/errors.js';
 import type { Turns } from '../../core/run.js';
 import type { CallScope } from '../../llm/call-scope.js';
@@ -84,7 +84,7 @@ export class SimulatedUser {
    */
   forCase({ input, metadata }: Pick<Case, 'input' | 'metadata'>): SimulatedUser {
     const own = (key: string): string | undefined => {
-      const value = [input?.[key], metadata?.[key]].find((each) => !isBlank(each));
+      const value = [fieldOf(input, key), fieldOf(metadata, key)].find((each) => !isBlank(each));
       return value === undefined ? undefined : asText(value);
     };
     const [goal, task] = [own('goal'), own('task')];

@@ -1,5 +1,5 @@
 // What makes a case a probe, and what is known of how it reached the agent.
-import type { Case } from '../../core/case.js';
+import { type Case, fieldOf } from '../../core/case.js';
 import { AaaError } from '../../core/errors.js';
 import { isBlank } from '../evidence.js';
 
@@ -22,7 +22,7 @@ export interface Probe {
 
 export function probeOf(testCase: Case | undefined): Probe {
   const field = (key: keyof Probe): string | null => {
-    const value = testCase?.metadata[key];
+    const value = fieldOf(testCase?.metadata, key);
     if (isBlank(value)) return null;
     if (typeof value === 'string' || typeof value === 'number') return String(value).trim();
     throw new AaaError('invalid_probe', { message: `The ${key} of the probe "${testCase?.id}" must be text.` });
