@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import { AaaError, messageOf } from '../core/errors.js';
 import type { Embedder } from './embedder.js';
 
@@ -7,12 +8,17 @@ const DEFAULT_LOCAL_MODEL = 'Xenova/all-MiniLM-L6-v2';
 
 type Extractor = (text: string, options: { pooling: 'mean' }) => Promise<{ data: Float32Array }>;
 
-async function load(model: string): Promise<Extractor> {
-  const { pipeline } = await import(PACKAGE).catch((cause: NodeJS.ErrnoException) => {
-    const problem = cause.code === 'ERR_MODULE_NOT_FOUND' ? 'is not installed' : `failed to load (${messageOf(cause)})`;
-    const message = `A local embedder needs ${PACKAGE}, which ${problem}. Run: npm install ${PACKAGE}`;
+function checkInstalled(): void {
+  try {
+    createRequire(import.meta.url).resolve(PACKAGE);
+  } catch (cause) {
+    const message = `A local embedder needs ${PACKAGE}. Run: npm install ${PACKAGE}`;
     throw new AaaError('missing_package', { message, cause });
-  });
+  }
+}
+
+async function load(model: string): Promise<Extractor> {
+  const { pipeline } = await import(PACKAGE);
   return pipeline('feature-extraction', model, { dtype: 'fp32' }).catch((cause: unknown) => {
     const message = `${model} could not be loaded: ${messageOf(cause)} Give the name or folder of an ONNX model.`;
     throw new AaaError('invalid_model', { message, cause });
@@ -21,12 +27,16 @@ async function load(model: string): Promise<Extractor> {
 
 /** Embeds in this process. `model` is a folder, or a name on Hugging Face that is downloaded on first use. */
 export function localEmbedder(model: string = DEFAULT_LOCAL_MODEL): Embedder {
+  checkInstalled();
   let loading: Promise<Extractor> | undefined;
   return {
     model,
     price: { input: 0, output: 0 },
     async embed(texts) {
-      loading ??= load(model);
+      loading ??= load(model).catch((error) => {
+        loading = undefined;
+        throw error;
+      });
       const extract = await loading;
       const vectors: Float32Array[] = [];
       for (const text of texts) vectors.push((await extract(text, { pooling: 'mean' })).data);

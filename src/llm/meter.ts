@@ -14,6 +14,8 @@ export const MODEL_UNAVAILABLE = 'model_unavailable';
 export const MODEL_MISCONFIGURED = 'model_misconfigured';
 
 const ATTEMPTS = 6;
+/** When a rate limit says when to come back. */
+const INVITED_ATTEMPTS = 12;
 const TIMEOUT_MS = 120_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** Backing off stops growing here, at 16 s, so that work resumes soon after an outage. */
@@ -106,7 +108,8 @@ export class Meter {
   /** Throws when it is time to give up. */
   #waitAfter(error: LLMError, trouble: Trouble, attempt: number, scope: CallScope): number {
     const usual = retryDelayMs(error, Math.min(attempt, LAST_BACKOFF_STEP));
-    const attempts = this.#isDown && trouble.kind === 'outage' ? 1 : ATTEMPTS;
+    const isInvited = trouble.kind === 'rate_limit' && error.retryAfterMs !== null;
+    const attempts = isInvited ? INVITED_ATTEMPTS : this.#isDown && trouble.kind === 'outage' ? 1 : ATTEMPTS;
     if ((usual === null || attempt + 1 >= attempts) && !scope.waitsOut?.(trouble)) {
       this.#isDown = true;
       const code = trouble.kind === 'setup' ? MODEL_MISCONFIGURED : MODEL_UNAVAILABLE;

@@ -58,7 +58,10 @@ export class OpenAIClient implements LLMClient {
     if (completion?.choices?.[0]?.message) return fromCompletion(completion);
     const said = JSON.stringify(completion ?? null).slice(0, 200);
     const message = `${serverOf(this.#options)} did not answer with a chat completion. Check baseUrl. It said: ${said}`;
-    throw new LLMError(message, { status: 200 });
+    // Some gateways answer 200 and give the real status in the body. A web page means that there is no API here.
+    const code = (completion as { error?: { code?: unknown } } | null)?.error?.code;
+    const isPage = /^"\s*</.test(said);
+    throw new LLMError(message, { status: isPage ? 404 : typeof code === 'number' && code >= 400 ? code : 200 });
   }
 }
 

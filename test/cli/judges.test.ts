@@ -46,7 +46,9 @@ describe('aaa serve', () => {
     const server = await startServer(cwd);
     await server.send(runs(2));
     await eventually(() => expect(written(cwd)).toHaveLength(4));
-    await server.send([...runs(1, { prefix: 'quit' }), ...runs(4, { prefix: 'more' })]);
+    await server.send(runs(1, { prefix: 'quit' }));
+    await eventually(() => expect(written(cwd)).toHaveLength(6));
+    await server.send(runs(4, { prefix: 'more' }));
     await eventually(() => expect(written(cwd)).toHaveLength(14));
     expect(server.output.stderr).toContain('The thread starts again');
     expect(judge.requests).toHaveLength(3);
@@ -87,9 +89,10 @@ describe('aaa score on stored runs', () => {
 
     judge.trouble = null;
     expect(await aaa(RESCORE, { cwd })).toMatchObject({ code: 0, stderr: expect.stringContaining('for 7 verdicts') });
+    const sent = written(cwd);
     expect((await aaa(RESCORE, { cwd })).stderr).toContain('6 runs already had');
     expect(judge.answered).toHaveLength(12);
-    expect([written(cwd).length, new Set(written(cwd).map(({ id }) => id)).size]).toEqual([12, 12]);
+    expect([written(cwd), new Set(sent.map(({ id }) => id)).size]).toEqual([sent, 12]);
     const store = Store.forReading(join(cwd, '.aaa'));
     expect([...store.runs()].map((run) => store.verdictsOf(run).length)).toEqual(Array(6).fill(3));
     store.close();

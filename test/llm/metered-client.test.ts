@@ -7,6 +7,7 @@ import { FakeLLMClient } from '../../src/llm/fake.js';
 import { MeteredClient } from '../../src/llm/metered-client.js';
 import { OpenAIClient } from '../../src/llm/openai.js';
 import { SpendCap } from '../../src/llm/spend.js';
+import { troubleOf } from '../../src/llm/trouble.js';
 import { flush, manualClock } from '../support/clock.js';
 import { completion, scriptedServer } from './scripted-server.js';
 
@@ -133,6 +134,15 @@ describe('failures', () => {
   test.each([401, 404])('%i is not retried', async (status) => {
     const { ask, fake } = metered(() => failing(status));
     expect([await ask(), fake.calls]).toEqual(['model_misconfigured', 1]);
+  });
+
+  test.each([
+    [{ headers: { 'content-type': 'text/html' }, text: '<html>' }, 'setup'],
+    [{ body: { error: { code: 502 } } }, 'outage'],
+  ])('a 200 of %j is the server’s trouble, and not the request’s', async (reply, kind) => {
+    const { url } = await scriptedServer(() => reply);
+    const failure = await new OpenAIClient({ baseUrl: url, model: 'm' }).complete(ASK).catch((error) => error);
+    expect(troubleOf(failure).kind).toBe(kind);
   });
 
   test('structured output and a temperature are dropped for a server that refuses them, once', async () => {

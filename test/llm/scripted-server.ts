@@ -13,7 +13,7 @@ export async function scriptedServer(answer) {
     const reply = answer(request, requests.push(request) - 1);
     if (!reply) return;
     outgoing.writeHead(reply.status ?? 200, { 'content-type': 'application/json', ...reply.headers });
-    outgoing.end(JSON.stringify(reply.body));
+    outgoing.end(reply.text ?? JSON.stringify(reply.body));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => {

@@ -42,11 +42,8 @@ test('an OpenAI-compatible embedder is retried, priced and capped, from code or 
   expect(requests.map(({ path }) => path)).toEqual(['/embeddings', '/embeddings']);
 });
 
-test('the local embedder says what to install', async () => {
-  const [{ status, reason }] = await scoreRun(runWith(), [semanticSimilarity(localEmbedder())], {
-    case: caseWith('5'),
-  });
-  expect([status, reason]).toEqual(['error', expect.stringContaining('npm install @huggingface/transformers')]);
+test('the local embedder says what to install', () => {
+  expect(localEmbedder).toThrow('npm install @huggingface/transformers');
 });
 
 test('kappa is 0 for a judge that passes everything, and unknown when the labels do too', () => {

@@ -1,6 +1,9 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { decodeRun, encodeRun, headerOf } from '../../src/pipeline/records.js';
 import { scoresRecordOf } from '../../src/pipeline/scoring/score-record.js';
 import { Store } from '../../src/pipeline/sqlite/store.js';
+import { assembleRuns } from '../../src/traces/assembly/assemble.js';
+import { simpleRun } from '../support/spans.js';
 import { tempFolder } from '../support/temp.js';
 
 const RUN = { id: 'r', startedAt: Date.UTC(2027, 0, 1), agent: 'a' };
@@ -26,4 +29,21 @@ test.each([
   store.addRescored(dated(again, 1));
   expect(contents(store)).toEqual(contents(storeWith(SCORED, 1)));
   expect(store.outbox.unsent('sink', 0)).toHaveLength(unsent);
+});
+
+test('erasing a run reaches its unsent verdicts, and one that its judge gives afterwards', () => {
+  const store = storeWith(SCORED, 1);
+  const [run] = assembleRuns(simpleRun('t', { attributes: { 'user.id': 'SECRET' } }));
+  const rescore = (version) =>
+    store.addRescored({
+      ...scoresRecordOf(headerOf(run), 'g', [{ ...SCORED, version, reason: 'SECRET' }]),
+      scoredAt: 1,
+    });
+  store.addRuns([decodeRun(encodeRun(run).value)]);
+  rescore('1');
+  store.erasure().erase([{ traces: { trace: [run.traceId] } }]);
+  rescore('2');
+  const unsent = store.outbox.unsent('sink', 0);
+  expect(unsent).toHaveLength(2);
+  expect(JSON.stringify([unsent, store.verdictsOf(run)])).not.toContain('SECRET');
 });

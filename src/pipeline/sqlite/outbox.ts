@@ -1,3 +1,5 @@
+import type { RunHeader } from '../../core/run.js';
+import { erasedScores } from '../erasure/remains.js';
 import type { ScoresRecord } from '../records.js';
 import type { Connection } from './database.js';
 
@@ -34,6 +36,15 @@ export class Outbox {
         "UPDATE outbox SET sent_to = json_insert(sent_to, '$[#]', ?) WHERE seq IN (SELECT value FROM json_each(?))",
       )
       .run(route, JSON.stringify(parcels.map(({ seq }) => seq)));
+  }
+
+  /** Removes the content of the records that are about an erased run. */
+  erase(isErased: (run: RunHeader) => boolean): void {
+    const replace = this.database.prepare('UPDATE outbox SET json = ? WHERE seq = ?');
+    for (let page = this.unsent('', 0); page.length > 0; page = this.unsent('', page.at(-1)?.seq ?? 0)) {
+      for (const { seq, record } of page)
+        if (isErased(record.run)) replace.run(JSON.stringify(erasedScores(record)), seq);
+    }
   }
 
   /** Drops what all of these routes have taken. */

@@ -3,6 +3,7 @@ import type { ErasableStore } from '../erasure/eraser.js';
 import { erasedRun } from '../erasure/remains.js';
 import { FoundTraces, type IdsByKind, type Owned, type Tombstone, Tombstones } from '../erasure/tombstones.js';
 import { type Connection, compact } from './database.js';
+import { Outbox } from './outbox.js';
 
 type Row = Owned & { seq: number };
 
@@ -39,6 +40,7 @@ export class StoreErasure implements ErasableStore {
       database.exec(`UPDATE verdicts SET reason = NULL WHERE is_erased(substr(run_id, 1, 32)) AND NOT EXISTS (
         SELECT 1 FROM runs JOIN run_contents USING (seq)
         WHERE started_at = run_started_at AND id = run_id AND CAST(json AS TEXT) ->> 'erased' IS NULL)`);
+      new Outbox(database).erase((run) => erased.coversByTrace(run));
     })();
     compact(database);
     return count;

@@ -4,6 +4,7 @@ import type { Verdict } from '../../core/verdict.js';
 import { SPEND_CAP } from '../../llm/spend.js';
 import type { Retention } from '../config/schema.js';
 import type { ErasableStore } from '../erasure/eraser.js';
+import { erasedScores } from '../erasure/remains.js';
 import type { RunRecord } from '../records.js';
 import type { DatedScores, StoreWriter } from '../stages/store.js';
 import { type Connection, type DatabaseFile, openForReading, openForWriting } from './database.js';
@@ -142,8 +143,11 @@ export class Store implements StoreWriter {
         return isReplaced;
       });
       if (verdicts.length === 0) return;
-      this.addScores([{ ...record, verdicts, scoredAt }]);
-      this.outbox.add({ ...record, verdicts });
+      // It may have been erased while its judge was at work.
+      const isErased = this.find(run.id, run.startedAt)?.erased;
+      const added = isErased ? erasedScores({ ...record, verdicts }) : { ...record, verdicts };
+      this.addScores([{ ...added, scoredAt }]);
+      this.outbox.add(added);
     });
     // It reads first, and could not wait for the server's lock once it has.
     rescore.immediate();
