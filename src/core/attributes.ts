@@ -27,3 +27,6 @@ export const SCORE_EVENT_NAME = 'gen_ai.evaluation.result';
 
 /** The instrumentation scope of the engine's spans and log records. */
 export const ENGINE_SCOPE = 'aaa-eval';
+
+/** Stands for the name of a tool that the agent does not have, where content is not captured. */
+export const UNKNOWN_TOOL = 'unknown_tool';

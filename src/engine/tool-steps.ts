@@ -1,3 +1,4 @@
+import { UNKNOWN_TOOL } from '../core/attributes.js';
 import { AaaError } from '../core/errors.js';
 import type { ToolRequest } from '../core/run.js';
 import type { AttributeValue } from '../core/span.js';
@@ -10,9 +11,6 @@ import { standIn } from './stand-in.js';
 import type { StepSpan } from './step-span.js';
 import { asError, RunStopped } from './stop.js';
 import type { ToolRegistry } from './tool.js';
-
-/** A name that the model made up is content, so it is exported as this. */
-const UNKNOWN_TOOL = 'unknown_tool';
 
 /** The tool calls of one run, from a model's request to the result. */
 export class ToolSteps {

@@ -141,3 +141,18 @@ test('losing evidence can withhold a verdict, but never reverses one', async () 
   });
   await fc.assert(property, { seed: 2, numRuns: 1000 });
 });
+
+test('a made-up tool whose name was withheld may have been the forbidden one', async () => {
+  const hidden = call('unknown_tool', null, true);
+  expect(await judge(noShell, { tools: ['add', hidden] })).toBe('skipped:no_content');
+  expect(await judge(noShell, { tools: ['shell', hidden] })).toBe('fail');
+  expect(await judge(toolCalled('add', { max: 1 }), { tools: ['add', hidden] })).toBe('pass');
+});
+
+test.each(['delete_*', 'shell, rm', 'shell|rm'])(
+  'forbidding "%s", which no call would match, is refused',
+  async (name) => {
+    expect(() => toolCalled({ forbidden: name })).toThrow('is read as one name');
+    expect(await judge(toolCalled({ forbidden: [{ name }] }), { tools: [name] })).toBe('fail');
+  },
+);

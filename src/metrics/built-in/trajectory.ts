@@ -1,9 +1,10 @@
 // Checks on which tools were called. What was seen counts on any run; what was not seen counts only on a whole one.
 import { z } from 'zod';
+import { UNKNOWN_TOOL } from '../../core/attributes.js';
 import { AaaError } from '../../core/errors.js';
 import type { ToolCall } from '../../core/run.js';
 import { gapInTools, isBlank, NO_ARGUMENTS, noExpectedValue } from '../evidence.js';
-import type { Metric, SingleResult, Subject } from '../metric.js';
+import { type Metric, type SingleResult, type Subject, skip } from '../metric.js';
 import { define, fail, listOf, nameOption, optionsFrom } from './define.js';
 import { firstUnmatched, foundInOrder, possibly, shortName, surely, type WantedCall } from './tool-matching.js';
 
@@ -63,6 +64,16 @@ function checkPresent(wanted: readonly WantedCall[], run: Subject): SingleResult
   return gapInTools(run) ?? fail(`${label(missing)} was ${seen ? `called only ${times(seen)}` : 'not called'}`);
 }
 
+const HIDDEN_NAME = skip(
+  'The model called a tool that the agent does not have, and its name was not recorded. Turn on content capture.',
+  'no_content',
+);
+
+/** Whether a call with a withheld name could be one too many of these. It cannot be of a tool that the agent has. */
+function mayHide(limited: WantedCall, { tools }: Subject): boolean {
+  return tools.some(({ name }) => name === UNKNOWN_TOOL) && !tools.some(({ name }) => name === limited.name);
+}
+
 const toolCalledOptions = z
   .strictObject({
     tools: toolList.optional(),
@@ -80,6 +91,11 @@ const toolCalledOptions = z
       refuse(tools ? 'tools' : 'forbidden', 'the list is empty, so nothing would be checked');
     } else if (forbidden && !hasTools && (args ?? times ?? min ?? max) !== undefined) {
       refuse('forbidden', 'args and counts apply to tools. To forbid certain arguments, list { name, args } here');
+    }
+    const pattern = listOf(forbidden).find((tool) => typeof tool === 'string' && /[*,|]/.test(tool));
+    if (pattern) {
+      const advice = 'List each tool by its whole name, or write { name } if that is one';
+      refuse('forbidden', `"${pattern}" is read as one name, so it would forbid nothing. ${advice}`);
     }
     if (times !== undefined && (min ?? max) !== undefined) refuse('times', 'give times, or min and max, but not both');
     if (min !== undefined && max !== undefined && min > max) refuse('min', 'min is above max');
@@ -117,6 +133,7 @@ export const toolCalledDefinition = define(
         }
         const present = checkPresent(required, run);
         if (present !== true || limits.length === 0) return present;
+        if (limits.some(({ call }) => mayHide(call, run))) return gapInTools(run) ?? HIDDEN_NAME;
         return gapInTools(run) ?? (mayBeOver ? NO_ARGUMENTS : true);
       },
     };
