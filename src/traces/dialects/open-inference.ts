@@ -1,3 +1,4 @@
+import type { Message } from '../../core/run.js';
 import type { Attributes, Span } from '../../core/span.js';
 import { documentsIn } from './content/documents.js';
 import { messagesOf } from './content/messages.js';
@@ -34,6 +35,11 @@ function mayBeCut(attributes: Attributes): boolean {
   return Object.keys(attributes).length > 120;
 }
 
+/** The first prompt or choice of a completions API, which has text in place of messages. */
+function plainText(content: unknown, role: Message['role']): Message[] | null {
+  return typeof content === 'string' ? messagesOf({ role, content }) : null;
+}
+
 export const openInference: Dialect = {
   name: 'openinference',
   typeOf(span) {
@@ -59,12 +65,16 @@ export const openInference: Dialect = {
   prompt({ attributes, scope }) {
     // On a chain, only the first message of the conversation is flattened.
     if (attributes[KIND] !== 'LLM' && scope.endsWith('langchain')) return null;
-    const flattened = messagesOf(unflatten(attributes, 'llm.input_messages.'), 'user');
+    const flattened =
+      messagesOf(unflatten(attributes, 'llm.input_messages.'), 'user') ??
+      plainText(attributes['llm.prompts.0.prompt.text'], 'user');
     const request = flattened && mayBeCut(attributes) ? promptIn(attributes['input.value']) : null;
     return request && flattened && request.length > flattened.length ? request : flattened;
   },
   reply({ attributes }) {
-    const flattened = messagesOf(unflatten(attributes, 'llm.output_messages.'), 'assistant');
+    const flattened =
+      messagesOf(unflatten(attributes, 'llm.output_messages.'), 'assistant') ??
+      plainText(attributes['llm.choices.0.completion.text'], 'assistant');
     const lacksArguments = flattened?.some(({ toolCalls }) => toolCalls?.some(({ args }) => args === null));
     const response = flattened && (lacksArguments || mayBeCut(attributes)) ? replyIn(attributes['output.value']) : null;
     return response?.some(({ toolCalls }) => toolCalls) ? response : flattened;

@@ -5,6 +5,7 @@ import { agentsIn, leadsOf, topCallsOf } from './agents.js';
 import { openingOf, type Speakers, transcriptOf, turnOf } from './conversation.js';
 import { endingOf } from './ending.js';
 import { linkTurns, modelCallsIn } from './model-calls.js';
+import { opaqueAgentsIn } from './opaque-agents.js';
 import { originOf } from './origin.js';
 import { areToolsVisible, recogniseUntypedTools, toolsIn } from './tool-calls.js';
 import { totalsOf } from './totals.js';
@@ -79,7 +80,8 @@ export function buildRun({ traceId, spanId, spans, ancestors, completeness, remo
   const startNs = outermost[0]?.startNs ?? 0n;
   const last = root?.span ?? members.toSorted((a, b) => Number(a.endNs - b.endNs)).at(-1);
   const startedAt = millisecondsIn(startNs);
-  const totals = totalsOf(tree, calls, startedAt);
+  const opaque = opaqueAgentsIn(tree);
+  const totals = totalsOf(tree, calls, opaque, startedAt);
   const isEngineRun = leads.length === 1 && isEngineAgent(lead);
 
   return {
@@ -105,7 +107,7 @@ export function buildRun({ traceId, spanId, spans, ancestors, completeness, remo
     history,
     messages: turnOf(speakers, tools, input, answer),
     tools: tools.list,
-    toolsVisible: completeness !== 'partial' && (isEngineRun || areToolsVisible(tree, calls)),
+    toolsVisible: completeness !== 'partial' && opaque.length === 0 && (isEngineRun || areToolsVisible(tree, calls)),
     documents: documentsIn(nodes),
     subAgents,
     models: totals.models,

@@ -36,5 +36,10 @@ export function endingOf(root: SpanNode | null, speakers: Speakers): Ending {
     const failure = node.failure();
     if (failure !== null) return failedEnding(node, failure, null);
   }
+  // A stream that breaks off may say so only in its finish reason. What it had written by then is no answer.
+  const brokeOff = lastCall?.first((node) => node.finishReason()) === 'error';
+  if (brokeOff && (answer === null || answer === lastCall.reply()?.at(-1)?.content)) {
+    return { outcome: 'error', error: "The model's reply ended in an error.", answer: null };
+  }
   return { outcome: 'success', error: null, answer };
 }

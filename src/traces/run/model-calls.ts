@@ -7,10 +7,9 @@ const TWIN_WINDOW = 32;
 
 /** One request to a model. Each instrumentation that saw it made a span. */
 export class ModelCall {
-  /** The next call of the same agent, whose prompt repeats this one's reply and what its tools returned. */
-  next: ModelCall | null = null;
   /** A model span around this call and others, which may hold their sum. */
   wrapper: SpanNode | null = null;
+  #next: ModelCall | null = null;
   #reply: Message[] | null | undefined;
 
   /** `spans` is innermost first, since the span nearest the wire knows best what was sent. */
@@ -18,6 +17,16 @@ export class ModelCall {
 
   get node(): SpanNode {
     return this.spans[0];
+  }
+
+  /** The next call of the same agent, whose prompt repeats this one's reply and what its tools returned. */
+  get next(): ModelCall | null {
+    return this.#next;
+  }
+
+  set next(call: ModelCall) {
+    this.#next = call;
+    this.#reply = undefined;
   }
 
   first<T>(read: (node: SpanNode) => T | null): T | null {
@@ -51,12 +60,20 @@ export class ModelCall {
   }
 
   reply(): Message[] | null {
-    if (this.#reply === undefined) this.#reply = this.#recordedReply() ?? this.#repeatedReply();
+    if (this.#reply === undefined) this.#reply = this.#fullestReply();
     return this.#reply;
   }
 
   requests(): ToolRequest[] {
     return this.reply()?.flatMap((message) => message.toolCalls ?? []) ?? [];
+  }
+
+  /** A streamed reply can be recorded with its text and without its tool calls. The next prompt then has both. */
+  #fullestReply(): Message[] | null {
+    const recorded = this.#recordedReply();
+    if (recorded?.some((message) => message.toolCalls)) return recorded;
+    const repeated = this.#repeatedReply();
+    return recorded === null || repeated?.[0]?.content === recorded.at(-1)?.content ? repeated : recorded;
   }
 
   /** Streamed replies are often recorded as blank, and the error of a failed call as its output. */

@@ -3,7 +3,7 @@ import type { Run } from '../../core/run.js';
 import { costOf } from '../../llm/prices.js';
 import type { Usage } from '../dialects/dialect.js';
 import { ModelCall } from './model-calls.js';
-import type { SpanNode, Tree } from './tree.js';
+import { pathTo, type SpanNode, type Tree } from './tree.js';
 
 export type Totals = Pick<Run, 'models' | 'inputTokens' | 'cachedTokens' | 'outputTokens' | 'cost'>;
 
@@ -66,11 +66,20 @@ function add(sum: number | null, amount: number | null | undefined): number | nu
 }
 
 /** Sums over the model calls. A total is null if any answered call lacks its share, or if none was answered. */
-export function totalsOf(tree: Tree, calls: readonly ModelCall[], startedAt: number): Totals {
+export function totalsOf(
+  tree: Tree,
+  calls: readonly ModelCall[],
+  opaque: readonly SpanNode[],
+  startedAt: number,
+): Totals {
   const models = new Set<string>();
   const totals: Totals = { models: [], inputTokens: 0, cachedTokens: null, outputTokens: 0, cost: 0 };
   let answered = 0;
-  for (const call of [...withWrapperTotals(calls), ...agentTotalsIn(tree, calls)]) {
+  const agentTotals = agentTotalsIn(tree, calls);
+  const summing = new Set(agentTotals.map(({ node }) => node));
+  const isSummed = (agent: SpanNode): boolean => pathTo(agent).some((node) => summing.has(node));
+  const uncounted = opaque.filter((node) => !isSummed(node)).map((node) => new ModelCall([node]));
+  for (const call of [...withWrapperTotals(calls), ...agentTotals, ...uncounted]) {
     const model = call.setting('model');
     if (model !== null) models.add(model);
     const usage = call.usage();

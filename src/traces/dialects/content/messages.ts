@@ -47,7 +47,10 @@ function isContentPart(value: unknown): boolean {
 
 function toolCallsOf(message: Fields): ToolRequest[] {
   const extra = isFields(message.additional_kwargs) ? message.additional_kwargs : undefined;
-  const own = listOf(decoded(message.tool_calls ?? message.toolCalls ?? message.function_call));
+  // OpenInference flattens the single call of OpenAI's earlier API into two fields.
+  const { function_call_name: name, function_call_arguments_json: args } = message;
+  const single = name === undefined ? message.function_call : { name, args };
+  const own = listOf(decoded(message.tool_calls ?? message.toolCalls ?? single));
   const calls = own.length > 0 ? own : listOf(extra?.tool_calls ?? extra?.function_call);
   return [...calls, ...(own.length > 0 || !extra?.tool_calls ? listOf(message.invalid_tool_calls) : [])]
     .map(toolRequestOf)
