@@ -127,3 +127,18 @@ test.each([
 ])('a metric that could not do its job is refused: %#', (make, message) => {
   expect(make).toThrow(message);
 });
+
+test.each(['5\u202f000', '5\u2009000', "5'000", '5 000', '5{,}000', '5\\,000', '5e3'])(
+  '%s is five thousand, and neither 5 nor 0',
+  async (answer) => {
+    const metrics = [numericClose(5000), numericClose(0), numericClose(5, { pick: 'first' }), contains('5')];
+    expect(await judge(metrics, { answer })).toBe('pass fail fail fail');
+  },
+);
+
+test('every digit of a long whole number counts', async () => {
+  const factorial = caseWith('15511210043330985984000000');
+  expect(await judge(numericClose(), { answer: '15,511,210,043,330,985,984,000,000' }, factorial)).toBe('pass');
+  expect(await judge(numericClose(), { answer: '15511210043330985984000001' }, factorial)).toBe('fail');
+  expect(await judge(numericClose({ tolerance: 1 }), { answer: '15511210043330985984000001' }, factorial)).toBe('pass');
+});

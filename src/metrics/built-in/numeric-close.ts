@@ -3,7 +3,7 @@ import { AaaError } from '../../core/errors.js';
 import type { Metric } from '../metric.js';
 import { answerNeeds } from './answer.js';
 import { define, fail, nameOption, optionsFrom } from './define.js';
-import { type DecimalMark, numbersIn } from './numbers.js';
+import { type DecimalMark, type Figure, numbersIn } from './numbers.js';
 
 const numericCloseOptions = z.strictObject({
   value: z.number().optional(),
@@ -18,9 +18,17 @@ export type NumericCloseOptions = z.input<typeof numericCloseOptions>;
 /** Allows for binary rounding, by which 0.1 + 0.2 is not 0.3. */
 const ROUNDING = 4 * Number.EPSILON;
 
-function expectedNumber(expected: unknown, decimal: DecimalMark): number {
+function isPlainNumber(value: unknown): value is Figure {
+  return typeof value === 'bigint' || Number.isFinite(value);
+}
+
+function distance(a: Figure, b: Figure): number {
+  return Math.abs(typeof a === 'bigint' && typeof b === 'bigint' ? Number(a - b) : Number(a) - Number(b));
+}
+
+function expectedNumber(expected: unknown, decimal: DecimalMark): Figure {
   const [number, ...others] = typeof expected === 'string' ? numbersIn(expected, decimal) : [expected];
-  if (Number.isFinite(number) && others.length === 0) return number as number;
+  if (isPlainNumber(number) && others.length === 0) return number;
   throw new AaaError('invalid_expected', {
     message: `The expected value is not one number with "${decimal}" as its decimal mark. Fix the case, or set decimal.`,
   });
@@ -36,10 +44,10 @@ export const numericCloseDefinition = define(
       const found = numbers.at(pick === 'first' ? 0 : -1);
       if (found === undefined) return fail('the answer holds no number');
       if (pick === 'only' && numbers.length > 1) return fail(`the answer holds ${numbers.length} numbers`);
-      if (!Number.isFinite(found)) return fail(`the answer's ${pick} figure is not a plain number`);
-      const size = Math.abs(wanted);
-      const rounding = Number.isInteger(found) && Number.isInteger(wanted) ? 0 : size * ROUNDING;
-      const isClose = Math.abs(found - wanted) <= Math.max(tolerance, size * relativeTolerance) + rounding;
+      if (!isPlainNumber(found)) return fail(`the answer's ${pick} figure is not a plain number`);
+      const size = Math.abs(Number(wanted));
+      const rounding = Number.isInteger(Number(found)) && Number.isInteger(size) ? 0 : size * ROUNDING;
+      const isClose = distance(found, wanted) <= Math.max(tolerance, size * relativeTolerance) + rounding;
       return isClose || fail(`the answer's ${pick} number is ${found}, not ${wanted}`);
     },
   }),
