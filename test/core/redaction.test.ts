@@ -225,3 +225,30 @@ test('a mistake in the rules is refused, since it would leak', () => {
   expect(() => standardRedactor({ patterns: /a/ })).toThrow('Give each pattern a name');
   expect(() => customRedactor({ patterns: { a: '(' } })).toThrow('not a regular expression');
 });
+
+describe('credentials in commands, markup, links and lists', () => {
+  test.each([
+    'curl -s -u admin:@ https://shop.example',
+    'psql --password @ --host db',
+    'deploy --auth-token "@"',
+    '<wsse:Password>@</wsse:Password>',
+    'https://shop.example/a.pdf?sv=1&sig=@&sp=r',
+    'https://shop.example/a.pdf?X-Amz-Signature=@',
+  ])('%s', (form) => {
+    expect(scrub(form.replace('@', body))).toBe(form.replace('@', '[SECRET_1]'));
+  });
+
+  test.each(['docker run -u 1000:1000 app', 'Pass --password to set it.', 'run --token $TOKEN', '<token>word</token>'])(
+    '%s stays',
+    (text) => expect(scrub(text)).toBe(text),
+  );
+
+  test('pairs of a name and a value, and keys in the plural', () => {
+    const value = { headers: [['Authorization', 'abc']], apiKeys: ['def'], fields: ['password', 'name'] };
+    expect(scrubValue(value)).toEqual({
+      ...value,
+      headers: [['Authorization', '[SECRET_1]']],
+      apiKeys: ['[SECRET_2]'],
+    });
+  });
+});

@@ -34,6 +34,17 @@ const SHAPED_TOKEN = new RegExp(
 );
 const AUTHORIZATION = /\b(?:[Bb]earer|BEARER|Basic) {1,4}([\w.~+/-]{7}[\w.~+/-]*[\w~+/-]={0,2})/g;
 const URL_PASSWORD = new RegExp(String.raw`://[^\s/@:${QUOTES}]{0,64}:([^\s/${QUOTES}]{1,256})(?=@)`, 'g');
+const WORD = String.raw`[^\s<|&${QUOTES}]`;
+/** Places that hold a credential without a colon or an equals sign after a name that says so. */
+const SECRET_PLACES = new RegExp(
+  [
+    String.raw`\bcurl\b[^\n]{0,200}? (?:-u|--user)[ =][${QUOTES}]?[^\s:]{1,64}:(${WORD}{1,256})`,
+    String.raw`(?<![\w-])--[\w-]{0,24}(?:password|passphrase|api-?key|token|secret) [${QUOTES}]?(?![-$])(${WORD}{1,256})`,
+    String.raw`<[\w:]{0,24}(?:password|api_?key|token|secret)>([^<\n]{1,256})(?=</)`,
+    `[?&](?:sig|X-(?:Amz|Goog)-Signature)=(${WORD}{16,1024})`,
+  ].join('|'),
+  'gi',
+);
 const KEY_BLOCK = /-----BEGIN [A-Z\d ]{0,24}PRIVATE KEY(?: BLOCK)?-----/g;
 /** Reaches the closing line, or the end of the body if the text was cut short. */
 const KEY_BODY =
@@ -60,6 +71,11 @@ export const findShapedSecrets: Finder = (text, findings) => {
       if (isSecret) findings.push(secretAt(index + whole.length, value, true));
     });
   }
+  eachMatch(SECRET_PLACES, text, (match) => {
+    const value = match.findLast((group) => group !== undefined) as string;
+    const isSecret = looksRandom(value) && !PLACEHOLDER.test(value);
+    if (isSecret) findings.push(secretAt(match.index + match[0].length, value, true));
+  });
   eachMatch(KEY_BLOCK, text, ({ index: start }) => {
     KEY_BODY.lastIndex = KEY_BLOCK.lastIndex;
     KEY_BODY.test(text);
@@ -76,7 +92,7 @@ const SURE_NAMES =
 /** These are also plain words, and "token" is a unit of text too. */
 const LOOSE_NAMES = 'secret|token|credentials?|authorization|cookie|(?<![a-z])(?:pwd|pin)';
 const HARMLESS_NAME = /(?:page|next|stop|eos|bos|pad|unk|first|last|per|continuation)[_ -]?token$/i;
-const SECRET_NAME = new RegExp(`(?:${SURE_NAMES}|${LOOSE_NAMES})$`, 'i');
+const SECRET_NAME = new RegExp(`(?:${SURE_NAMES}|${LOOSE_NAMES}|passwords|api[_ -]?keys)$`, 'i');
 
 export function isSecretName(name: string): boolean {
   return SECRET_NAME.test(name) && !HARMLESS_NAME.test(name);

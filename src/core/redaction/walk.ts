@@ -41,7 +41,9 @@ export function rewrite(root: unknown, rewriter: Rewriter): unknown {
       ancestors.delete(from);
       stack.pop();
     } else if (Array.isArray(from)) {
-      to[key] = copyOf(from[key], kind);
+      // Headers are also listed as pairs of a name and a value.
+      const name: unknown = key === '1' && from.length === 2 && Array.isArray(stack.at(-2)?.from) ? from[0] : null;
+      to[key] = copyOf(from[key], kind ?? (typeof name === 'string' ? rewriter.kindUnder(name) : null));
     } else {
       const rewritten = rewriter.key(key);
       // Two spellings of one address share a placeholder, and neither entry may be lost.
