@@ -8,6 +8,7 @@ import type { Agent, RunInput, RunOptions, RunResult } from './agent.js';
 import { Budget, type BudgetLimits } from './budget.js';
 import { captureFor } from './capture.js';
 import { checkGuardrails, type Guardrail } from './guardrails.js';
+import { optionCheck } from './known-options.js';
 import { RunStopped } from './stop.js';
 import { backlog } from './telemetry/backlog.js';
 import { Turn } from './turn.js';
@@ -34,6 +35,25 @@ export const runWatcher: { current?: () => RunListener | undefined } = {};
 const NO_LIMITS = new Budget();
 const MAX_DEPTH = 32;
 
+const checkEngineOptions = optionCheck<EngineOptions>('An Engine', {
+  captureContent: true,
+  publicMetadata: true,
+  guardrails: true,
+  budget: true,
+  retries: true,
+  clock: true,
+});
+const checkRunOptions = optionCheck<RunOptions>('A run', {
+  budget: true,
+  tenant: true,
+  userId: true,
+  sessionId: true,
+  metadata: true,
+  signal: true,
+  history: true,
+  collectSpans: true,
+});
+
 /** Runs agents under budgets and guardrails, and describes each run in OpenTelemetry. */
 export class Engine {
   readonly #options: EngineOptions;
@@ -41,6 +61,7 @@ export class Engine {
   readonly #listeners = new Set<RunListener>();
 
   constructor(options: EngineOptions = {}) {
+    checkEngineOptions(options);
     checkGuardrails(options.guardrails ?? []);
     this.#options = options;
     this.#budget = new Budget(options.budget);
@@ -67,6 +88,7 @@ export class Engine {
    */
   async run<Output>(agent: Agent<Output>, input: RunInput, options: RunOptions = {}): Promise<RunResult<Output>> {
     checkArguments(agent, input);
+    checkRunOptions(options);
     const scope = currentScope.getStore();
     const above = scope?.live ? scope : undefined;
     above?.run.throwIfEnded();

@@ -3,6 +3,7 @@ import type { LLMClient, LLMMessage } from '../llm/client.js';
 import type { Agent, AgentContext, RunContext } from './agent.js';
 import { appendOnly } from './content.js';
 import type { Guardrail } from './guardrails.js';
+import { optionCheck } from './known-options.js';
 import { RunStopped } from './stop.js';
 import { type Tool, ToolRegistry } from './tool.js';
 
@@ -23,6 +24,19 @@ export interface ToolLoopOptions {
   temperature?: number;
 }
 
+const checkOptions = optionCheck<ToolLoopOptions>('A ToolLoop', {
+  llm: true,
+  name: true,
+  version: true,
+  instructions: true,
+  tools: true,
+  guardrails: true,
+  maxModelCalls: true,
+  parallelTools: true,
+  maxTokens: true,
+  temperature: true,
+});
+
 /** Asks the model, runs the tools it calls and asks again, until it answers in text. */
 export class ToolLoop implements Agent<string> {
   readonly name: string;
@@ -37,6 +51,7 @@ export class ToolLoop implements Agent<string> {
         message: 'A ToolLoop needs `llm`: an OpenAIClient, a FakeLLMClient or fromAiSdk(model).',
       });
     }
+    checkOptions(options);
     this.#options = options;
     this.name = options.name ?? 'agent';
     this.version = options.version;

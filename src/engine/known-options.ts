@@ -1,0 +1,14 @@
+import { AaaError } from '../core/errors.js';
+
+/** Makes a check for stray keys, since a misspelt `budget` or `guardrails` would leave a run unprotected. */
+export function optionCheck<Options extends object>(
+  owner: string,
+  known: Record<keyof Options, true>,
+): (options: Options) => void {
+  return (options) => {
+    const stray = Object.keys(options).find((key) => !Object.hasOwn(known, key));
+    if (stray === undefined) return;
+    const message = `${owner} has no option "${stray}". Use ${Object.keys(known).join(', ')}.`;
+    throw new AaaError('invalid_options', { message });
+  };
+}
