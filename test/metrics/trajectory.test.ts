@@ -156,3 +156,18 @@ test.each(['delete_*', 'shell, rm', 'shell|rm'])(
     expect(await judge(toolCalled({ forbidden: [{ name }] }), { tools: [name] })).toBe('fail');
   },
 );
+
+test('a pattern for an argument can be written as data, and one between slashes is refused', async () => {
+  const forbidding = (cmd) => toolCalled({ forbidden: [{ name: 'shell', args: { cmd } }] });
+  const noRemoval = forbidding({ regex: '^rm ', flags: 'i' });
+  expect(await judge(noRemoval, { tools: [call('shell', { cmd: 'RM -r a' })] })).toBe('fail');
+  expect(await judge(noRemoval, { tools: [call('shell', { cmd: 'ls' })] })).toBe('pass');
+  expect(await judge(forbidding({ regex: 'a' }), { tools: [call('shell', { cmd: { regex: 'a' } })] })).toBe('fail');
+  expect(() => forbidding('/^rm /')).toThrow('could be text or a pattern');
+  expect(await judge(forbidding('/etc/passwd'), { tools: [call('shell', { cmd: '/etc/passwd' })] })).toBe('fail');
+});
+
+test('a tool is forbidden in any case, and required in its own', async () => {
+  expect(await judge(toolCalled({ forbidden: ['bash'] }), { tools: ['Bash'] })).toBe('fail');
+  expect(await judge(toolCalled('bash'), { tools: ['Bash'] })).toBe('fail');
+});

@@ -6,15 +6,35 @@ import type { ToolCall } from '../../core/run.js';
 export interface WantedCall {
   name: string;
   args?: Record<string, unknown>;
+  /** A ban holds however the name is capitalised, since a slip there would pass every run. */
+  inAnyCase?: boolean;
 }
 
 /** Whether a call is the wanted one. A check is run with both kinds, to learn whether missing arguments matter. */
 export type Matcher = (wanted: WantedCall, call: ToolCall) => boolean;
 
+/** YAML and JSON have no regular expressions, so there one is written `{ regex, flags }`. */
+function patternIn(wanted: unknown): RegExp | null {
+  if (!isPlainObject(wanted)) return types.isRegExp(wanted) ? wanted : null;
+  const { regex, flags = '', ...others } = wanted;
+  const isPattern = typeof regex === 'string' && typeof flags === 'string' && Object.keys(others).length === 0;
+  return isPattern ? new RegExp(regex, flags) : null;
+}
+
+/** The first text among the arguments that is written like a regular expression, and would be compared as text. */
+export function slashedTextIn(wanted: unknown): string | undefined {
+  if (typeof wanted === 'string') return /^\/.+\/i?$/.test(wanted) ? wanted : undefined;
+  const isContainer = Array.isArray(wanted) || (isPlainObject(wanted) && typeof wanted.regex !== 'string');
+  return isContainer ? Object.values(wanted).map(slashedTextIn).find(Boolean) : undefined;
+}
+
 /** An object matches by the keys it names, a list item by item, and a RegExp or function by accepting the value. */
 function fits(wanted: unknown, actual: unknown): boolean {
   if (typeof wanted === 'function') return wanted(structuredClone(actual)) === true;
-  if (types.isRegExp(wanted)) return typeof actual === 'string' && actual.search(wanted) >= 0;
+  if (typeof actual === 'string') {
+    const pattern = patternIn(wanted);
+    return pattern ? actual.search(pattern) >= 0 : wanted === actual;
+  }
   if (Array.isArray(wanted)) {
     return (
       Array.isArray(actual) && actual.length === wanted.length && wanted.every((item, at) => fits(item, actual[at]))
@@ -27,11 +47,15 @@ function fits(wanted: unknown, actual: unknown): boolean {
   );
 }
 
-export const surely: Matcher = ({ name, args }, call) => name === call.name && (!args || fits(args, call.args));
+const isNamed: Matcher = ({ name, inAnyCase }, call) =>
+  name === call.name || (inAnyCase === true && name.trim().toLowerCase() === call.name.toLowerCase());
+
+export const surely: Matcher = (wanted, call) =>
+  isNamed(wanted, call) && (!wanted.args || fits(wanted.args, call.args));
 
 /** Arguments that were not recorded, or were cut short and so stayed text, might have been the wanted ones. */
 export const possibly: Matcher = (wanted, call) =>
-  surely(wanted, call) || (wanted.name === call.name && !isPlainObject(call.args));
+  surely(wanted, call) || (isNamed(wanted, call) && !isPlainObject(call.args));
 
 /** The first wanted call that is left over when each gets a call of its own, in any order. */
 export function firstUnmatched(

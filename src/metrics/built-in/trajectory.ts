@@ -6,7 +6,15 @@ import type { ToolCall } from '../../core/run.js';
 import { gapInTools, isBlank, NO_ARGUMENTS, noExpectedValue } from '../evidence.js';
 import { type Metric, type SingleResult, type Subject, skip } from '../metric.js';
 import { define, fail, listOf, nameOption, optionsFrom } from './define.js';
-import { firstUnmatched, foundInOrder, possibly, shortName, surely, type WantedCall } from './tool-matching.js';
+import {
+  firstUnmatched,
+  foundInOrder,
+  possibly,
+  shortName,
+  slashedTextIn,
+  surely,
+  type WantedCall,
+} from './tool-matching.js';
 
 const HINT = "expected a tool's name, { name, args }, or a list of these";
 const toolName = z.string().regex(/\S/, "a tool's name cannot be empty");
@@ -97,6 +105,13 @@ const toolCalledOptions = z
       const advice = 'List each tool by its whole name, or write { name } if that is one';
       refuse('forbidden', `"${pattern}" is read as one name, so it would forbid nothing. ${advice}`);
     }
+    const slashed = slashedTextIn(wantedCalls(forbidden).map((call) => call.args));
+    if (slashed) {
+      refuse(
+        'forbidden',
+        `"${slashed}" could be text or a pattern. Write { regex: PATTERN }, with no slashes around it`,
+      );
+    }
     if (times !== undefined && (min ?? max) !== undefined) refuse('times', 'give times, or min and max, but not both');
     if (min !== undefined && max !== undefined && min > max) refuse('min', 'min is above max');
     if (min === 0 && max === undefined) refuse('min', 'any run would pass; give max as well');
@@ -108,7 +123,10 @@ export const toolCalledDefinition = define(
   (options) => {
     const max = options.times ?? options.max;
     const min = options.times ?? options.min ?? (max === 0 ? 0 : 1);
-    const forbidden = wantedCalls(options.forbidden).map((call) => ({ call, most: 0 }));
+    const forbidden = wantedCalls(options.forbidden).map((call): { call: WantedCall; most: number } => ({
+      call: { ...call, inAnyCase: true },
+      most: 0,
+    }));
     const rulesFor = (tools: ToolOption | ToolOption[] | undefined) => {
       const wanted = wantedCalls(tools, options.args);
       return {
