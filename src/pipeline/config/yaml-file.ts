@@ -4,6 +4,7 @@ import {
   isAlias,
   isMap,
   isNode,
+  isPair,
   isScalar,
   isSeq,
   LineCounter,
@@ -40,6 +41,9 @@ export async function readYamlFile<Schema extends z.ZodType>(
   const document = parseDocument(text, { lineCounter: lines, merge: true, prettyErrors: false });
   const [syntax] = document.errors;
   if (text.includes('\0')) refuse([{ at: 0, text: 'this is not UTF-8 text. Save the file as UTF-8.' }]);
+  if (syntax?.code === 'MULTIPLE_DOCS') {
+    refuse([{ at: syntax.pos[0], text: 'a second document starts here. Remove the "---" and join the two.' }]);
+  }
   if (syntax) {
     const line = text.split('\n')[lines.linePos(syntax.pos[0]).line - 1] ?? '';
     const advice = /[{[].*(?<!["'])\$\{env:/.test(line) ? ' Inside { } or [ ], put an env reference in quotes.' : '';
@@ -48,6 +52,7 @@ export async function readYamlFile<Schema extends z.ZodType>(
   if (onlyKeys && isMap(document.contents)) {
     document.contents.items = document.contents.items.filter(({ key }) => onlyKeys.includes(String(key)));
   }
+  keepSoughtTextAsTyped(document);
   const expanded = expandReferences(document, env, refuse);
 
   const parse = (): z.ZodSafeParseResult<z.output<Schema>> => {
@@ -60,6 +65,19 @@ export async function readYamlFile<Schema extends z.ZodType>(
   let result = parse();
   if (result.error?.issues.filter((issue) => retype(document, issue, expanded)).length) result = parse();
   return result.success ? result.data : refuse(result.error.issues.flatMap((issue) => locate(document, issue)));
+}
+
+const TEXT_METRICS: ReadonlySet<string> = new Set(['contains', 'exactMatch']);
+
+/** These metrics take numbers too, but compare text: `007` is not 7 to them, nor `1.10` 1.1. */
+function keepSoughtTextAsTyped(document: Document): void {
+  visit(document, {
+    Scalar(_key, node, path) {
+      if (typeof node.value !== 'number' || String(node.value) === node.source) return;
+      const keys = path.filter(isPair).map(({ key }) => String(key));
+      if (TEXT_METRICS.has(keys.findLast((key) => key !== 'value') ?? '')) node.value = node.source;
+    },
+  });
 }
 
 /** Returns the scalars that it changed. */
