@@ -87,3 +87,16 @@ describe("OpenInference's forms for earlier APIs", () => {
     expect(run).toMatchObject({ input: '2 + 3 =', answer: '5' });
   });
 });
+
+test('a response object that Python printed over several lines is no reply', () => {
+  const printed = "Response(\n    text='Hello.',\n    finish_reason='stop',\n)";
+  const attributes = { 'openinference.span.kind': 'LLM', 'output.value': JSON.stringify(printed) };
+  expect(runOf([span('run', null, { attributes })])).toMatchObject({ answer: null, toolsVisible: false });
+});
+
+test("Semantic Kernel's finish reason says whether a tool call went unrecorded", () => {
+  const ending = (reason) =>
+    modelSpan('last', 'run', { from: 50, attributes: { 'gen_ai.response.finish_reason': `FinishReason.${reason}` } });
+  expect(runOf([agent(), ending('STOP')]).toolsVisible).toBe(true);
+  expect(runOf([agent(), toolSpan('add', 'run', { to: 9 }), ending('TOOL_CALLS')]).toolsVisible).toBe(false);
+});

@@ -57,7 +57,7 @@ export const genAi: Dialect = {
     model: ['gen_ai.response.model', 'gen_ai.request.model'],
     provider: ['gen_ai.provider.name', 'gen_ai.system'],
     responseId: ['gen_ai.response.id'],
-    finishReason: ['gen_ai.response.finish_reasons'],
+    finishReason: ['gen_ai.response.finish_reasons', 'gen_ai.response.finish_reason'],
     inputTokens: ['gen_ai.usage.input_tokens', 'gen_ai.usage.prompt_tokens', 'gen_ai.aggregated_usage.input_tokens'],
     outputTokens: [
       'gen_ai.usage.output_tokens',

@@ -24,6 +24,10 @@ const CONTENT_SETTINGS: readonly (readonly [RegExp, string])[] = [
   [/^pydantic-ai$/, 'Instrument Pydantic AI with InstrumentationSettings(include_content=True).'],
   [/^gcp\.vertex\.agent$/, `Set ${CAPTURE}=SPAN_ONLY. Before ADK 2, set ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS=true.`],
   [/^agent_framework$/, 'Set ENABLE_SENSITIVE_DATA=true.'],
+  [
+    /^semantic_kernel\./,
+    'Set SEMANTICKERNEL_EXPERIMENTAL_GENAI_ENABLE_OTEL_DIAGNOSTICS_SENSITIVE=true, and export its INFO logs as well as traces.',
+  ],
   [/^strands/, 'Take gen_ai_unredacted_attributes out of OTEL_SEMCONV_STABILITY_OPT_IN.'],
   [/^@mastra\//, "Leave hideInput and hideOutput off in Mastra's tracingOptions."],
   [/^langsmith$/, 'Unset LANGSMITH_HIDE_INPUTS and LANGSMITH_HIDE_OUTPUTS.'],
@@ -57,7 +61,8 @@ function missingContentOf({ input, answer, outcome, tools, messages }: Run): str
 function usageGapOf(run: Run): Gap | false {
   const wasAnswered = run.inputTokens !== null || run.spans.some(({ role, error }) => role === 'model' && !error);
   if (wasAnswered && (run.inputTokens === null || run.outputTokens === null)) {
-    const remedy = 'A streamed call reports them only on request: pass stream_options with include_usage.';
+    const remedy =
+      "A streamed call reports them only on request: pass stream_options with include_usage. Otherwise, instrument the model's client.";
     return { kind: 'usage', missing: 'token counts', remedy };
   }
   if (run.inputTokens === null || run.outputTokens === null || run.cost !== null) return false;

@@ -114,7 +114,7 @@ export function fieldsUnder(attributes: Attributes, prefix: string): Fields | nu
 
 /** JSON that a length limit cut short, or an object as Python or JavaScript prints it. */
 const NOT_TEXT =
-  /^\s*(\[*\s*\{\s*["']|\[?[A-Z]\w*\((\w+=|\)$)|(content|messages)=['"[]|<[\w.]+( object|\()|\[object \w+\]$)/;
+  /^\s*(\[*\s*\{\s*["']|\[?\s{0,9}[A-Z]\w*\((\s*\w+=|\)$)|(content|messages)=['"[]|<[\w.]+( object|\()|\[object \w+\]$)/;
 
 export function isText(value: unknown): value is string {
   return typeof value === 'string' && !NOT_TEXT.test(value);
