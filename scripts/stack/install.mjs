@@ -93,13 +93,21 @@ export async function installValidators() {
   return { helm: join(folder, 'env', 'bin', 'helm'), compose: join(folder, 'env', 'bin', 'docker-compose') };
 }
 
-/** Resolves to Prometheus, and to promtool, which tests the alert rules. */
+/**
+ * Resolves to Prometheus and promtool: those in the folder PROMETHEUS_BIN, or else Debian's, unpacked without being
+ * installed. The package on conda-forge has no promtool.
+ */
 export async function installPrometheus() {
-  const recipe = 'prometheus=2.34';
-  const folder = await cached('prometheus', recipe, (draft) =>
-    run('micromamba', ['create', '--yes', '--quiet', '--prefix', join(draft, 'env'), '-c', 'conda-forge', recipe]),
-  );
-  return { prometheus: join(folder, 'env', 'bin', 'prometheus'), promtool: join(folder, 'env', 'bin', 'promtool') };
+  const unpack = async (draft) => {
+    const lists = join(draft, 'lists');
+    mkdirSync(join(lists, 'partial'), { recursive: true });
+    const apt = ['-qq', '-o', `Dir::State::Lists=${lists}`, '-o', `Dir::Cache=${lists}`];
+    await run('apt-get', [...apt, 'update'], draft);
+    await run('apt-get', [...apt, 'download', 'prometheus'], draft);
+    await run('sh', ['-c', 'dpkg-deb --extract prometheus_*.deb . && rm -r prometheus_*.deb lists'], draft);
+  };
+  const bin = process.env.PROMETHEUS_BIN ?? join(await cached('prometheus', 'debian', unpack), 'usr', 'bin');
+  return { prometheus: join(bin, 'prometheus'), promtool: join(bin, 'promtool') };
 }
 
 /** Resolves to a Python that has the OpenTelemetry SDK, its gRPC exporter and an instrumented OpenAI client. */

@@ -14,6 +14,7 @@ import type { Log } from '../../pipeline/log/log.js';
 import { type Replayed, replay } from '../../pipeline/set-aside/replay.js';
 import { contentOf, type Entry, listSetAside } from '../../pipeline/set-aside/shelf.js';
 import { type Right, tokenFor, tokensOf, withAccessFrom } from '../../server/access/tokens.js';
+import { STORE_ID_FILE } from '../../server/backend.js';
 import { addressLeftIn } from '../../server/whereabouts.js';
 import { note } from '../output.js';
 
@@ -59,7 +60,7 @@ export async function withSetAside<T>(flags: SetAsideFlags, use: (source: SetAsi
 async function logOn(brokers: string[], config: Config): Promise<Log> {
   const { withPaths } = await import('../../server/kafka.js');
   const { KafkaLog } = await import('../../pipeline/log/kafka/kafka-log.js');
-  return KafkaLog.open(withPaths({ ...config.kafka, brokers }, config), note);
+  return KafkaLog.open(withPaths({ ...config.kafka, brokers }, config), note, { mustExist: true });
 }
 
 /** Null while a server has it open. */
@@ -69,7 +70,10 @@ async function logIn(folder: string): Promise<Log | null> {
     throw new AaaError('no_data', { message });
   }
   try {
-    return (await import('../../pipeline/sqlite/log-storage.js')).sqliteLog(folder);
+    const log = (await import('../../pipeline/sqlite/log-storage.js')).sqliteLog(folder);
+    if (!existsSync(join(folder, STORE_ID_FILE))) return log;
+    await log.close();
+    throw new AaaError('no_data', { message: `The server of ${folder} keeps its log on Kafka. Give its --kafka.` });
   } catch (error) {
     if (error instanceof AaaError && error.code === 'data_in_use') return null;
     throw error;

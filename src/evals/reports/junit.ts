@@ -5,10 +5,15 @@ import { detailsOf, labelOf, shortened } from './wording.js';
 
 /** XML 1.0 has no way to write these, not even as references. */
 const NOT_XML = /[^\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/gu;
+/** XML allows these, but they steer terminals or reorder the text around them. */
+const MISLEADING = /[\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' };
 
 function text(value: string): string {
-  return value.replace(NOT_XML, '\ufffd').replace(/[&<>"]/g, (character) => ENTITIES[character] as string);
+  return value
+    .replace(NOT_XML, '\ufffd')
+    .replace(MISLEADING, '\ufffd')
+    .replace(/[&<>"]/g, (character) => ENTITIES[character] as string);
 }
 
 function attribute(value: string): string {

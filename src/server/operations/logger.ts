@@ -13,11 +13,14 @@ export interface Logger {
   error(message: string): void;
 }
 
-/** The values under keys that name a secret, and those of headers. */
+/** The values under keys that name a secret, and those of headers. PWD is the shell's folder, not a password. */
 function secretsIn(value: unknown, isSecret = false): string[] {
   if (typeof value === 'string') return isSecret ? [value, value.replace(/^(?:bearer|basic) +/i, '')] : [];
   return Object.entries(value ?? {}).flatMap(([key, inner]) =>
-    secretsIn(inner, isSecret || key === 'headers' || (typeof inner === 'string' && isSecretName(key))),
+    secretsIn(
+      inner,
+      isSecret || key === 'headers' || (typeof inner === 'string' && key !== 'PWD' && isSecretName(key)),
+    ),
   );
 }
 

@@ -2,6 +2,7 @@ import {
   installCollector,
   installJaeger,
   installNodeLibraries,
+  installPrometheus,
   installPython,
   installValidators,
 } from '../../../scripts/stack/install.mjs';
@@ -13,6 +14,7 @@ export default async function setup(project) {
   for (const install of [installCollector, installJaeger, installNodeLibraries, installPython, installValidators])
     await install();
   for (const library of ['deepeval', 'ragas', 'inspect']) await installPythonLibrary(library);
+  await installPrometheus();
   const kafka = await startKafka({ properties: { 'log.cleaner.backoff.ms': 500 } });
   project.provide('broker', kafka.broker);
   return kafka.stop;
