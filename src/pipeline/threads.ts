@@ -1,6 +1,7 @@
+import { types } from 'node:util';
 import type { MessagePort, Worker } from 'node:worker_threads';
 import { type BirpcReturn, createBirpc } from 'birpc';
-import { AaaError } from '../core/errors.js';
+import { AaaError, messageOf } from '../core/errors.js';
 
 interface Message {
   /** Where birpc puts a call's arguments, its result, and what it threw. */
@@ -35,6 +36,8 @@ export function connect<Remote extends object>(port: MessagePort | Worker, funct
     off: (listener) => port.off('message', listener),
     timeout: -1,
     serialize({ e, ...message }: Message): Message {
+      // SQLite's errors only look like errors, and would be cloned without their message.
+      if (e instanceof Error && !types.isNativeError(e)) return { ...message, e: new Error(messageOf(e)) };
       if (!(e instanceof AaaError)) return e === undefined ? message : { ...message, e };
       return { ...message, refusal: { code: e.code, message: e.message, retryable: e.retryable } };
     },

@@ -6,6 +6,7 @@ import { Eraser } from '../pipeline/erasure/eraser.js';
 import { SCORE_FILE } from '../pipeline/erasure/score-files.js';
 import type { IdsByKind } from '../pipeline/erasure/tombstones.js';
 import type { EmbeddedLog } from '../pipeline/log/embedded.js';
+import { isDiskFull } from '../pipeline/sqlite/database.js';
 import { sqliteLog } from '../pipeline/sqlite/log-storage.js';
 import { Store } from '../pipeline/sqlite/store.js';
 import { OWN_FOLDER_ID, STORE_ID_FILE } from './backend.js';
@@ -66,7 +67,8 @@ export function remainsIn(sinks: readonly string[]): string[] {
     ...sinks.map(
       (sink) => `The sink "${sink}" keeps what it was sent: scores, their reasons, and any forwarded spans.`,
     ),
-    "Your tracing backends, the judge's provider, backups, and datasets and reports made earlier keep their own copies.",
+    "Your tracing backends, the judge's provider, backups and datasets made earlier keep their own copies.",
+    'So do suites that ran such a dataset: in their reports, and in .aaa/suites and .aaa/judges, which can be deleted.',
   ];
 }
 
@@ -81,8 +83,7 @@ export async function eraseInFolder(folder: string, ids: IdsByKind, timeoutMs: n
     return { runs, stores: [resolve(folder)], remains: remainsIn(sinks.filter((sink) => !wasRewritten(sink, folder))) };
   } catch (cause) {
     if (cause instanceof AaaError && !cause.retryable) throw cause;
-    const isFull = /full|ENOSPC|I\/O/.test(messageOf(cause));
-    const advice = isFull ? 'Free twice the size of its largest file, and erase again.' : 'Erase again.';
+    const advice = isDiskFull(cause) ? 'Free twice the size of its largest file, and erase again.' : 'Erase again.';
     const message = `The content may still be in ${folder}: ${messageOf(cause)}. ${advice}`;
     throw new AaaError('erasure_failed', { message, retryable: true, cause });
   }

@@ -72,6 +72,8 @@ test('the commands find it through the configuration or the environment, and pri
 
   const scored = await aaa(['score', '--from', 'langfuse', '--json'], { cwd: configured, env: NO_SETTINGS });
   expect(scored.lines).toMatchObject([{ passed: false }, { passed: false }]);
+  const fromTraces = ['dataset', 'from-traces', '--from', 'langfuse', '--keep-duplicates'];
+  expect((await aaa(fromTraces, { cwd: configured, env: NO_SETTINGS })).lines).toHaveLength(2);
   expect((await runs({ ...env, LANGFUSE_SECRET_KEY: 'sk-test' })).lines).toHaveLength(2);
   expect(await runs({ ...env, LANGFUSE_SECRET_KEY: 'sk-wrong' })).toMatchObject({
     code: 2,

@@ -115,3 +115,25 @@ test.each([
     stderr: expect.stringMatching(message),
   });
 });
+
+test('erasing under traffic loses no run, and scores none twice', async () => {
+  const { cwd, leaks } = setUp();
+  const server = await startServer(cwd);
+  await server.send(['a', 'b', 'c'].flatMap((name) => personalRun(name, name)));
+  let [sent, isErasing] = [3, true];
+  const erasing = Promise.all(['a', 'b', 'c'].map((name) => aaa(['erase', '--user', idsOf(name).user], { cwd })));
+  void erasing.finally(() => {
+    isErasing = false;
+  });
+  while (isErasing) {
+    for (const span of personalRun('bob', `run ${sent++}`)) expect((await server.send([span])).status).toBe(200);
+  }
+
+  expect((await erasing).map(({ code }) => code)).toEqual([0, 0, 0]);
+  await stored(server, sent);
+  expect(['a', 'b', 'c'].flatMap(leaks)).toEqual([]);
+  expect(await server.status()).toMatchObject({
+    assembly: { runs: sent, partialRuns: 0 },
+    groups: { checks: { seen: sent } },
+  });
+});

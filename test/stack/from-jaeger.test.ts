@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { afterEach, beforeEach, expect, test } from 'vitest';
 import { startJaeger } from '../../scripts/stack/jaeger.mjs';
 import { openRunSource } from '../../src/index.js';
@@ -41,6 +41,10 @@ test('runs come back from Jaeger as they were in files, also after their scores 
     sources: { jaeger: { url: jaeger.queryUrl } },
   });
   expect((await aaa(['score', '--from', 'jaeger', '--export', '--json'], { cwd })).lines).toHaveLength(runs.length);
+  const casesIn = async (...source) => (await aaa(['dataset', 'from-traces', ...source], { cwd })).lines;
+  const cases = await casesIn('--from', 'jaeger');
+  expect(cases).not.toEqual([]);
+  expect(cases).toEqual(await casesIn(...files.map((file) => resolve(file))));
 
   const stored = () => fetch(`${jaeger.queryUrl}/api/v3/traces/${runs[0].traceId}`).then((answer) => answer.text());
   await eventually(async () => expect(await stored()).toContain('aaa.eval.score'));

@@ -29,8 +29,8 @@ export function erasedRun(run: Run): Run {
 }
 
 export function erasedScores(record: ScoresRecord): ScoresRecord {
-  const verdicts = record.verdicts.map(({ id, name, version, status, value, passed, code, cost }) => {
-    return { id, name, version, status, value, passed, reason: null, code, cost };
+  const verdicts = record.verdicts.map(({ id, name, version, status, value, passed, code, cost, tokens }) => {
+    return { id, name, version, status, value, passed, reason: null, code, cost, tokens };
   });
   return { ...record, run: erasedHeader(record.run), verdicts };
 }

@@ -62,6 +62,11 @@ export function openForReading(folder: string, file: DatabaseFile): Connection {
   return open(folder, file, () => new Database(path, { readonly: true }));
 }
 
+/** By the message, since that is all that crosses threads. SQLite calls some writes to a full disk I/O errors. */
+export function isDiskFull(error: unknown): boolean {
+  return /disk is full|disk I\/O error|ENOSPC/.test(messageOf(error));
+}
+
 function open(folder: string, file: DatabaseFile, connect: () => Connection): Connection {
   let database: Connection | undefined;
   try {
@@ -75,7 +80,8 @@ function open(folder: string, file: DatabaseFile, connect: () => Connection): Co
       const message = `Another "aaa serve" is using ${folder}. Stop it, or give this one its own --data folder.`;
       throw new AaaError('data_in_use', { message, cause });
     }
-    const message = `Cannot open ${join(folder, file.name)}: ${messageOf(cause)}. Check the folder given as --data.`;
+    const advice = isDiskFull(cause) ? 'Free some space on its disk.' : 'Check the folder given as --data.';
+    const message = `Cannot open ${join(folder, file.name)}: ${messageOf(cause)}. ${advice}`;
     throw new AaaError('data_unusable', { message, cause });
   }
 }
@@ -90,7 +96,8 @@ function prepare(database: Connection, { migrations, pragmas, exclusive }: Datab
   }
   if (database.readonly) return;
   for (const pragma of [...pragmas, 'journal_mode = WAL', 'synchronous = FULL']) database.pragma(pragma);
-  // Also when there is nothing to migrate, since the first write is what takes an exclusive lock.
+  // The first write is what takes an exclusive lock.
+  if (version === migrations.length && !exclusive) return;
   database.transaction(() => {
     for (const migration of migrations.slice(version)) database.exec(migration);
     database.pragma(`user_version = ${migrations.length}`);

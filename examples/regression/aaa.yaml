@@ -1,0 +1,4 @@
+evaluators:
+  - group: checks
+    metrics:
+      - toolCalled: find_order
