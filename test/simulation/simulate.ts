@@ -180,7 +180,8 @@ export async function simulate(seed, flaws = {}) {
   let junk = 0;
 
   async function misfortune(ms) {
-    if (running().length === 0 && random.chance(0.3)) await clock.advance(20_000);
+    // Only downtime is this long: with a worker alive, it would pass the quiet window.
+    if (world.workers.every(({ state }) => state === 'dead') && random.chance(0.3)) await clock.advance(20_000);
     if (running().length === 0 || (running().length < 3 && random.chance(0.2))) addWorker();
     const fate = random.below(10);
     if (fate === 0) random.pick(running()).crash();
