@@ -142,3 +142,8 @@ test('every digit of a long whole number counts', async () => {
   expect(await judge(numericClose(), { answer: '15511210043330985984000001' }, factorial)).toBe('fail');
   expect(await judge(numericClose({ tolerance: 1 }), { answer: '15511210043330985984000001' }, factorial)).toBe('pass');
 });
+
+test('a pattern typed with slashes and flags is refused, since it would never match', () => {
+  expect(() => regex('/hello/i')).toThrow('without the slashes');
+  expect(regex('/api/').name).toBe('regex');
+});

@@ -100,3 +100,29 @@ test("Semantic Kernel's finish reason says whether a tool call went unrecorded",
   expect(runOf([agent(), ending('STOP')]).toolsVisible).toBe(true);
   expect(runOf([agent(), toolSpan('add', 'run', { to: 9 }), ending('TOOL_CALLS')]).toolsVisible).toBe(false);
 });
+
+test('steps are unknown when a sub-agent shows none of its own', () => {
+  const hosted = agentSpan('hosted', 'run', { to: 40, kind: CLIENT });
+  expect(runOf([agent(), hosted, answering])).toMatchObject({ modelCalls: null, steps: null });
+});
+
+test('64-bit ids in tool arguments keep every digit', () => {
+  const args = '{"id": 1234567890123456789, "n": 12, "share": 0.12345678901234567, "note": "a: 1234567890123456789"}';
+  const { tools } = runOf([agent(), toolSpan('find', 'run', { attributes: { 'gen_ai.tool.call.arguments': args } })]);
+  expect(tools[0].args).toEqual({
+    id: '1234567890123456789',
+    n: 12,
+    share: Number('0.12345678901234567'),
+    note: 'a: 1234567890123456789',
+  });
+});
+
+test("a failure that only the MCP server's span shows is the tool's", () => {
+  const failed = {
+    kind: 2,
+    status: { code: 2, message: 'no such file' },
+    attributes: { 'mcp.method.name': 'tools/call', 'gen_ai.tool.name': 'read' },
+  };
+  const { tools } = runOf([agent(), toolSpan('read', 'run'), toolSpan('served', 'read', failed)]);
+  expect(tools).toMatchObject([{ name: 'read', error: true }]);
+});

@@ -112,6 +112,10 @@ const regexOptions = z
     name: nameOption('regex'),
   })
   .superRefine(({ pattern, flags }, context) => {
+    if (/^\/.+\/[imsu]{1,4}$/.test(pattern) && flags === '') {
+      const message = 'write it without the slashes and give "flags", or escape the first slash if it is meant';
+      context.addIssue({ code: 'custom', message, path: ['pattern'] });
+    }
     try {
       new RegExp(pattern, flags);
     } catch (error) {

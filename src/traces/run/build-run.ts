@@ -82,6 +82,8 @@ export function buildRun({ traceId, spanId, spans, ancestors, completeness, remo
   const startedAt = millisecondsIn(startNs);
   const opaque = opaqueAgentsIn(tree);
   const totals = totalsOf(tree, calls, opaque, startedAt);
+  // An agent that shows none of its work made calls that cannot be counted.
+  const modelCalls = calls.length > 0 && opaque.length === 0 ? calls.length : null;
   const isEngineRun = leads.length === 1 && isEngineAgent(lead);
 
   return {
@@ -111,8 +113,8 @@ export function buildRun({ traceId, spanId, spans, ancestors, completeness, remo
     documents: documentsIn(nodes),
     subAgents,
     models: totals.models,
-    modelCalls: calls.length > 0 ? calls.length : null,
-    steps: calls.length > 0 ? calls.length + tools.list.length : null,
+    modelCalls,
+    steps: modelCalls === null ? null : modelCalls + tools.list.length,
     inputTokens: totals.inputTokens,
     cachedTokens: totals.cachedTokens,
     outputTokens: totals.outputTokens,

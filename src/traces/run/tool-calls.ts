@@ -52,9 +52,14 @@ function executionsIn({ nodes }: Tree): Execution[] {
     }
     const seen = { id: node.label('toolCallId'), name: node.toolName(), args: node.toolArgs(node.parent?.span) };
     const recent = executions.slice(-TWIN_WINDOW);
-    // The client may put the server's name before the tool's, and its span says all that the server's does.
-    if (node.isServed && recent.some(({ name, spans }) => name.endsWith(seen.name) && isClientOf(spans[0], node)))
+    // The client may put the server's name before the tool's. Its span says all that the server's does but a failure.
+    const client =
+      node.isServed &&
+      [outer, ...recent].find((each) => each?.name.endsWith(seen.name) && isClientOf(each.spans[0], node));
+    if (client) {
+      if (node.failure() !== null) client.spans.push(node);
       continue;
+    }
     const wraps = outer && isPartOf(outer, node, seen);
     let execution = wraps ? outer : recent.find((each) => isSameExecution(each, node, seen));
     if (execution) {

@@ -1,3 +1,4 @@
+import { canonicalJson } from '../../../core/canonical-json.js';
 import type { Attributes } from '../../../core/span.js';
 
 export type Fields = Record<string, unknown>;
@@ -34,11 +35,25 @@ export function firstOf(fields: Fields, keys: readonly string[]): unknown {
   return undefined;
 }
 
+const MAY_HOLD_LONG_INTEGER = /[:,[]\s?-?\d{16}/;
+const STRING_OR_LONG_INTEGER = /"[^"\\]*(?:\\.[^"\\]*)*"|(?<![\d.eE+-])-?\d{16,}(?![\d.eE])/g;
+
+/** A 64-bit id becomes text, since as a number it would turn into a neighbouring id. */
+function withExactIntegers(json: string): string {
+  if (!MAY_HOLD_LONG_INTEGER.test(json)) return json;
+  return json.replace(STRING_OR_LONG_INTEGER, (token) =>
+    token.startsWith('"') || Number.isSafeInteger(Number(token)) ? token : `"${token}"`,
+  );
+}
+
 /** Attributes hold objects, lists and quoted strings as JSON text. Anything else comes back as it is. */
 export function decoded(value: unknown): unknown {
   if (typeof value !== 'string' || !/^\s*[[{"]/.test(value)) return value;
   try {
-    return JSON.parse(value);
+    // Parsed as it is first, so that only valid JSON is searched.
+    const parsed: unknown = JSON.parse(value);
+    const exact = withExactIntegers(value);
+    return exact === value ? parsed : JSON.parse(exact);
   } catch {
     return value;
   }
@@ -74,9 +89,7 @@ export function toolValueOf(value: unknown): unknown {
 
 /** JSON with sorted keys, equal for equal values. */
 export function canonical(value: unknown): string {
-  return JSON.stringify(plain(value), (_key, item: unknown) =>
-    isFields(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
-  );
+  return canonicalJson(plain(value));
 }
 
 const MAX_KEY_PARTS = 12;
