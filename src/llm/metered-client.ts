@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { withLinkedSignal } from '../core/abort.js';
 import { canonicalJson } from '../core/canonical-json.js';
 import { AaaError } from '../core/errors.js';
 import { type CallScope, currentCallScope } from './call-scope.js';
@@ -72,15 +73,15 @@ export class MeteredClient extends Meter implements LLMClient {
   }
 
   /** Unlike other clients it retries. Rejects with the code `spend_cap` when a cap leaves no room for the call. */
-  async complete({ signal, ...given }: LLMRequest, outer: CallScope = currentCallScope()): Promise<LLMResponse> {
-    const signals = [signal, outer.signal].filter((each) => each !== undefined);
-    const scope = { ...outer, signal: signals.length > 1 ? AbortSignal.any(signals) : signals[0] };
+  async complete({ signal, ...given }: LLMRequest, scope: CallScope = currentCallScope()): Promise<LLMResponse> {
     const request = { ...given, model: given.model ?? this.model, maxTokens: given.maxTokens ?? this.#maxTokens };
     const cache = this.identity && scope.cache;
     const key = cache ? hash('sha256', canonicalJson([this.identity, request])) : '';
     const known = await cache?.get(key);
     if (known) return known as LLMResponse;
-    const response = await this.#completeAsSupported(request, scope, [...this.#unsupported]);
+    const response = await withLinkedSignal([signal, scope.signal], (linked) =>
+      this.#completeAsSupported(request, { ...scope, signal: linked }, [...this.#unsupported]),
+    );
     await cache?.set(key, response);
     return response;
   }

@@ -1,4 +1,5 @@
 import type { OpenAI } from 'openai';
+import { withLinkedSignal } from '../core/abort.js';
 import { AaaError, messageOf } from '../core/errors.js';
 import { checkedPrice, type LLMClient, LLMError, type LLMRequest, type LLMResponse } from './client.js';
 import { fromCompletion, toCompletionRequest } from './openai-format.js';
@@ -50,8 +51,9 @@ export class OpenAIClient implements LLMClient {
     const openai = await this.#connection;
     const body = { ...this.#options.extraBody, ...toCompletionRequest(request, request.model ?? this.model) };
     // The package never removes its listener, so it gets a signal of its own for each call.
-    const signal = request.signal && AbortSignal.any([request.signal]);
-    const completion = await openai.chat.completions.create(body, { signal }).catch((error: unknown) => {
+    const send = (signal: AbortSignal): Promise<OpenAI.ChatCompletion> =>
+      openai.chat.completions.create(body, { signal });
+    const completion = await withLinkedSignal([request.signal], send).catch((error: unknown) => {
       request.signal?.throwIfAborted();
       throw failure(error, this.#options);
     });

@@ -27,7 +27,7 @@ describe('aaa serve', () => {
     const cwd = project({ models: judge.models, evaluators: [{ group: 'quality', metrics: [JUDGE] }], sinks: [JSONL] });
     const server = await startServer(cwd);
     await server.send(runs(3, { answer: 'Mail ann@example.com' }));
-    await eventually(async () => expect((await server.status()).groups.quality.judgeProblem).toContain('Check apiKey'));
+    await eventually(async () => expect((await server.status()).groups.quality.judgeProblem).toContain('status 401'));
     await server.stop();
     expect(server.output.stderr).toContain('quality: The judge small is not set up right.');
     expect(server.output.stderr).not.toContain('test-key');

@@ -139,7 +139,7 @@ describe('in an OnlineEvaluator', () => {
     await run('hi');
     await evaluator.close();
     expect(sink.scores).toMatchObject([{ status: 'error', code: 'model_misconfigured' }]);
-    expect(warnings.mock.calls[0][0]).toContain('Check apiKey.');
+    expect(warnings.mock.calls[0][0]).toContain('status 401');
   });
 
   test('flush gives up on a judge that is down, and the run is still scored when it returns', async () => {

@@ -64,17 +64,17 @@ export class RecordedGroup {
     // The day's ledger is on the servers' log, out of reach, so a command gets at most a day's budget of its own.
     const caps = [maxCost, maxCostPerDay].filter((cap) => cap !== undefined);
     const watch = new JudgeWatch(group, setup);
-    const answered = new Set<string>();
+    let hasAnswered = false;
     this.#judging = {
       limits: setup.cap ? [setup.cap] : caps.length > 0 ? [new SpendCap(Math.min(...caps))] : [],
       clock: setup.clock,
       timeoutMs: timeout,
       onTrouble(trouble, model) {
-        if (!trouble) answered.add(model);
+        hasAnswered ||= !trouble;
         watch.onTrouble(trouble, model);
       },
       waitsOut: ({ kind }) =>
-        watch.failingForMs < PATIENCE_MS && (kind === 'rate_limit' || (kind === 'outage' && answered.size > 0)),
+        watch.failingForMs < PATIENCE_MS && (kind === 'rate_limit' || (kind === 'outage' && hasAnswered)),
     };
   }
 
