@@ -1,7 +1,7 @@
-// Bundles our own code, so a command starts without resolving a hundred files. Dependencies but zod stay external.
-import { copyFileSync, cpSync, readdirSync, readFileSync, rmSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
+// Bundles our own code, so a command starts without resolving a hundred files. See build-packages.mjs for packages.
+import { cpSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
+import { licensesOf, PACKAGE_OPTIONS } from './build-packages.mjs';
 import { buildUi } from './build-ui.mjs';
 
 // Output is flat: threads find their entry as `new URL('./NAME.js', import.meta.url)` from any chunk.
@@ -18,24 +18,6 @@ const entryPoints = {
   'metric-thread': 'src/pipeline/scoring/metric-thread.ts',
 };
 
-/**
- * zod is a hundred files, whose loading would be a third of the start of every command and of `import 'aaa-eval'`.
- * So the parts of it that we use are bundled, which takes a namespace import: `{ z }` keeps all of it.
- */
-const bundleZod = {
-  name: 'bundle-zod',
-  setup(bundler) {
-    bundler.onResolve({ filter: /^zod$/ }, () => ({
-      path: fileURLToPath(import.meta.resolve('zod')),
-      sideEffects: false,
-    }));
-    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => ({
-      contents: readFileSync(path, 'utf8').replace("import { z } from 'zod'", "import * as z from 'zod'"),
-      loader: 'ts',
-    }));
-  },
-};
-
 const { metafile } = await build({
   entryPoints,
   outdir: 'dist',
@@ -44,14 +26,13 @@ const { metafile } = await build({
   format: 'esm',
   platform: 'node',
   target: 'node20',
-  packages: 'external',
-  plugins: [bundleZod],
+  ...PACKAGE_OPTIONS,
   metafile: true,
   logLevel: 'warning',
 });
 
 await buildUi();
-copyFileSync('node_modules/zod/LICENSE', 'dist/zod.LICENSE');
+writeFileSync('dist/bundled.LICENSE', licensesOf(Object.keys(metafile.inputs)));
 cpSync('src/adapters/python', 'dist/python', { recursive: true });
 
 for (const file of readdirSync('dist')) {

@@ -75,7 +75,10 @@ export function checkServer(options: OpenAIClientOptions): void {
   });
 }
 
-/** Nothing is taken from the `OPENAI_*` variables: their secrets are for one host, and `baseUrl` may be any. */
+/**
+ * Nothing is taken from the `OPENAI_*` variables: their secrets are for one host, and `baseUrl` may be any.
+ * @internal
+ */
 export async function connect({ baseUrl, apiKey, headers, timeoutMs }: OpenAIClientOptions): Promise<OpenAI> {
   const { OpenAI } = await import('openai');
   class Connection extends OpenAI {

@@ -11,8 +11,8 @@ const CLI = resolve('dist/cli.js');
 /** Waits for something that another process does. */
 export const eventually = (check) => vi.waitFor(check, { timeout: 45_000, interval: 10 });
 
-export function launch(args, { cwd, env }) {
-  const child = spawn(process.execPath, [CLI, ...args], { cwd, env: { ...process.env, ...env } });
+export function launch(args, { cwd, env, cli = CLI }) {
+  const child = spawn(process.execPath, [cli, ...args], { cwd, env: { ...process.env, ...env } });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr']) {
     child[name].setEncoding('utf8').on('data', (text) => {
@@ -49,8 +49,8 @@ export function project(config, files = {}) {
 }
 
 /** Starts `aaa serve` in a folder, on a free port. */
-export async function startServer(cwd, { args = [], env = {} } = {}) {
-  const { child, output, ended } = launch(['serve', '--port', '0', ...args], { cwd, env });
+export async function startServer(cwd, { args = [], env = {}, cli = CLI } = {}) {
+  const { child, output, ended } = launch(['serve', '--port', '0', ...args], { cwd, env, cli });
   const port = await Promise.race([
     eventually(() => output.stderr.match(/listening on http:\S+:(\d+)/)[1]),
     ended.then(() => Promise.reject(new Error(`The server ended: ${output.stderr}`))),

@@ -27,10 +27,12 @@ const LOG_EXPORTERS: Exporters<LogRecordExporter> = {
   grpc: async (config) => new (await import('@opentelemetry/exporter-logs-otlp-grpc')).OTLPLogExporter(config),
 };
 
+/** @internal */
 export function spanExporter(destination: Destination): Promise<tracing.SpanExporter> | undefined {
   return exporterFor('traces', SPAN_EXPORTERS, destination);
 }
 
+/** @internal */
 export function logExporter(destination: Destination): Promise<LogRecordExporter> | undefined {
   return exporterFor('logs', LOG_EXPORTERS, destination);
 }

@@ -1,0 +1,47 @@
+// Which packages go into the bundle. Dependencies stay outside, and what the source takes from a devDependency goes in:
+// - The OpenTelemetry SDK accepts one minor version of `@opentelemetry/api` as its peer, so as a dependency it could not
+//   be installed beside an application's newer SDK.
+// - We call a small part of `openai`, which installs 20 MB.
+// - zod is a hundred files, whose loading would be a third of the start of every command. It is bundled although it is
+//   a dependency, which our type declarations need.
+// Users lack the types of a devDependency, so mark `@internal` any export that would bring them into our declarations.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { globSync } from 'tinyglobby';
+
+const manifestOf = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+const { dependencies, peerDependencies } = manifestOf('.');
+
+const slimZod = {
+  name: 'slim-zod',
+  setup(bundler) {
+    // Only a namespace import lets the unused parts of zod be left out.
+    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replace("import { z } from 'zod'", "import * as z from 'zod'"),
+      loader: 'ts',
+    }));
+  },
+};
+
+export const PACKAGE_OPTIONS = {
+  external: Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => name !== 'zod'),
+  mainFields: ['module', 'main'],
+  plugins: [slimZod],
+  // An ES module has no `require` of its own for the CommonJS code that is bundled into it.
+  banner: {
+    js: "import { createRequire as requireFor } from 'node:module'; const require = requireFor(import.meta.url);",
+  },
+};
+
+/** The licences and notices of the packages that these files belong to, each text once. */
+export function licensesOf(files) {
+  const folders = new Set(files.flatMap((file) => file.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []));
+  const holders = new Map();
+  for (const folder of [...folders].sort()) {
+    const { name, version, license } = manifestOf(folder);
+    const notices = globSync(['{license,notice}*', 'licenses/*'], { cwd: folder, caseSensitiveMatch: false }).sort();
+    const text = notices.map((file) => readFileSync(join(folder, file), 'utf8')).join('\n') || license;
+    holders.set(text, [...(holders.get(text) ?? []), `${name} ${version}`]);
+  }
+  return [...holders].map(([text, names]) => `${names.join('\n')}\n\n${text}`).join(`\n${'-'.repeat(80)}\n\n`);
+}

@@ -1,0 +1,104 @@
+import { execFile } from 'node:child_process';
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { promisify } from 'node:util';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { otlpBackend } from '../support/backend.js';
+import { aaa, eventually, startServer } from '../support/command.js';
+
+const exec = promisify(execFile);
+const versionOf = (name) => JSON.parse(readFileSync(`node_modules/${name}/package.json`, 'utf8')).version;
+
+const APPLICATIONS = [
+  { name: 'SDK 2', api: '1.9.1', sdk: 'sdk-trace-base@2.12.2' },
+  { name: 'SDK 3', api: '1.10.0', sdk: 'sdk-trace@3.1.2' },
+];
+
+const AGENT = `
+import * as aaa from 'aaa-eval';
+const agent = new aaa.ToolLoop({ name: 'greeter', llm: new aaa.FakeLLMClient(() => aaa.text('hello')), tools: [] });
+const greet = () => new aaa.Engine().run(agent, 'hi');`;
+
+const TYPED = `
+import { contains, EvalSuite, type EvalReport, type Metric } from 'aaa-eval';
+export * as deepeval from 'aaa-eval/deepeval';
+export * as inspect from 'aaa-eval/inspect';
+export * as ragas from 'aaa-eval/ragas';
+const metrics: Metric[] = [contains()];
+const suite = new EvalSuite({ dataset: [{ id: 'a', input: 'a', expected: 'a' }], target: ({ task }) => task, metrics });
+export const report: EvalReport = await suite.run();
+// @ts-expect-error A number is no metric.
+export const wrong: Metric = 1;`;
+
+const scratch = mkdtempSync(join(tmpdir(), 'aaa-package-'));
+afterAll(() => rmSync(scratch, { recursive: true }));
+
+let tarball = '';
+beforeAll(async () => {
+  await exec('npx', ['tsc']);
+  const { stdout } = await exec('npm', ['pack', '--ignore-scripts', '--silent', '--pack-destination', scratch]);
+  tarball = join(scratch, stdout.trim().split('\n').at(-1));
+});
+
+describe.each(APPLICATIONS)('the package, installed in an application with OpenTelemetry $name', ({ api, sdk }) => {
+  const cwd = mkdtempSync(join(scratch, 'application-'));
+  const installed = { cwd, cli: join(cwd, 'node_modules/.bin/aaa') };
+  const node = async (code) => (await exec(process.execPath, ['--input-type=module', '-e', code], { cwd })).stdout;
+
+  beforeAll(async () => {
+    writeFileSync(join(cwd, 'package.json'), '{ "private": true, "type": "module" }');
+    const same = ['better-sqlite3', '@types/node'].map((name) => `${name}@${versionOf(name)}`);
+    const flags = ['--strict-peer-deps', '--ignore-scripts', '--prefer-offline', '--no-audit', '--save-exact'];
+    const own = [`@opentelemetry/api@${api}`, `@opentelemetry/${sdk}`];
+    const { stderr } = await exec('npm', ['install', ...flags, ...own, ...same, tarball], { cwd });
+    expect(stderr).not.toContain('ERESOLVE');
+    // Without a prebuilt binary SQLite compiles for minutes, so the checkout's is used.
+    const binary = 'node_modules/better-sqlite3/build/Release/better_sqlite3.node';
+    cpSync(binary, join(cwd, binary));
+  });
+
+  test('the demo runs', async () => {
+    expect(await aaa(['demo', '--once'], installed)).toMatchObject({ code: 0 });
+  });
+
+  test('the suite that init writes passes, and its server scores a run sent by startTelemetry', async () => {
+    expect(await aaa(['init'], installed)).toMatchObject({ code: 0 });
+    expect((await aaa(['eval', '--json'], installed)).lines).toMatchObject([{ runs: 2, passRate: 1 }]);
+
+    const server = await startServer(cwd, installed);
+    await node(`${AGENT} await aaa.startTelemetry({ endpoint: '${server.url}' }); await greet();`);
+    await eventually(async () => expect((await server.status()).groups.checks.verdicts.passed).toBeGreaterThan(0));
+    for (const path of ['/', '/metrics']) expect((await fetch(server.url + path)).status).toBe(200);
+  });
+
+  test("the engine's spans reach the application's own provider", async () => {
+    const printed = await node(`${AGENT}
+      import { trace } from '@opentelemetry/api';
+      import * as sdk from '@opentelemetry/${sdk.split('@')[0]}';
+      const spanProcessors = [{ onStart() {}, onEnd: (span) => console.log(span.name) }];
+      trace.setGlobalTracerProvider(new (sdk.TracerProvider ?? sdk.BasicTracerProvider)({ spanProcessors }));
+      await greet();`);
+    expect(printed).toContain('invoke_agent greeter');
+  });
+
+  test('the bundled OpenAI client calls a model', async () => {
+    const body = JSON.stringify({
+      choices: [{ message: { role: 'assistant', content: 'hello' }, finish_reason: 'stop' }],
+    });
+    const model = await otlpBackend({
+      answer: () => ({ status: 201, headers: { 'content-type': 'application/json' }, body }),
+    });
+    const printed = await node(`import * as aaa from 'aaa-eval';
+      const llm = new aaa.OpenAIClient({ baseUrl: '${model.url}', model: 'small', apiKey: 'none' });
+      console.log(JSON.stringify(await new aaa.Engine().run(new aaa.ToolLoop({ name: 'greeter', llm, tools: [] }), 'hi')));`);
+    expect(printed).toContain('hello');
+  });
+
+  test('its types hold under --strict, with its declarations checked too', async () => {
+    writeFileSync(join(cwd, 'typed.ts'), TYPED);
+    const options = ['--strict', '--noEmit', '--module', 'nodenext', '--target', 'es2022', '--types', 'node'];
+    const checking = exec(resolve('node_modules/.bin/tsc'), [...options, 'typed.ts'], { cwd });
+    expect(await checking.catch((failure) => failure)).toEqual({ stdout: '', stderr: '' });
+  });
+});
