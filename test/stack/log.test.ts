@@ -201,8 +201,9 @@ describe('large values', () => {
   });
 });
 
-test('an offset that retention has removed reads from the start', async () => {
-  const log = await openLog(ownTopics({ partitions: 1 }));
+test('an offset that retention has removed reads from the start, and the loss is told', async () => {
+  const warn = vi.fn();
+  const log = await openLog(ownTopics({ partitions: 1 }), warn);
   await log.append(Topic.runs, [record('old'), record('kept')], 0);
   const partitions = [{ partition: 0, offset: '1' }];
   const [admin, topic] = [await kafkaAdmin(), `${log.options.prefix}.runs`];
@@ -210,6 +211,7 @@ test('an offset that retention has removed reads from the start', async () => {
   await admin.deleteTopicRecords({ topic, partitions });
   expect(await log.bounds(Topic.runs)).toEqual([{ start: 1, end: 2 }]);
   expect(await texts(log, Topic.runs)).toEqual(['kept']);
+  expect(warn).toHaveBeenCalledWith(expect.stringContaining('deleted before being read'));
 });
 
 describe('existing topics', () => {

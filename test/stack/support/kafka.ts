@@ -10,8 +10,8 @@ export function ownTopics(settings = {}) {
   return { brokers: [inject('broker')], prefix, partitions: 2, sessionTimeout: '6s', source, ...settings };
 }
 
-export async function openLog(section) {
-  const log = await KafkaLog.open(kafkaSection.parse(section), () => {});
+export async function openLog(section, warn = () => {}) {
+  const log = await KafkaLog.open(kafkaSection.parse(section), warn);
   onTestFinished(() => log.close());
   return log;
 }

@@ -42,7 +42,7 @@ export class Cluster {
   #closed = false;
   readonly #seeds: readonly string[];
   readonly #security: Security;
-  readonly #warn: (message: string) => void;
+  readonly warn: (message: string) => void;
   /** A broker answers a connection's requests in order, so each request has a line to itself. */
   readonly #idle = new Map<string, Line[]>();
   readonly #busy = new Set<Line>();
@@ -55,7 +55,7 @@ export class Cluster {
   constructor(options: KafkaOptions, warn: (message: string) => void) {
     this.#seeds = options.brokers;
     this.#security = securityOf(options);
-    this.#warn = warn;
+    this.warn = warn;
   }
 
   /** Fails soon when no broker is there, and at once when one turns down the login. */
@@ -94,7 +94,7 @@ export class Cluster {
   #warnRarely(message: string): void {
     if (Date.now() - this.#warnedAt < 60_000) return;
     this.#warnedAt = Date.now();
-    this.#warn(`${message} Still trying.`);
+    this.warn(`${message} Still trying.`);
   }
 
   async ask<T>(address: string, request: Request<T>, timeoutMs = REQUEST_TIMEOUT_MS): Promise<T> {

@@ -58,7 +58,15 @@ export class Fetcher {
         if (errorType(error) !== 'OFFSET_OUT_OF_RANGE') throw error;
         const bounds = (await this.cluster.bounds(topic))[partition];
         if (bounds === undefined || (offset >= bounds.start && offset <= bounds.end)) throw error;
-        offset = offset < bounds.start ? bounds.start : bounds.end;
+        const nearest = offset < bounds.start ? bounds.start : bounds.end;
+        const why =
+          offset < nearest
+            ? "they were deleted before being read. Raise the topic's retention.ms"
+            : 'the broker has lost them';
+        this.cluster.warn(
+          `Partition ${partition} of ${topic} has no records between offsets ${offset} and ${nearest}: ${why}.`,
+        );
+        offset = nearest;
       }
     }, patience);
   }
