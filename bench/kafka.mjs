@@ -4,11 +4,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Kafka, logLevel } from 'kafkajs';
 import { COLLECTOR_CONFIG, startCollector } from '../scripts/stack/collector.mjs';
 import { startKafka } from '../scripts/stack/kafka.mjs';
-import { send, until, withBench } from './live/harness.mjs';
+import { post, send, until, withBench } from './live/harness.mjs';
 import { requestMaker, SPANS_PER_RUN } from './live/traffic.mjs';
 
 const BATCHES = { runsPerRequest: 85, requests: 500, senders: 4 };
-const WARM_UP = { ...BATCHES, requests: 100 };
+/** At full speed one worker would fall behind and read larger batches than two, so both get the same rate. */
+const STEADY = { runsPerRequest: 85, requests: 300, runsPerSecond: 1000 };
+const WARM_UP = { ...STEADY, requests: 100 };
 const SINGLES = { runsPerRequest: 1, requests: 20_000, senders: 16 };
 const TARGET_SPANS_PER_SECOND = 1_000_000;
 /** Workers are sized to be this busy, so that they can catch up after a pause. */
@@ -47,12 +49,21 @@ async function cpuOf(workers, work) {
   return (await read()).map((after, index) => after - before[index]);
 }
 
-/** Sends the load, shared among `urls`, and waits until all of it has been scored and exported. */
+async function sendSteadily(urls, makeRequest, { requests, runsPerRequest, runsPerSecond }) {
+  const [posts, start] = [[], performance.now()];
+  for (let sent = 0; sent < requests; sent++) {
+    await sleep(Math.max(0, start + (sent * runsPerRequest * 1000) / runsPerSecond - performance.now()));
+    posts.push(post(urls[sent % urls.length], makeRequest().body));
+  }
+  await Promise.all(posts);
+}
+
+/** Sends the load and waits until all of it has been scored and exported. */
 async function score(workers, load, urls = workers.map(({ url }) => url)) {
   const earlier = (await workers[0].status()).groups.checks.verdicts.passed;
   return cpuOf(workers, async () => {
-    const share = { requests: load.requests / urls.length, senders: load.senders / urls.length };
-    await Promise.all(urls.map((url) => send(url, requestMaker(load.runsPerRequest), share)));
+    const makeRequest = requestMaker(load.runsPerRequest);
+    await (load.runsPerSecond ? sendSteadily(urls, makeRequest, load) : send(urls[0], makeRequest, load));
     await until(async () => {
       const { groups, lag } = await workers[0].status();
       return groups.checks.verdicts.passed === earlier + 3 * runsOf(load) && lag === 0;
@@ -84,10 +95,15 @@ const MEASURES = {
       await balanced(kafka, count);
       // Every worker compiles the same code once, however many there are.
       await score(workers, WARM_UP);
-      busiest.push(Math.max(...(await score(workers, BATCHES))));
+      busiest.push(Math.max(...(await score(workers, STEADY))));
       await Promise.all(workers.map((worker) => worker.stop()));
     }
-    return [['The busier of two workers', `${(busiest[1] / busiest[0]).toFixed(2)} of the CPU of one alone`]];
+    return [
+      [
+        `The busier of two workers, at ${whole(STEADY.runsPerSecond)} runs/s`,
+        `${(busiest[1] / busiest[0]).toFixed(2)} of the CPU of one alone`,
+      ],
+    ];
   },
 
   async idle({ serve }) {

@@ -24,7 +24,7 @@ export async function startCollector({ broker, jaegerUrl, httpPort, grpcPort, co
     ...configs.flatMap((config) => ['--config', config]),
     '--feature-gates=confmap.enableMergeAppendOption',
   ];
-  const start = () => startProgram({ name: 'collector', command, args, env: settings, folder, ready });
+  const start = () => startProgram({ name: 'collector', command, args, env: settings, ready });
   let program = await start();
   return {
     otlpUrl: `http://127.0.0.1:${settings.COLLECTOR_HTTP_PORT}`,

@@ -58,8 +58,7 @@ export async function startKafka({ port, listeners = {}, properties = {}, format
   await promisify(execFile)('java', [...java, ...format]);
 
   const ready = (output) => output.includes('Kafka Server started');
-  const start = () =>
-    startProgram({ name: 'kafka', command: 'java', args: [...java, 'kafka.Kafka', file], folder, ready });
+  const start = () => startProgram({ name: 'kafka', command: 'java', args: [...java, 'kafka.Kafka', file], ready });
   let program = await start();
   return {
     broker: `127.0.0.1:${port}`,

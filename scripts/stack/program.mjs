@@ -50,8 +50,9 @@ export async function answers(url) {
   return response?.ok ?? false;
 }
 
-/** Resolves once `ready(output)` does with true. The program writes to `NAME.log` in `folder`. */
-export async function startProgram({ name, command, args, env, folder, ready }) {
+/** Resolves once `ready(output)` does with true. */
+export async function startProgram({ name, command, args, env, ready }) {
+  const { folder, remove } = scratchFolder('log');
   const logFile = join(folder, `${name}.log`);
   const log = openSync(logFile, 'w');
   const child = spawn(command, args, { env: { ...process.env, ...env }, stdio: ['ignore', log, log] });
@@ -63,15 +64,19 @@ export async function startProgram({ name, command, args, env, folder, ready }) 
     throw new Error(`Cannot run ${command}. Install it and try again.`, { cause });
   });
 
+  let lastOutput;
   const program = {
     pid: child.pid,
     logFile,
-    output: () => readFileSync(logFile, 'utf8'),
+    output: () => lastOutput ?? readFileSync(logFile, 'utf8'),
     running: () => child.exitCode === null && child.signalCode === null,
     /** Resolves to the exit code. */
     async stop(signal = 'SIGKILL') {
       child.kill(signal);
-      return (await exited)[0];
+      const [code] = await exited;
+      lastOutput = program.output();
+      remove();
+      return code;
     },
   };
   for (const deadline = Date.now() + START_TIMEOUT_MS; !(await ready(program.output())); await sleep(100)) {

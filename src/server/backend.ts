@@ -23,5 +23,7 @@ export interface Backend {
   feed?(ingest: Ingest, signal: AbortSignal, onHealth: StageContext['onHealth']): Promise<void>;
   /** How far that has come, for each place it waits in. */
   sources?(): Promise<Record<string, SourceStatus>>;
+  /** Told when the server begins to stop. */
+  windDown?(): void;
   close(): Promise<void>;
 }

@@ -51,6 +51,7 @@ export async function kafkaBackend(
     async feed(ingest, signal, onHealth) {
       await Promise.all(sources.map((source) => source.run(ingest, toleranceMs, signal, onHealth)));
     },
+    windDown: () => kafka.cluster.windDown(),
     async sources() {
       return Object.fromEntries(await Promise.all(sources.map(async (each) => [each.topic.name, await each.status()])));
     },

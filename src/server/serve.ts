@@ -140,6 +140,7 @@ export async function serve({ host, port, grpc: grpcPort, warn, ...settings }: S
   async function stop(drainMs: number): Promise<void> {
     stopping.abort();
     health.report('server', shuttingDown.message);
+    backend.windDown?.();
     await Promise.all([
       closeServer(server, REQUEST_GRACE_MS),
       grpc?.close(REQUEST_GRACE_MS),

@@ -63,7 +63,9 @@ const host = connect<StageHost>(parentPort as MessagePort, {
   },
   run() {
     const log = remoteLog(logPort, partitions);
-    const context = { log, clock: systemClock, warn, onHealth: host.onHealth.asEvent, paceMs: 25, commitEveryMs: 200 };
+    // On Kafka each read and checkpoint is a request, and there is one for each partition.
+    const tempo = config.kafka.brokers ? { paceMs: 50, commitEveryMs: 1000 } : { paceMs: 25, commitEveryMs: 200 };
+    const context = { log, clock: systemClock, warn, onHealth: host.onHealth.asEvent, ...tempo };
     const retaining = store && retain(store, config.retention, context, stopping.signal);
     running = Promise.all([retaining, ...stages.map((stage) => runStage(context, stage, stopping.signal))]);
   },

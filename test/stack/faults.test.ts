@@ -35,6 +35,14 @@ async function sendThrough(faults, url, count) {
   }
 }
 
+/** Without a broker, a worker asks senders to try again, and still stops within a container's grace. */
+async function refuseAndStop(worker) {
+  expect(await post(worker.url, runOf('refused').request())).toBe(503);
+  const asked = Date.now();
+  expect(await worker.stop('SIGTERM')).toBe(0);
+  expect(Date.now() - asked).toBeLessThan(40_000);
+}
+
 async function expectOneWholeVerdictEach(kafka, worker, count) {
   const settled = {
     lag: 0,
@@ -60,7 +68,7 @@ test(`${RUNS} interleaved runs get one verdict each, while workers and the broke
   const kafka = { brokers: broker.broker, partitions: 6, sessionTimeout: '10s' };
   const sinks = [{ otlp: { endpoint: collector.otlpUrl, logs: false } }];
   const start = workersOf({ kafka, evaluators, sinks, assembly: { quiet: '8s' } });
-  const [survivor, killed, frozen] = await Promise.all([start(), start(), start()]);
+  const [survivor, killed, frozen, leaving] = await Promise.all([start(), start(), start(), start()]);
   let added = null;
 
   const faults = [
@@ -73,7 +81,7 @@ test(`${RUNS} interleaved runs get one verdict each, while workers and the broke
       await sleep(16_000);
     },
     () => process.kill(frozen.pid, 'SIGCONT'),
-    () => broker.restart({ signal: 'SIGKILL', whileDown: () => sleep(9000) }),
+    () => broker.restart({ signal: 'SIGKILL', whileDown: () => Promise.all([sleep(9000), refuseAndStop(leaving)]) }),
     async () => expect(await added.stop('SIGTERM')).toBe(0),
   ];
   await sendThrough(faults, collector.otlpUrl, RUNS);

@@ -1,6 +1,5 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { CompressionTypes } from 'kafkajs';
 import { expect, test } from 'vitest';
 import { Topic } from '../../src/pipeline/log/log.js';
@@ -15,7 +14,9 @@ const passes = async (log) => (await scoresOn(log)).map(({ verdicts }) => verdic
 test('a run larger than a Kafka record passes through one process for each role', async () => {
   const kafka = ownTopics();
   const start = workersOf({ kafka, evaluators, sinks: [{ jsonl: { path: 'scores.jsonl' } }] });
-  const [ingest, store] = await Promise.all(['ingest', 'store', 'assemble', 'evaluate', 'export'].map(start));
+  const [ingest, store, ...others] = await Promise.all(
+    ['ingest', 'store', 'assemble', 'evaluate', 'export'].map(start),
+  );
 
   const answer = randomBytes(2_500_000).toString('hex');
   expect(await post(ingest.url, runOf('large', { answer }).request())).toBe(200);
@@ -31,7 +32,7 @@ test('a run larger than a Kafka record passes through one process for each role'
   expect([status.store.runs, Object.values(status.sinks)[0].exported]).toEqual([1, 1]);
   const [run] = await recordsOf(await openLog(kafka), Topic.runs);
   expect(run.value.includes(answer)).toBe(true);
-  expect(existsSync(join(process.cwd(), '.aaa', 'store-id'))).toBe(false);
+  expect([store, ingest, ...others].filter(({ dataFolder }) => existsSync(dataFolder))).toEqual([store]);
   expect(await Promise.all([ingest, store].map((worker) => worker.stop('SIGTERM')))).toEqual([0, 0]);
 });
 

@@ -4,8 +4,8 @@ export default defineConfig({
   test: {
     include: ['test/stack/**/*.test.{ts,mjs}'],
     globalSetup: 'test/stack/support/setup.mjs',
-    // The programs under test need the cores.
-    fileParallelism: false,
+    // Much of the time goes to waiting out Kafka's timeouts, but the programs under test need the cores too.
+    maxWorkers: 2,
     testTimeout: 300_000,
     hookTimeout: 300_000,
   },

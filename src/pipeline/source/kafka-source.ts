@@ -16,6 +16,7 @@ import { LagWatch, type PartitionSample } from './lag-watch.js';
 const SAMPLE_EVERY_MS = 1000;
 const SAMPLES_PER_METADATA = 30;
 const RETRY_AFTER_MS = 1000;
+const STATUS_PATIENCE_MS = 3000;
 const OPENING_BRACE = 0x7b;
 const TRACE_ID = /^[\da-f]{32}$/;
 const NOTE_PREFIX = 'aaa.v1 ';
@@ -58,7 +59,7 @@ export class KafkaSource {
         status.setAside += noteIn(metadata).setAside;
       }
       return status;
-    });
+    }, STATUS_PATIENCE_MS);
   }
 
   /** Runs until `stop` aborts. The assembler's clock is held while any worker trails by `toleranceMs`. */

@@ -20,11 +20,11 @@ export function workersOf(config, files = {}) {
   const folder = tempFolder({ 'aaa.yaml': stringify(config), ...files });
   let started = 0;
   return async (roles = 'ingest,assemble,evaluate,export') => {
-    const data = roles.includes('store') ? ['--data', join(folder, `data-${++started}`)] : [];
-    const args = ['serve', '--config', join(folder, 'aaa.yaml'), '--roles', roles, ...data];
+    const dataFolder = join(folder, `data-${++started}`);
+    const args = ['serve', '--config', join(folder, 'aaa.yaml'), '--roles', roles, '--data', dataFolder];
     const worker = await during(startAaa({ args }));
     onTestFailed(() => console.error(`Worker ${worker.pid} (${roles}) said:\n${worker.output()}`));
-    return worker;
+    return { ...worker, dataFolder };
   };
 }
 

@@ -11,6 +11,8 @@ export const REQUEST_TIMEOUT_MS = 20_000;
 const CONNECT_PATIENCE_MS = 8000;
 /** Enough for every claim of a worker to write at once. The broker closes those that stay idle. */
 const MAX_IDLE_LINES = 256;
+const WIND_DOWN_PATIENCE_MS = 500;
+const WIND_DOWN_MS = 25_000;
 const EARLIEST = -2;
 const LATEST = -1;
 
@@ -40,6 +42,7 @@ function securityOf({ tls, sasl }: KafkaOptions): Security {
 /** Finds the broker for each request, and tries again through restarts and changes of leader. */
 export class Cluster {
   #closed = false;
+  #windingDown = false;
   readonly #seeds: readonly string[];
   readonly #security: Security;
   readonly warn: (message: string) => void;
@@ -84,7 +87,8 @@ export class Cluster {
         this.#coordinators.clear();
         const failure = error instanceof AaaError ? error : unavailable(this.#seeds, error);
         const waited = Date.now() - started;
-        if (this.#closed || (typeof patience === 'number' ? waited >= patience : patience.aborted)) throw failure;
+        const isOver = typeof patience === 'number' ? waited >= patience : patience.aborted;
+        if (isOver || this.#closed || (this.#windingDown && waited >= WIND_DOWN_PATIENCE_MS)) throw failure;
         if (waited > 10_000) this.#warnRarely(failure.message);
         await sleep(systemClock, pauseMs);
       }
@@ -198,6 +202,12 @@ export class Cluster {
     };
     await Promise.all([...new Set(leaders)].map(askLeader));
     return offsets;
+  }
+
+  /** A process that is stopping does not wait for a broker that is away: its successor repeats what was not saved. */
+  windDown(): void {
+    this.#windingDown = true;
+    setTimeout(() => this.close(), WIND_DOWN_MS).unref();
   }
 
   close(): void {
