@@ -22,7 +22,7 @@ import { describeVerdict } from '../describe.js';
 import { note, print, stopRequest, styled } from '../output.js';
 import { METRICS, REQUESTS, supportAgent } from './examples.js';
 import { judging, standInJudge } from './judge.js';
-import { exampleDay, exampleRun } from './traffic.js';
+import { exampleDay, exampleRun, NEW_RELEASE } from './traffic.js';
 
 const LOOPBACK = '127.0.0.1';
 const PATIENCE_MS = 60_000;
@@ -33,6 +33,7 @@ const PAUSE_MS = 20_000;
 export async function demo(flags: { once?: boolean; port?: number }): Promise<void> {
   // The demo is self-contained, so the shell's settings must neither silence it nor send it elsewhere.
   for (const name of Object.keys(process.env)) if (name.startsWith('OTEL_')) delete process.env[name];
+  process.env.OTEL_RESOURCE_ATTRIBUTES = `service.version=${NEW_RELEASE}`;
   const stopped = stopRequest();
   const stays = !flags.once && process.stdout.isTTY;
   /** By trace id. Null for the traffic in the background, which is not printed. */

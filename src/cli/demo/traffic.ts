@@ -5,6 +5,7 @@ import { AaaAttribute } from '../../core/attributes.js';
 import { type Span, SpanKind } from '../../core/span.js';
 import { type Step, type Story, storyOf } from './stories.js';
 
+export const NEW_RELEASE = '2.4.0';
 const HOUR_MS = 3_600_000;
 const RUNS_IN_A_DAY = 2400;
 const TENANTS = ['eu-store', 'us-store', 'outlet'];
@@ -91,7 +92,7 @@ class Recorder {
 
 export function exampleRun(startedAt: number, isNewRelease = true): Span[] {
   const story = storyOf(isNewRelease);
-  const resource = { 'service.name': story.service, 'service.version': isNewRelease ? '2.4.0' : '2.3.1' };
+  const resource = { 'service.name': story.service, 'service.version': isNewRelease ? NEW_RELEASE : '2.3.1' };
   const recorder = new Recorder(Math.floor(startedAt), resource);
   recorder.agent(story, null);
   return recorder.spans;

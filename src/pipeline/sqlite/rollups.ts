@@ -138,3 +138,29 @@ export class RollupBatch {
     return this.#last;
   }
 }
+
+const TABLES = {
+  run_rollups: { keys: 'agent, service, version, outcome', sums: 'sum(count)' },
+  verdict_rollups: {
+    keys: 'agent, service, version, group_name, name, metric_version, status, code',
+    sums: `${SUMS.map((sum) => `sum(${sum})`).join()}, min(lowest)`,
+  },
+};
+
+/** Call it when the runs up to `deletedTo` have been deleted. A minute that still has a run keeps its whole sums. */
+export function trimRollups(database: Connection, deletedTo: number): void {
+  const oldest = database.prepare<[], number | null>('SELECT min(started_at) FROM runs').pluck().get();
+  const kept = floorTo(Math.min(oldest ?? Number.POSITIVE_INFINITY, deletedTo + MINUTE_MS), MINUTE_MS);
+  for (const [table, { keys, sums }] of Object.entries(TABLES)) {
+    let narrower: number | undefined;
+    for (const width of WIDTHS_MS.toReversed()) {
+      database.exec(`DELETE FROM ${table} WHERE width = ${width} AND bucket < ${kept}`);
+      const cut = floorTo(kept, width);
+      if (cut < kept) {
+        database.exec(`INSERT INTO ${table} SELECT ${width}, ${cut}, ${keys}, ${sums} FROM ${table}
+          WHERE width = ${narrower} AND bucket < ${cut + width} GROUP BY ${keys}`);
+      }
+      narrower = width;
+    }
+  }
+}

@@ -19,7 +19,7 @@ import {
   runsParameters,
 } from './parameters.js';
 import type { DatasetFile, Facets, Overview, RunDetail, RunPage, RunRow } from './shapes.js';
-import { totalOf, trendsOf } from './trends.js';
+import { inOrder, totalOf, trendsOf } from './trends.js';
 
 /** How long one search may keep the thread from the next request. */
 const TURN_MS = 150;
@@ -41,9 +41,7 @@ export class Queries {
     const { rollups } = this.store;
     const [agent = [], service = [], version = [], metric = []] = (
       ['agent', 'service', 'version', 'name'] as const
-    ).map((column) =>
-      rollups.commonest(period, column, MOST_CHOICES).sort(new Intl.Collator('en', { numeric: true }).compare),
-    );
+    ).map((column) => rollups.commonest(period, column, MOST_CHOICES).sort(inOrder));
     return { agent, service, version, metric, stored: rollups.extent() };
   }
 

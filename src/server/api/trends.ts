@@ -5,6 +5,9 @@ import type { Estimate, Series, Steps, Trend } from './shapes.js';
 /** More lines than this cannot be told apart in one chart. */
 const MOST_SERIES = 6;
 
+/** 1.9 comes before 1.10. */
+export const inOrder = new Intl.Collator('en', { numeric: true }).compare;
+
 type Rows = readonly StepOfVerdicts[];
 
 function grouped<Key>(rows: Rows, keyOf: (row: StepOfVerdicts) => Key): Map<Key, StepOfVerdicts[]> {
@@ -50,7 +53,7 @@ function trendOf(rows: Rows, steps: Steps): Trend {
     series: labelled
       .slice(0, MOST_SERIES)
       .map((own) => seriesOf(own, steps))
-      .sort((a, b) => (a.label ?? '').localeCompare(b.label ?? '', 'en', { numeric: true })),
+      .sort((a, b) => (a.label && b.label ? inOrder(a.label, b.label) : a.label ? -1 : 1)),
     moreSeries: Math.max(0, labelled.length - MOST_SERIES),
     unscored: largestFirst(grouped(unscored, ({ status, code }) => `${status} ${code}`)).map((own) => {
       const { status, code } = own[0] as StepOfVerdicts;
@@ -65,6 +68,6 @@ function trendOf(rows: Rows, steps: Steps): Trend {
 export function trendsOf(rows: Rows, steps: Steps, most: number): { trends: Trend[]; moreTrends: number } {
   const all = largestFirst(grouped(rows, ({ group, name }) => `${group}\n${name}`));
   const trends = all.slice(0, most).map((own) => trendOf(own, steps));
-  trends.sort((a, b) => a.group.localeCompare(b.group, 'en') || a.name.localeCompare(b.name, 'en'));
+  trends.sort((a, b) => inOrder(a.group, b.group) || inOrder(a.name, b.name));
   return { trends, moreTrends: all.length - trends.length };
 }

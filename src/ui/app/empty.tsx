@@ -36,12 +36,22 @@ export function NoRuns({ stored, route }: { stored: Facets['stored']; route: Rou
       </Empty>
     );
   }
+  const { range, from, to, before: _, ...filters } = route.query;
   return (
     <Empty title="No runs match">
       <p>Widen the time or remove a filter. The newest stored run started at {moment(stored.last)}.</p>
-      <a class="button" href={href(route.path, { range: 'all' })}>
-        Show all runs
-      </a>
+      <div class="filters">
+        {(range !== 'all' || from || to) && (
+          <a class="button" href={href(route.path, { ...filters, range: 'all' })}>
+            Look through all time
+          </a>
+        )}
+        {Object.keys(filters).length > 0 && (
+          <a class="button" href={href(route.path, { range, from, to })}>
+            Clear filters
+          </a>
+        )}
+      </div>
     </Empty>
   );
 }

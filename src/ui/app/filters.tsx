@@ -7,10 +7,10 @@ import { type Query, refine, withQuery } from './route.js';
 export type Choice = string | [value: string, label: string];
 
 const RANGES: Choice[] = [
-  ['15m', 'Last 15 minutes'],
+  ['15m', 'Last 15 min'],
   ['1h', 'Last hour'],
-  ['6h', 'Last 6 hours'],
-  ['', 'Last 24 hours'],
+  ['6h', 'Last 6 h'],
+  ['', 'Last 24 h'],
   ['7d', 'Last 7 days'],
   ['30d', 'Last 30 days'],
   ['all', 'All time'],

@@ -55,7 +55,7 @@ export function Timeline({ run }: { run: Run }): VNode {
           const cells = (
             <>
               <span class="label" style={{ paddingLeft: `${Math.min(depth, DEEPEST_INDENT)}em` }} title={span.name}>
-                <small>{subAgents.has(span.spanId) ? 'sub-agent' : span.role}</small>
+                <small>{subAgents.has(span.spanId) ? 'sub-agent' : span.role === 'other' ? 'span' : span.role}</small>
                 <span class="name">{span.name.replace(/^(invoke_agent|execute_tool|chat) (?=.)/, '')}</span>
                 {span.error && <small class="bad">failed</small>}
               </span>

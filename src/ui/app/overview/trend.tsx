@@ -89,9 +89,10 @@ export function TrendCard({ trend, steps, query, labels }: TrendProps): VNode {
   const runs = (more: Query): string => href('/runs', { ...scopeOf(query), group, metric: name, ...more });
   const hues = series.map(({ label }) => labels.indexOf(label) % COLOURS);
   const describe = (step: number): string[] =>
-    series.map(({ label, points: { [step]: point } }) => {
-      const figures = point ? `${score(point.mean)} (${intervalText(point)}) of ${count(point.scored)}` : 'none scored';
-      return by ? `${labelText(label)}: ${figures}` : figures;
+    series.flatMap(({ label, points: { [step]: point } }) => {
+      if (!point) return [];
+      const figures = `${score(point.mean)} (${intervalText(point)}), ${count(point.scored)} scored`;
+      return [by ? `${labelText(label)}: ${figures}` : figures];
     });
   return (
     <section class="card trend" aria-label={name}>

@@ -11,13 +11,11 @@ import { ApiError, Trouble, useLive } from '../live.js';
 import { href, type Query, withQuery } from '../route.js';
 
 function Usage({ run }: { run: Run }): VNode {
-  const tools = run.toolsVisible || run.tools.length > 0 ? countOf(run.tools.length, 'tool call') : null;
   return (
     <div class="card stats">
       <Stat label="Latency" value={duration(run.latencyMs)} />
-      <Stat label="Model calls" value={count(run.modelCalls)}>
-        {tools}
-      </Stat>
+      <Stat label="Model calls" value={count(run.modelCalls)} />
+      <Stat label="Tool calls" value={count(run.toolsVisible || run.tools.length > 0 ? run.tools.length : null)} />
       <Stat label="Tokens in" value={count(run.inputTokens)}>
         {run.cachedTokens ? `${count(run.cachedTokens)} cached` : null}
       </Stat>

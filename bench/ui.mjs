@@ -1,0 +1,171 @@
+// The web UI's queries on a store of a million runs over 30 days, and what the rollups behind them cost to write.
+// Usage: node bench/ui.mjs [RUNS]
+import { mkdtempSync, rmSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createJiti } from 'jiti';
+import { withBench } from './live/harness.mjs';
+import { requestMaker } from './live/traffic.mjs';
+
+const jiti = createJiti(import.meta.url);
+const source = (path) => jiti.import(`../src/${path}.ts`);
+const { Store } = await source('pipeline/sqlite/store');
+const { RollupBatch } = await source('pipeline/sqlite/rollups');
+const { Queries } = await source('server/api/queries');
+const { systemClock } = await source('core/clock');
+// A download imports these two at once, which jiti cannot do.
+await source('evals/dataset');
+await source('pipeline/config/scoring');
+
+const RUNS = Number(process.argv[2] ?? 1_000_000);
+const DAY_MS = 86_400_000;
+const NOW = Date.now();
+const METRICS = ['outcome_is', 'tool_called', 'within_budget.steps'];
+const ANSWER = 'Your order has left the warehouse and should arrive on Friday. '.repeat(8);
+
+const hex = (index, length) => (Math.imul(index + 1, 2654435761) >>> 0).toString(16).padStart(length, '0');
+
+function recordsOf(index, startedAt) {
+  const [traceId, spanId] = [hex(index, 32), hex(index, 16)];
+  const header = {
+    ...{ id: `${traceId}-${spanId}`, traceId, spanId, startedAt, endNs: '0', completeness: 'exact' },
+    ...{ agent: `agent-${index % 5}`, service: 'shop', version: `1.${Math.floor(startedAt / (7 * DAY_MS)) % 10}` },
+    ...{ tenant: index % 200_003 === 7 ? 'rare' : `tenant-${index % 97}`, outcome: index % 53 ? 'success' : 'error' },
+    ...{ environment: null, sessionId: null, userId: null, isEval: false, remoteParent: false },
+  };
+  const input = `Where is order ${index}?`;
+  const messages = [
+    { role: 'user', content: input },
+    { role: 'assistant', content: ANSWER },
+  ];
+  const lists = { history: [], tools: [], documents: [], subAgents: [], models: [], spans: [], metadata: {} };
+  const run = { ...header, ...lists, input, answer: ANSWER, error: null, messages };
+  const verdicts = METRICS.map((name, metric) => {
+    const passed = index % [53, 50_021, 11][metric] !== 0;
+    return { name, version: 'v', status: 'scored', value: Number(passed), passed, reason: null, code: null };
+  });
+  return [
+    { header, json: Buffer.from(JSON.stringify(run)) },
+    { run: header, group: 'checks', chance: 1, verdicts, scoredAt: NOW },
+  ];
+}
+
+async function cpuMs(work) {
+  const before = process.cpuUsage();
+  await work();
+  const { user, system } = process.cpuUsage(before);
+  return (user + system) / 1000;
+}
+
+/** Returns the CPU time of the writes alone. */
+async function fill(store, { runs, batch, overMs }) {
+  let total = 0;
+  for (let first = 0; first < runs; first += batch) {
+    const indexes = Array.from({ length: Math.min(batch, runs - first) }, (_, offset) => first + offset);
+    const records = indexes.map((index) => recordsOf(index, NOW - overMs * (1 - index / runs)));
+    total += await cpuMs(() => {
+      store.addRuns(records.map(([run]) => run));
+      store.addScores(records.map(([, scores]) => scores));
+    });
+  }
+  return total;
+}
+
+async function withStore(use) {
+  const folder = mkdtempSync(join(tmpdir(), 'aaa-bench-'));
+  const store = Store.forWriting(folder);
+  try {
+    return await use(store, folder);
+  } finally {
+    store.close();
+    rmSync(folder, { recursive: true });
+  }
+}
+
+/** 85 runs is what the store stage gets at once at 3,000 runs a second. */
+async function writeCost(runs, batch) {
+  const { addRun, addVerdict, write } = RollupBatch.prototype;
+  const variants = [
+    { addRun() {}, addVerdict() {}, write() {} },
+    { addRun, addVerdict, write },
+  ];
+  const least = [Number.POSITIVE_INFINITY, Number.POSITIVE_INFINITY];
+  for (let round = 0; round < 6; round++) {
+    Object.assign(RollupBatch.prototype, variants[round % 2]);
+    const ms = await withStore((store) => fill(store, { runs, batch, overMs: (runs / batch) * 25 }));
+    least[round % 2] = Math.min(least[round % 2], (ms * 1000) / runs);
+  }
+  console.log(
+    `Storing a run, ${batch} at a time: ${least[1].toFixed(0)} µs, or ${least[0].toFixed(0)} without rollups`,
+  );
+}
+
+/** Wall time, on a real server. */
+async function ingestBesideSearch(folder) {
+  await withBench(async ({ serve }) => {
+    const { url } = await serve({ args: ['--data', folder] });
+    const nextRequest = requestMaker(1);
+    async function medianMs() {
+      const times = [];
+      while (times.length < 300) {
+        const [body, began] = [nextRequest(), performance.now()];
+        const headers = { 'content-type': 'application/x-protobuf' };
+        await (await fetch(`${url}/v1/traces`, { method: 'POST', headers, body })).arrayBuffer();
+        times.push(performance.now() - began);
+      }
+      return times.sort((a, b) => a - b)[150].toFixed(1);
+    }
+    await medianMs();
+    const alone = await medianMs();
+    let isMeasured = false;
+    const searching = (async () => {
+      while (!isMeasured) await (await fetch(`${url}/api/runs?range=all&text=unicorn`)).json();
+    })();
+    const beside = await medianMs();
+    isMeasured = true;
+    await searching;
+    console.log(`Median time to acknowledge a run: ${alone} ms, and ${beside} ms while a search runs without pause`);
+  });
+}
+
+await writeCost(25_000, 85);
+await writeCost(1000, 1);
+
+await withStore(async (store, folder) => {
+  await fill(store, { runs: RUNS, batch: 5000, overMs: 30 * DAY_MS });
+  console.log(`${RUNS} runs take ${Math.round(statSync(join(folder, 'store.db')).size / 2 ** 20)} MiB. CPU time:`);
+  const queries = new Queries(store, { redaction: {}, baseDir: folder }, systemClock);
+  function wholePage(filter) {
+    let found = 0;
+    for (let next = ''; next !== null && found < 50; ) {
+      const page = queries.runs(`range=all&${filter}&limit=${50 - found}&before=${next}`);
+      found += page.runs.length;
+      next = page.next;
+    }
+  }
+  const [{ header: oldest }] = recordsOf(0, NOW - 30 * DAY_MS);
+  const measures = {
+    ...Object.fromEntries(
+      ['6h', '24h', '7d', '30d'].map((range) => [
+        `overview of ${range}, by agent`,
+        () => queries.overview(`range=${range}&by=agent`),
+      ]),
+    ),
+    'choices for the filters': () => queries.facets('range=all'),
+    'newest runs': () => wholePage(''),
+    'by agent and outcome': () => wholePage('agent=agent-3&outcome=error'),
+    'by a score that 1 in 50,000 fails': () => wholePage('metric=tool_called&result=failed'),
+    'by a common tenant': () => wholePage('tenant=tenant-5'),
+    'by a tenant with 1 in 200,000': () => wholePage('tenant=rare'),
+    'by trace id': () => wholePage(`text=${oldest.traceId}`),
+    'by common text': () => wholePage('text=warehouse'),
+    'by text that no run has': () => wholePage('text=unicorn'),
+    'one run': () => queries.run(`at=${oldest.startedAt}`, oldest.id),
+    'a dataset of 100 failed runs': () => queries.dataset('range=all&result=failed', new Int32Array(1)),
+  };
+  for (const [name, measure] of Object.entries(measures)) {
+    const ms = Math.min(await cpuMs(measure), await cpuMs(measure));
+    console.log(`  ${name.padEnd(36)} ${ms.toFixed(1).padStart(8)} ms`);
+  }
+  await ingestBesideSearch(folder);
+});

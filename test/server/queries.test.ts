@@ -1,0 +1,227 @@
+import fc from 'fast-check';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { meanInterval } from '../../src/evals/statistics.js';
+import { configFrom } from '../../src/pipeline/config/load.js';
+import { decodeRun, encodeRun, headerOf } from '../../src/pipeline/records.js';
+import { Store } from '../../src/pipeline/sqlite/store.js';
+import { traceLinksOf } from '../../src/server/api/links.js';
+import { Queries } from '../../src/server/api/queries.js';
+import { runOf } from '../support/run-of-spans.js';
+import { agentSpan } from '../support/spans.js';
+import { tempFolder } from '../support/temp.js';
+
+const NOW = Date.UTC(2027, 0, 10, 12, 30);
+const MINUTE = 60_000;
+const TEMPLATE = runOf([agentSpan('run', null, { input: 'hi', answer: 'hello' })]);
+
+const verdict = (value, more = {}) => ({
+  ...{ name: 'polite', version: 'v1', status: 'scored', value, passed: value >= 0.5, reason: null, code: null },
+  ...more,
+});
+const unscored = (status, code) => verdict(null, { status, code, passed: null });
+
+/** Each of `given` is a run's fields, with its `verdicts` and `chance`, and how many minutes `ago` it started. */
+function stored(given, { clock = { now: () => NOW }, redaction } = {}) {
+  const store = Store.forWriting(tempFolder());
+  onTestFinished(() => store.close());
+  const all = given.map(({ ago = 1, verdicts = [], chance = 1, ...fields }, index) => {
+    const traceId = `f${index.toString(16).padStart(31, '0')}`;
+    const run = { ...TEMPLATE, traceId, id: `${traceId}-${TEMPLATE.spanId}`, startedAt: NOW - ago * MINUTE, ...fields };
+    return { run, scores: { run: headerOf(run), group: 'checks', chance, verdicts, scoredAt: NOW } };
+  });
+  function write(part = all) {
+    store.addScores(part.map(({ scores }) => scores));
+    store.addRuns(part.map(({ run }) => decodeRun(encodeRun(run).value)));
+  }
+  write(all.slice(0, all.length >> 1));
+  write();
+  const queries = new Queries(store, configFrom({ evaluators: [], redaction }), clock);
+  function inputs(query) {
+    const found = [];
+    for (let next = ''; next !== null; ) {
+      const page = queries.runs(`${query}&before=${next}`);
+      found.push(...page.runs.map(({ input }) => input));
+      next = page.next;
+    }
+    return found;
+  }
+  return { store, queries, write, inputs, runs: all.map(({ run }) => run) };
+}
+
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+
+describe('the overview', () => {
+  test('weights a verdict by its chance, so failures that are always judged do not drag the mean down', () => {
+    const failures = Array(10).fill({ verdicts: [verdict(0)], chance: 1 });
+    const { trends } = stored([
+      ...failures,
+      ...Array(9).fill({ verdicts: [verdict(1)], chance: 0.1 }),
+    ]).queries.overview('');
+    expect(trends).toMatchObject([{ sampled: true, total: { mean: 0.9, scored: 19, failed: 10 } }]);
+  });
+
+  test('gives the interval that a suite would, however many runs an even sample stands for', () => {
+    const values = [1, 1, 0, 0.7, 1, 0.2, 1];
+    const { trends } = stored(values.map((value) => ({ verdicts: [verdict(value)], chance: 0.05 }))).queries.overview(
+      '',
+    );
+    expect(trends[0].total.interval).toEqual(meanInterval(values).map((end) => expect.closeTo(end, 10)));
+  });
+
+  test('keeps skips and errors out of the mean, and has no mean where nothing was scored', () => {
+    const { queries } = stored([
+      { verdicts: [verdict(1)], agent: 'a' },
+      { verdicts: [unscored('skipped', 'spend_cap')], agent: 'b' },
+      { verdicts: [{ ...unscored('error', 'judge_reply'), cost: 0.25 }], agent: 'b' },
+    ]);
+    const { trends, judgeCost } = queries.overview('');
+    expect(trends[0].total).toMatchObject({ mean: 1, scored: 1, failed: 0 });
+    expect(trends[0].unscored.map(({ code }) => code).sort()).toEqual(['judge_reply', 'spend_cap']);
+    expect(judgeCost).toBe(0.25);
+    expect(queries.overview('agent=b').trends).toMatchObject([{ total: null, series: [] }]);
+  });
+
+  test('splits by version, leaves gaps where nothing ran, and notes a redefined metric', () => {
+    const { trends, steps } = stored([
+      { version: '1.9', ago: 10, verdicts: [verdict(1)] },
+      { version: '1.10', ago: 2, verdicts: [verdict(0, { version: 'v2' })] },
+    ]).queries.overview('range=15m&by=version');
+    const [{ series, redefined }] = trends;
+    expect(series.map(({ label, total }) => [label, total.mean])).toEqual([
+      ['1.9', 1],
+      ['1.10', 0],
+    ]);
+    const filled = series[0].points.flatMap((point, step) => (point ? [steps.from + step * steps.stepMs] : []));
+    expect(filled).toEqual([NOW - 10 * MINUTE]);
+    expect(redefined).toBe(true);
+  });
+
+  test('is the same after every write is repeated', () => {
+    const { queries, write } = stored([{ verdicts: [verdict(1)] }, { verdicts: [verdict(0)], outcome: 'error' }]);
+    const before = queries.overview('range=30d');
+    write();
+    expect(queries.overview('range=30d')).toEqual(before);
+    expect([sum(before.traffic.runs), sum(before.traffic.unsuccessful), before.trends[0].total.scored]).toEqual([
+      2, 1, 2,
+    ]);
+  });
+});
+
+test('for any range and filter, the overview and the list agree with the runs themselves', () => {
+  const run = fc.record({
+    ago: fc.oneof(
+      fc.integer({ min: 0, max: 8 }),
+      fc.integer({ min: 0, max: 100 * 1440 * 4 }).map((n) => n / 4),
+    ),
+    agent: fc.constantFrom('a', 'b', null),
+    outcome: fc.constantFrom('success', 'error', null),
+    value: fc.constantFrom(0, 0.6, 1),
+    chance: fc.constantFrom(1, 0.25),
+  });
+  const given = fc.sample(run, { numRuns: 600, seed: 5 });
+  // Every look at this clock takes long, so that searches are cut short all the time.
+  let now = NOW;
+  const { queries, inputs } = stored(
+    given.map(({ value, ...each }, index) => ({ ...each, input: String(index), verdicts: [verdict(value)] })),
+    { clock: { now: () => (now += 20) } },
+  );
+  const minutes = fc.oneof(fc.integer({ min: -1, max: 9 }), fc.integer({ min: 0, max: 100 * 1440 }));
+  const ends = fc.uniqueArray(minutes, { minLength: 2, maxLength: 2 });
+  const filters = {
+    '': () => true,
+    'result=failed': ({ value }) => value === 0,
+    'below=0.7&outcome=unsuccessful': ({ value, outcome }) => value < 0.7 && outcome === 'error',
+  };
+  const property = fc.property(
+    ends,
+    fc.constantFrom('', 'a'),
+    fc.constantFrom(...Object.keys(filters)),
+    (both, agent, filter) => {
+      const [near, far] = both.sort((a, b) => a - b);
+      const time = (ago) => new Date(NOW - ago * MINUTE).toISOString();
+      const scope = `from=${time(far)}&to=${time(near)}&agent=${agent}`;
+      const inside = given.filter((each) => each.ago <= far && each.ago > near && (!agent || each.agent === agent));
+      const { traffic, trends } = queries.overview(scope);
+      expect(sum(traffic.runs)).toBe(inside.length);
+      const mean = sum(inside.map(({ value, chance }) => value / chance)) / sum(inside.map(({ chance }) => 1 / chance));
+      expect(trends.map(({ total }) => total.mean)).toEqual(inside.length > 0 ? [expect.closeTo(mean, 9)] : []);
+      const listed = inputs(`${scope}&${filter}&limit=7`).map((input) => given[input]);
+      expect(new Set(listed)).toEqual(new Set(inside.filter(filters[filter])));
+      expect(listed.map(({ ago }) => ago)).toEqual(
+        inside
+          .filter(filters[filter])
+          .map(({ ago }) => ago)
+          .sort((a, b) => a - b),
+      );
+    },
+  );
+  fc.assert(property, { seed: 9, numRuns: 40 });
+});
+
+describe('the list of runs', () => {
+  test('holds a score and its result against the same verdict', () => {
+    const { inputs } = stored([
+      { input: 'rude', verdicts: [verdict(0), verdict(1, { name: 'right' })] },
+      { input: 'wrong', verdicts: [verdict(1), verdict(0, { name: 'right' })], tenant: 'acme' },
+      { input: 'capped', verdicts: [unscored('skipped', 'spend_cap')] },
+    ]);
+    expect(inputs('metric=polite&result=failed')).toEqual(['rude']);
+    expect(inputs('result=failed&tenant=acme')).toEqual(['wrong']);
+    expect(inputs('result=skipped')).toEqual(['capped']);
+    expect(inputs('metric=polite&below=1')).toEqual(['rude']);
+  });
+
+  test('finds text as typed, in any case, and not in the names of fields', () => {
+    const { inputs, runs } = stored([
+      { input: 'Say "ÄRGER" (100%)' },
+      { input: 'tool', tools: [{ name: 'find', args: { city: 'Oslo' }, result: null }] },
+      { input: 'session', sessionId: 's-17' },
+    ]);
+    const search = (text) => inputs(new URLSearchParams({ text }));
+    expect(search('"ärger" (100%')).toEqual(['Say "ÄRGER" (100%)']);
+    expect(search('oslo')).toEqual(['tool']);
+    expect(search('s-17')).toEqual(['session']);
+    expect(search(runs[1].traceId.toUpperCase())).toEqual(['tool']);
+    expect([search('answer'), search('.*'), search("' OR 1=1 --")]).toEqual([[], [], []]);
+  });
+
+  test('promises no page after the last', () => {
+    expect(stored([{}, {}]).queries.runs('limit=2')).toMatchObject({ runs: { length: 2 }, next: null });
+  });
+
+  test.each([
+    ['range=soon', /range.*duration/],
+    ['below=80', /below.*from 0 to 1/],
+    ['from=yesterday', /from.*time such as/],
+    ['from=2027-01-02&to=2027-01-01', /must end after it starts/],
+    ['before=x', /before/],
+  ])('refuses %s with the cause', (query, message) => {
+    expect(() => stored([]).queries.runs(query)).toThrow(message);
+  });
+});
+
+test('a run is found with or without its time', () => {
+  const { queries, runs } = stored([{ verdicts: [verdict(0, { reason: 'curt' })] }]);
+  const [{ id, startedAt }] = runs;
+  expect(queries.run('', id)).toMatchObject({ run: { id }, verdicts: [{ group: 'checks', reason: 'curt' }] });
+  expect(queries.run(`at=${startedAt}`, id).run.id).toBe(id);
+  expect(() => queries.run('', 'other')).toThrow(/No such run/);
+});
+
+test('a download holds the newest matching runs, scrubbed even when redaction is off for judges', async () => {
+  const failing = (ago, input) => ({ ago, input, outcome: 'error', verdicts: [verdict(0)] });
+  const given = [failing(9, 'old'), failing(5, 'Mail ann@example.com'), failing(3, null), { input: 'fine' }];
+  const { queries } = stored(given, { redaction: { enabled: false } });
+  const { text, cases, skipped } = await queries.dataset('result=failed&limit=1', new Int32Array(1));
+  expect([cases, JSON.parse(text).input]).toEqual([1, { task: 'Mail [EMAIL_1]' }]);
+  expect(skipped).toMatch(/1 with no recorded input/);
+});
+
+test('links come from the configuration, without its credentials', () => {
+  const linksOf = (settings) => traceLinksOf(configFrom({ evaluators: [], ...settings }));
+  const sources = { jaeger: { url: 'https://me:secret@traces.example/jaeger/?key=1' } };
+  expect(linksOf({ sources })).toEqual([{ name: 'Jaeger', url: 'https://traces.example/jaeger/trace/{traceId}' }]);
+  const links = { Tempo: 'https://tempo.example/t/{traceId}' };
+  expect(linksOf({ sources, ui: { links } })).toEqual([{ name: 'Tempo', url: links.Tempo }]);
+  expect(() => linksOf({ ui: { links: { Bad: 'javascript:alert({traceId})' } } })).toThrow(/expected a URL/);
+});

@@ -1,0 +1,59 @@
+import { copyFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { expect, test } from 'vitest';
+import { aaa } from '../support/command.js';
+import { tempFolder } from '../support/temp.js';
+import { MARKUP, shown, useBrowser } from './support/browser.js';
+
+const open = useBrowser();
+
+/** Under BROKEN, its agent gets the second case wrong. */
+const SUITE = `
+import { contains, Dataset, EvalSuite, FakeLLMClient, text, tool, toolCall, ToolLoop } from '${pathToFileURL(resolve('dist/index.js'))}';
+import { z } from '${pathToFileURL(resolve('node_modules/zod/index.js'))}';
+
+const markup = ${JSON.stringify(MARKUP)};
+const lookUp = tool({ name: 'look_up', description: 'Finds a capital.', input: z.object({ of: z.string() }), run: () => 'from the atlas' });
+const llm = new FakeLLMClient(({ messages }) => {
+  const country = messages.find(({ role }) => role === 'user').content;
+  if (messages.at(-1).role !== 'tool') return toolCall('look_up', { of: country });
+  return text(country === 'France' ? 'Paris' : process.env.BROKEN ? markup : 'Oslo');
+});
+export default new EvalSuite({
+  name: 'capitals',
+  dataset: Dataset.fromList([
+    { id: 'france', input: 'France', expected: 'Paris', tags: [markup] },
+    { id: 'norway', input: 'Norway', expected: 'Oslo' },
+  ]),
+  target: new ToolLoop({ name: 'guide', llm, tools: [lookUp] }),
+  metrics: [contains()],
+});`;
+
+test('a report opens from a file of its own, with the failure first and the baseline beside it', async () => {
+  const cwd = tempFolder({ 'capitals.eval.mjs': SUITE });
+  expect(await aaa(['eval', '--save', 'base.json'], { cwd })).toMatchObject({ code: 0 });
+  const failed = await aaa(['eval', '--baseline', 'base.json', '--html', 'out/report.html'], {
+    cwd,
+    env: { BROKEN: '1' },
+  });
+  expect(failed.code).toBe(1);
+  const alone = join(tempFolder(), 'report.html');
+  copyFileSync(join(cwd, 'out/report.html'), alone);
+
+  const page = await open(pathToFileURL(alone).href);
+  await shown(() => page.getByRole('heading', { level: 1 }).textContent()).toBe('capitals Gate failed');
+  expect(await page.getByRole('alert').textContent()).toContain('pass rate fell from 100.0% to 50.0%');
+  expect(await page.getByRole('row', { name: /^contains/ }).textContent()).toMatch(/0\.500.*1\.000.*-0\.500/);
+  const cases = () => page.locator('.case > summary').allTextContents();
+  expect(await cases()).toEqual([expect.stringMatching(/^failnorway.*broke$/), 'passfranceFrance']);
+  expect(await page.getByRole('region', { name: 'This run' }).textContent()).toContain(MARKUP);
+  expect(await page.getByRole('region', { name: 'The baseline' }).textContent()).toMatch(/passed.*look_up.*Oslo/);
+
+  await page.getByLabel('Show').selectOption('Passed');
+  await shown(cases).toEqual(['passfranceFrance']);
+  await page.locator('.case > summary').press('Enter');
+  await shown(() => page.locator('.case').textContent()).toContain('from the atlas');
+  expect(await page.locator('img').count()).toBe(0);
+  expect(await page.title()).toBe('capitals · aaa-eval');
+});
