@@ -108,7 +108,7 @@ async function ingestBesideSearch(folder) {
     async function medianMs() {
       const times = [];
       while (times.length < 300) {
-        const [body, began] = [nextRequest(), performance.now()];
+        const [{ body }, began] = [nextRequest(), performance.now()];
         const headers = { 'content-type': 'application/x-protobuf' };
         await (await fetch(`${url}/v1/traces`, { method: 'POST', headers, body })).arrayBuffer();
         times.push(performance.now() - began);

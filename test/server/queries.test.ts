@@ -96,6 +96,16 @@ describe('the overview', () => {
     expect(redefined).toBe(true);
   });
 
+  test('forgets, at every scale, the runs that retention has deleted', () => {
+    const ages = [3000, 200, 25, 20, 10, 1];
+    const { queries, store } = stored(ages.map((ago) => ({ ago, verdicts: [verdict(Number(ago < 22))] })));
+    expect(sum([...store.deleteExpired({ maxAge: 22 * MINUTE }, NOW)])).toBe(3);
+    for (const range of ['6h', '7d', '30d']) {
+      const { traffic, trends } = queries.overview(`range=${range}`);
+      expect([sum(traffic.runs), trends[0].total]).toMatchObject([3, { mean: 1, scored: 3 }]);
+    }
+  });
+
   test('is the same after every write is repeated', () => {
     const { queries, write } = stored([{ verdicts: [verdict(1)] }, { verdicts: [verdict(0)], outcome: 'error' }]);
     const before = queries.overview('range=30d');

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { eventually, project, startServer } from '../support/command.js';
+import { aaa, eventually, project, startServer } from '../support/command.js';
 import { agentSpan, counted, modelSpan, toolSpan, traceIdOf } from '../support/spans.js';
 import { MARKUP, shown, useBrowser } from './support/browser.js';
 
@@ -110,6 +110,18 @@ test('markup in a trace stays text in every view, and nothing overflows a phone'
   }
   const policy = (await fetch(server.url)).headers.get('content-security-policy');
   expect(policy).toMatch(/default-src 'none'; script-src 'self';/);
+});
+
+test('an erased run is shown as erased, and still counts', async () => {
+  const server = await serverWith([run('a'), run('bad', REFUND)]);
+  const page = await open(`${server.url}/#/runs?result=failed`);
+  await shown(rowsOf(page)).toEqual([REFUND.input]);
+  expect(await aaa(['erase', '--trace', traceIdOf('bad')], { cwd: server.folder })).toMatchObject({ code: 0 });
+  await page.getByRole('link', { name: 'Content erased' }).click();
+  await page.getByText('The content of this run was erased').waitFor();
+  expect(await page.locator('main').textContent()).not.toMatch(/ann@|Refunded/);
+  await page.getByRole('link', { name: 'Overview' }).click();
+  await shown(() => page.getByRole('region', { name: 'tool_called' }).textContent()).toMatch(/0\.500.*2 scored/);
 });
 
 test('an empty server says what to do, fills in by itself, and says when it has gone', async () => {

@@ -1,6 +1,6 @@
 import type { Retention } from '../config/schema.js';
 import type { Connection } from './database.js';
-import { MINUTE_MS } from './rollups.js';
+import { trimRollups } from './rollups.js';
 
 /** Few enough that writes never wait long, and that a store ends up not far below its limit. */
 const STEP = { runs: 1000, shareOfAll: 0.02 };
@@ -21,10 +21,6 @@ export function* deleteExpired(database: Connection, { maxAge, maxSize }: Retent
   const span = database.prepare('SELECT (SELECT max(seq) FROM runs) - (SELECT min(seq) FROM runs)').pluck();
   const deletions = ['runs', 'run_contents'].map((table) => database.prepare(`DELETE FROM ${table} WHERE seq = ?`));
   const deleteVerdicts = database.prepare('DELETE FROM verdicts WHERE (run_started_at, run_id) <= (?, ?)');
-  // Sums by hour and day stay, so that trends outlast their runs.
-  const rollupDeletions = ['run_rollups', 'verdict_rollups'].map((table) =>
-    database.prepare(`DELETE FROM ${table} WHERE width = ${MINUTE_MS} AND bucket <= ?`),
-  );
   const expiry = now - (maxAge ?? Number.POSITIVE_INFINITY);
 
   const step = database.transaction((): number => {
@@ -35,7 +31,7 @@ export function* deleteExpired(database: Connection, { maxAge, maxSize }: Retent
     // Without a run to go by, these are verdicts that came after their runs had gone.
     const { startedAt = expiry, id = '' } = rows.at(-1) ?? {};
     deleteVerdicts.run(startedAt, id);
-    for (const deletion of rollupDeletions) deletion.run(startedAt - MINUTE_MS);
+    if (rows.length > 0) trimRollups(database, startedAt);
     database.pragma('incremental_vacuum');
     return rows.length;
   });
