@@ -11,5 +11,9 @@ sinks:
   - otlp:
       endpoint: ${env:COLLECTOR_URL}
 
+ui:
+  links:
+    Jaeger: http://localhost:16686/trace/{traceId}
+
 # Stored runs are kept until you set a limit. Past either, the oldest are deleted.
 # retention: { maxAge: 30d, maxSize: 10GiB }

@@ -231,6 +231,8 @@ test('links come from the configuration, without its credentials', () => {
   const linksOf = (settings) => traceLinksOf(configFrom({ evaluators: [], ...settings }));
   const sources = { jaeger: { url: 'https://me:secret@traces.example/jaeger/?key=1' } };
   expect(linksOf({ sources })).toEqual([{ name: 'Jaeger', url: 'https://traces.example/jaeger/trace/{traceId}' }]);
+  const sinks = [{ langfuse: { baseUrl: 'https://fuse.example', publicKey: 'pk', secretKey: 'sk' } }];
+  expect(linksOf({ sinks })).toEqual([{ name: 'Langfuse', url: 'https://fuse.example/trace/{traceId}' }]);
   const links = { Tempo: 'https://tempo.example/t/{traceId}' };
   expect(linksOf({ sources, ui: { links } })).toEqual([{ name: 'Tempo', url: links.Tempo }]);
   expect(() => linksOf({ ui: { links: { Bad: 'javascript:alert({traceId})' } } })).toThrow(/expected a URL/);

@@ -9,7 +9,8 @@ function linkTo(name: string, base: string | undefined): TraceLink[] {
 }
 
 /** Those under `ui.links`, or else one for each backend whose address the configuration has. */
-export function traceLinksOf({ ui, sources }: Config): TraceLink[] {
+export function traceLinksOf({ ui, sources, sinks }: Config): TraceLink[] {
   if (ui.links) return Object.entries(ui.links).map(([name, url]) => ({ name, url }));
-  return [...linkTo('Jaeger', sources.jaeger?.url), ...linkTo('Langfuse', sources.langfuse?.baseUrl)];
+  const langfuse = sinks.find((sink) => sink.langfuse)?.langfuse ?? sources.langfuse;
+  return [...linkTo('Jaeger', sources.jaeger?.url), ...linkTo('Langfuse', langfuse?.baseUrl)];
 }

@@ -45,8 +45,8 @@ function Traffic({ overview, query, status }: { overview: Overview; query: Query
         <Stat label="Did not succeed" value={percent(unsuccessful / runs)}>
           <a href={href('/runs', { ...scopeOf(query), outcome: 'unsuccessful' })}>{countOf(unsuccessful, 'run')}</a>
         </Stat>
-        <Stat label="Judge spend" value={dollars(judgeCost)}>
-          on these runs
+        <Stat label="Judge spend" value={dollars(judgeCost || null)}>
+          {judgeCost > 0 ? 'on these runs' : 'no priced calls'}
         </Stat>
         <Stat label="Lag" value={status ? count(status.lag) : UNKNOWN}>
           records waiting now

@@ -140,7 +140,7 @@ export function Pipeline({ status, hasStore = true }: { status: ServerStatus; ha
             ))}
             {judging.length === 0 && (
               <p class="muted">
-                Nothing spent. A group with a judge, such as <code>llmJudge</code>, shows here against its cap.
+                No priced calls yet. A group with a judge, such as <code>llmJudge</code>, shows here against its cap.
               </p>
             )}
           </div>
