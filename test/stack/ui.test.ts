@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { encodeSpans } from '../../src/traces/otlp/encode.js';
 import { aaa, eventually, project, startServer } from '../support/command.js';
 import { agentSpan, counted, modelSpan, toolSpan, traceIdOf } from '../support/spans.js';
 import { MARKUP, shown, useBrowser } from './support/browser.js';
@@ -135,6 +136,26 @@ test('an empty server says what to do, fills in by itself, and says when it has 
   await shown(rowsOf(page)).toHaveLength(1);
   await server.stop();
   await shown(() => page.getByRole('alert').textContent()).toMatch(/does not answer.*out of date/);
+});
+
+test('a shared link survives signing in, and a page whose session has ended offers to sign in again', async () => {
+  const server = await startServer(project(CONFIG), {
+    env: { AAA_TOKEN: 'for-senders', AAA_READ_TOKEN: 'for-readers' },
+  });
+  await server.post('/v1/traces', encodeSpans([...run('a'), ...run('bad', REFUND)]), {
+    authorization: 'Bearer for-senders',
+  });
+  const page = await open(`${server.url}/#/runs?result=failed`);
+  async function signIn() {
+    await page.getByLabel('Read token').fill('for-readers');
+    await page.keyboard.press('Enter');
+    await page.locator('.run-list').waitFor();
+    await shown(rowsOf(page)).toEqual([REFUND.input]);
+  }
+  await signIn();
+  await page.context().clearCookies();
+  await page.getByRole('alert').getByRole('button', { name: 'Sign in' }).click();
+  await signIn();
 });
 
 test.each([
