@@ -33,6 +33,7 @@ export function scoreFrom(library: string, { value, reason, passed }: LibrarySco
     throw new AaaError('invalid_score', { message });
   }
   const { passThreshold = PASS_THRESHOLD, lowerIsBetter } = rule;
-  if (passThreshold === null) return { value, reason };
-  return { value, reason, passed: passed ?? (lowerIsBetter ? value <= passThreshold : value >= passThreshold) };
+  const score = { value, reason, lowerIsBetter };
+  if (passThreshold === null) return score;
+  return { ...score, passed: passed ?? (lowerIsBetter ? value <= passThreshold : value >= passThreshold) };
 }

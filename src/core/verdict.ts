@@ -12,6 +12,8 @@ export interface Verdict {
   reason: string | null;
   /** Why it was skipped, or the kind of error, as a stable code. Null when scored. */
   code: string | null;
+  /** Present on a score whose best value is 0. */
+  lowerIsBetter?: true;
   /** What a judge spent on it, in USD. */
   cost?: number;
   /** What a judge read and wrote for a score. */

@@ -15,7 +15,8 @@ function marked(result: MetricResult, threshold: number): MetricResult {
     return result.map((item) => marked(item, threshold) as SingleResult);
   }
   if (typeof result !== 'object' || !result || !('value' in result) || typeof result.value !== 'number') return result;
-  return { ...result, passed: result.passed ?? result.value >= threshold };
+  const isWithin = result.lowerIsBetter ? result.value <= threshold : result.value >= threshold;
+  return { ...result, passed: result.passed ?? isWithin };
 }
 
 /** Makes a metric of a function. Its name is the function's, unless one is given. */

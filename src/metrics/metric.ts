@@ -26,6 +26,8 @@ export interface Score {
   reason?: string | null;
   /** Whether a number is a pass. Without it the number is only measured. */
   passed?: boolean | null;
+  /** The best value is 0, so a rise against a baseline is the regression. */
+  lowerIsBetter?: boolean;
   /** The score's whole name. The default is the metric's. */
   name?: string;
   /** What a judge spent on it, in USD. */

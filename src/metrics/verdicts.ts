@@ -40,6 +40,7 @@ function verdictOf(result: unknown, defaultName: string, { version, nameSuffix }
   if (problem) return withCost(unscored(name, version, 'error', 'invalid_score', problem), cost);
   const mark = typeof value === 'boolean' ? value : passed;
   const verdict: Verdict = { name, version, status: 'scored', value: Number(value), passed: mark, reason, code: null };
+  if (fields.lowerIsBetter === true && typeof value === 'number') verdict.lowerIsBetter = true;
   if (Number.isInteger(fields.tokens)) verdict.tokens = fields.tokens as number;
   return withCost(verdict, cost);
 }

@@ -1,5 +1,6 @@
 """DeepEval's single-turn metrics."""
 
+import copy
 from typing import Any
 
 from aaa_calls import Call, Problem
@@ -63,6 +64,21 @@ def make(spec: dict[str, Any], call: Call) -> tuple[metrics.BaseMetric, bool]:
     return metric, takes_judge
 
 
+def prefers_low(metric: metrics.BaseMetric) -> bool:
+    """A metric declares no direction, so a copy is asked how it would rule on each end of the scale."""
+
+    def accepts(value: float) -> bool:
+        trial = copy.copy(metric)
+        trial.score, trial.threshold, trial.error = value, 0.5, None
+        return bool(trial.is_successful())
+
+    try:
+        return accepts(0.0) and not accepts(1.0)
+    except (AttributeError, TypeError, NotImplementedError):
+        # Its ruling rests on something that only measuring sets.
+        return False
+
+
 def describe(metric: metrics.BaseMetric) -> dict[str, Any]:
     compared = getattr(metric, "evaluation_params", None) or []
     declared = compared if isinstance(metric, metrics.GEval) else metric._required_params
@@ -75,7 +91,7 @@ def describe(metric: metrics.BaseMetric) -> dict[str, Any]:
     names_suffice = isinstance(metric, (metrics.ToolCorrectnessMetric, metrics.ToolPermissionMetric)) and not compared
     if "tools" in needs and not names_suffice:
         needs.add("toolArguments")
-    return {"needs": sorted(needs), "lowerIsBetter": False}
+    return {"needs": sorted(needs), "lowerIsBetter": prefers_low(metric)}
 
 
 def tool_call(tool: dict[str, Any]) -> ToolCall:

@@ -1,7 +1,7 @@
 import type { EvalReport } from '../report.js';
 import type { CaseResult } from '../result.js';
 import { differenceInterval, type Interval, meanOf } from '../statistics.js';
-import { type Measure, meanIn, passMeasure, talliesOf } from './summary.js';
+import { type Measure, meanIn, measureOf, passMeasure, talliesOf } from './summary.js';
 
 /** The name under which the pass rate stands among the metrics. */
 export const PASS_RATE = 'pass rate';
@@ -19,6 +19,8 @@ export interface Difference {
   pairs: number;
   /** The metric's options or source differ, so the change may not be the agent's. */
   redefined: boolean;
+  /** A rise is then the change for the worse. */
+  lowerIsBetter: boolean;
 }
 
 /** Lists of case ids, and the figures. A case broke when a smaller share of its runs passes. */
@@ -51,7 +53,7 @@ export function compareReports(baseline: EvalReport, current: EvalReport): Compa
     else if (change !== 0) comparison[change < 0 ? 'broke' : 'fixed'].push(id);
   }
 
-  const add = (name: string, was?: Measure, is?: Measure, redefined = false): void => {
+  const add = (name: string, was?: Measure, is?: Measure, redefined = false, lowerIsBetter = false): void => {
     const changes = pairs.map((pair) => changeIn(pair, was, is)).filter((change) => change !== undefined);
     comparison.differences.push({
       name,
@@ -61,6 +63,7 @@ export function compareReports(baseline: EvalReport, current: EvalReport): Compa
       interval: changes.length > 0 ? differenceInterval(changes) : null,
       pairs: changes.length,
       redefined,
+      lowerIsBetter,
     });
   };
   add(PASS_RATE, passMeasure, passMeasure);
@@ -70,7 +73,10 @@ export function compareReports(baseline: EvalReport, current: EvalReport): Compa
     const [was, is] = [before.get(name), after.get(name)];
     // That name only stood for the errors of a metric whose scores have other names.
     if (was?.scored === 0 && !is && givenNow.has(was.version)) continue;
-    add(name, was?.measure, is?.measure, !!was && !!is && was.version !== is.version);
+    // Only a score shows the direction, so a report with none of this metric takes the other's.
+    const lowerIsBetter = (is?.scored ? is : was)?.lowerIsBetter;
+    const [from, to] = [was, is].map((tally) => tally && measureOf(name, tally.version, lowerIsBetter));
+    add(name, from, to, !!was && !!is && was.version !== is.version, lowerIsBetter);
   }
   return comparison;
 }

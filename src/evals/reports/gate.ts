@@ -45,13 +45,18 @@ const ENOUGH_PAIRS = 10;
 const ROUNDING = 1e-9;
 
 /** Easy new cases can hide a fall in the old ones, and dropping cases can make one, so both views count. */
-function fallIn({ name, baseline, current, change, pairs }: Difference, tolerance: number): string | null {
+function fallIn(
+  { name, baseline, current, change, pairs, lowerIsBetter }: Difference,
+  tolerance: number,
+): string | null {
   if (baseline === null) return null;
   if (current === null) return `${name} is in the baseline but was not scored`;
   const show = (value: number): string => (name === PASS_RATE ? percent(value) : value.toFixed(3));
-  if (baseline - current > tolerance + ROUNDING) return `${name} fell from ${show(baseline)} to ${show(current)}`;
-  if (change === null || -change <= tolerance + ROUNDING) return null;
-  return `${name} fell by ${show(-change)} on the ${counted(pairs, 'case')} shared with the baseline`;
+  const [worse, moved] = lowerIsBetter ? [1, 'rose'] : [-1, 'fell'];
+  if (worse * (current - baseline) > tolerance + ROUNDING)
+    return `${name} ${moved} from ${show(baseline)} to ${show(current)}`;
+  if (change === null || worse * change <= tolerance + ROUNDING) return null;
+  return `${name} ${moved} by ${show(worse * change)} on the ${counted(pairs, 'case')} shared with the baseline`;
 }
 
 interface Falls {
@@ -65,10 +70,11 @@ export function fallsIn({ differences }: Comparison, options: z.output<typeof re
   for (const difference of differences) {
     const message = fallIn(difference, options.tolerance);
     if (message === null) continue;
-    const { current, change, interval, pairs } = difference;
+    const { current, change, interval, pairs, lowerIsBetter } = difference;
     const evidence = interval && `${message} (change ${signed(change ?? 0)}, 95% interval ${range(interval, signed)})`;
     if (!options.beyondNoise || current === null) falls.regressions.push({ ...difference, message });
-    else if (evidence && interval[1] < 0) falls.regressions.push({ ...difference, message: evidence });
+    else if (evidence && (lowerIsBetter ? interval[0] > 0 : interval[1] < 0))
+      falls.regressions.push({ ...difference, message: evidence });
     else if (pairs >= ENOUGH_PAIRS) falls.withinNoise.push(`${evidence}, which is within noise`);
     else falls.undecided.push({ ...difference, message: `${message}, and ${tooFew(pairs)}` });
   }

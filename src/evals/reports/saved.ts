@@ -65,6 +65,7 @@ export function resultSchema(): z.ZodObject {
     passed: z.boolean().nullable(),
     reason: text,
     code: text,
+    lowerIsBetter: z.literal(true).optional(),
     cost: z.number().optional(),
     tokens: z.number().optional(),
   });

@@ -2,8 +2,9 @@ import type { CaseResult } from '../result.js';
 import { type Interval, meanInterval, meanOf } from '../statistics.js';
 
 export interface MetricSummary {
-  /** Skips, errors and runs that did not succeed count as 0. */
+  /** Skips, errors and runs that did not succeed count as the worst value: 0, or 1 where lower is better. */
   mean: number;
+  lowerIsBetter?: true;
   interval: Interval;
   /** How many runs the mean is over. */
   runs: number;
@@ -56,28 +57,29 @@ export function caseMeans(cases: RunsByCase, measure: Measure): number[] {
 export interface Tally extends Omit<MetricSummary, 'mean' | 'interval' | 'runs'> {
   version: string;
   scored: number;
-  measure: Measure;
 }
 
 /** A metric that names its scores as it goes cannot name them when it breaks, so they are found by its version. */
-function measureOf(name: string, version: string): Measure {
+export function measureOf(name: string, version: string, lowerIsBetter = false): Measure {
+  const worst = Number(lowerIsBetter);
   return ({ scores, error }) => {
-    if (error !== null) return 0;
-    for (const score of scores) if (score.name === name) return score.value ?? 0;
-    return scores.some((score) => score.version === version && score.status !== 'scored') ? 0 : undefined;
+    if (error !== null) return worst;
+    for (const score of scores) if (score.name === name) return score.value ?? worst;
+    return scores.some((score) => score.version === version && score.status !== 'scored') ? worst : undefined;
   };
 }
 
 export function talliesOf(results: readonly CaseResult[]): Map<string, Tally> {
   const tallies = new Map<string, Tally>();
   for (const { scores, error } of results) {
-    for (const { name, version, status, passed } of scores) {
+    for (const { name, version, status, passed, lowerIsBetter } of scores) {
       let tally = tallies.get(name);
       if (!tally) {
-        tally = { version, scored: 0, passed: 0, skipped: 0, errors: 0, measure: measureOf(name, version) };
+        tally = { version, scored: 0, passed: 0, skipped: 0, errors: 0 };
         tallies.set(name, tally);
       }
       tally[status === 'error' ? 'errors' : status]++;
+      if (lowerIsBetter) tally.lowerIsBetter = true;
       if (passed && error === null) tally.passed++;
     }
   }
@@ -86,10 +88,11 @@ export function talliesOf(results: readonly CaseResult[]): Map<string, Tally> {
 
 export function summarise(results: readonly CaseResult[], cases: RunsByCase): Record<string, MetricSummary> {
   return Object.fromEntries(
-    Array.from(talliesOf(results), ([name, { measure, passed, skipped, errors }]) => {
+    Array.from(talliesOf(results), ([name, { version, scored: _scored, ...counts }]) => {
+      const measure = measureOf(name, version, counts.lowerIsBetter);
       const values = results.map(measure).filter((value) => value !== undefined);
       const interval = meanInterval(caseMeans(cases, measure));
-      return [name, { mean: meanOf(values), interval, runs: values.length, passed, skipped, errors }];
+      return [name, { mean: meanOf(values), interval, runs: values.length, ...counts }];
     }),
   );
 }

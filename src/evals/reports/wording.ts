@@ -81,10 +81,14 @@ export function extrasOf(report: EvalReport): Fact[] {
 /** A header, then rows. */
 export type Table = string[][];
 
+function headingOf(name: string, lowerIsBetter?: boolean): string {
+  return lowerIsBetter ? `${name} (lower is better)` : name;
+}
+
 export function metricTable(report: EvalReport): Table {
   const twoPlaces = (value: number): string => value.toFixed(2);
-  const rows = Object.entries(report.summary()).map(([name, { mean, interval, skipped, errors }]) => [
-    name,
+  const rows = Object.entries(report.summary()).map(([name, { mean, interval, skipped, errors, lowerIsBetter }]) => [
+    headingOf(name, lowerIsBetter),
     twoPlaces(mean),
     range(interval, twoPlaces),
     String(skipped),
@@ -94,8 +98,8 @@ export function metricTable(report: EvalReport): Table {
 }
 
 export function comparisonTable({ differences }: Comparison): Table {
-  const rows = differences.map(({ name, baseline, current, change, interval }) => [
-    name,
+  const rows = differences.map(({ name, baseline, current, change, interval, lowerIsBetter }) => [
+    headingOf(name, lowerIsBetter),
     baseline?.toFixed(3) ?? '-',
     current?.toFixed(3) ?? '-',
     change === null ? '-' : signed(change),

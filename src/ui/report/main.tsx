@@ -39,7 +39,12 @@ function Figures({ suite: { overview, comparison } }: { suite: ShownSuite }): VN
         <tbody>
           {[...new Set([...own.keys(), ...differences.keys()])].map((name) => {
             const figure = own.get(name);
-            const { baseline = null, change = null, interval = null } = differences.get(name) ?? {};
+            const {
+              baseline = null,
+              change = null,
+              interval = null,
+              lowerIsBetter = false,
+            } = differences.get(name) ?? {};
             return (
               <tr key={name}>
                 <td>{name}</td>
@@ -47,7 +52,7 @@ function Figures({ suite: { overview, comparison } }: { suite: ShownSuite }): VN
                 {comparison && <td class="number">{baseline === null ? UNKNOWN : score(baseline)}</td>}
                 {comparison && (
                   <td class="number change">
-                    <span class={change ? (change < 0 ? 'bad' : 'good') : 'muted'}>
+                    <span class={change ? (change < 0 !== lowerIsBetter ? 'bad' : 'good') : 'muted'}>
                       {change === null ? UNKNOWN : signed(change)}
                     </span>{' '}
                     {interval && change !== 0 && <small class="muted">({range(interval, signed)})</small>}

@@ -61,7 +61,7 @@ test('NoiseSensitivity passes when it is low', async () => {
     const judge = scriptedJudge({ ...claims(1), StatementFaithfulnessOutput });
     return verdictOf(metric('NoiseSensitivity', { judge }), {}, suite);
   };
-  expect(await noise(() => 1)).toMatchObject({ value: 0, passed: true });
+  expect(await noise(() => 1)).toMatchObject({ value: 0, passed: true, lowerIsBetter: true });
   expect(await noise((prompt) => Number(prompt.includes('2 and 3 make 5')))).toMatchObject({ value: 1, passed: false });
 });
 
