@@ -31,8 +31,9 @@ describe('a score where lower is better', () => {
     expect(messages(high, low, { beyondNoise: true })).toEqual([expect.stringMatching(/^noise rose.*\+0\.300/)]);
   });
 
-  test('counts an error as the worst value, even when nothing was scored', async () => {
+  test('counts an error or a plain fail as the worst value, even when nothing was scored', async () => {
     expect((await noisy([0.2, null])).summary().noise).toMatchObject({ mean: 0.6, lowerIsBetter: true });
+    expect((await noisy([0.2, false])).summary().noise.mean).toBe(0.6);
     expect(messages(await noisy([null]), await noisy([0.2]))).toContain('noise rose from 0.200 to 1.000');
   });
 

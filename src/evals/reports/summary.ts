@@ -64,7 +64,13 @@ export function measureOf(name: string, version: string, lowerIsBetter = false):
   const worst = Number(lowerIsBetter);
   return ({ scores, error }) => {
     if (error !== null) return worst;
-    for (const score of scores) if (score.name === name) return score.value ?? worst;
+    for (const score of scores) {
+      if (score.name !== name) continue;
+      // A plain pass or fail, as for an empty answer, has no direction of its own.
+      return lowerIsBetter && !score.lowerIsBetter && score.passed !== null
+        ? Number(!score.passed)
+        : (score.value ?? worst);
+    }
     return scores.some((score) => score.version === version && score.status !== 'scored') ? worst : undefined;
   };
 }

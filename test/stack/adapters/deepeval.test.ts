@@ -127,6 +127,11 @@ class Echo(BaseMetric):
 `,
     })}/own.py:Echo`;
 
+  test('is scored with the direction that the metric rules by', async () => {
+    expect(await verdictOf(metric(own()))).toMatchObject({ value: 0.25, passed: true, lowerIsBetter: true });
+    expect(await verdictOf(relevancy())).not.toHaveProperty('lowerIsBetter');
+  });
+
   test('holds the run and the case', async () => {
     const tools = [{ ...call('add', { a: 2 }), result: 5 }];
     const metadata = { passages: '["one", "two"]', context: '[1] a note', retrieval_context: ['other'] };
