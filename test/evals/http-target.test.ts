@@ -49,8 +49,8 @@ const answering = (answer) => [modelSpan('chat', 'agent', { answer }), agentSpan
 
 /** Starts a suite on a clock that stands still, and waits until every case has had its answer. */
 async function answered(reply, count = 1, metrics = [noShell]) {
-  const { target, requests } = await endpoint(reply);
   const clock = manualClock();
+  const { target, requests } = await endpoint((call) => reply(call, clock));
   let answers = 0;
   const extract = (answer) => ++answers && answer;
   const suite = { clock, requests, report: null };
@@ -129,10 +129,34 @@ describe('waiting for spans', () => {
     expect((await done).results[0]).toMatchObject({ passed: true, run: { completeness: 'exact', isEval: true } });
   });
 
-  test('a run that was flushed before the answer waits one quiet second', async () => {
-    const { clock, done } = await answered(flushing(answering('done')));
-    await clock.advance(1000);
-    expect((await done).passRate).toBe(1);
+  test('a run without a count waits out a period of the exporter, though it came before the answer', async () => {
+    const suite = await answered(flushing(answering('done')));
+    await suite.clock.advance(5999);
+    expect(suite.report).toBeNull();
+    await suite.clock.advance(1);
+    expect((await suite.done).passRate).toBe(1);
+  });
+
+  test('a tool that ended just after one export is seen in the next', async () => {
+    const { clock, requests, done } = await answered(() => [200, { answer: 'done' }]);
+    await clock.advance(4900);
+    await requests[0].send(answering('done'));
+    await clock.advance(5000);
+    await requests[0].send([toolSpan('shell', 'agent')]);
+    await clock.advance(6000);
+    expect(kinds(await done)).toEqual(['agent']);
+  });
+
+  test('a counted run is not taken for the whole when the target worked on after it', async () => {
+    const { clock, requests, done } = await answered(async ({ send }, clock) => {
+      await send(counted(answering('done')));
+      await clock.advance(2000);
+      return [200, { answer: 'done' }];
+    });
+    await clock.advance(3000);
+    await requests[0].send([toolSpan('shell', null)]);
+    await clock.advance(6000);
+    expect(kinds(await done)).toEqual(['agent']);
   });
 
   test('spans that come five seconds after the answers are scored, and no case waits for another', async () => {
@@ -140,11 +164,12 @@ describe('waiting for spans', () => {
     await clock.advance(5000);
     for (const { send, body } of requests)
       await send([...answering('done'), toolSpan(body.task === 'c1' ? 'shell' : 'add', 'agent')]);
-    await clock.advance(1000);
+    await clock.advance(6000);
     expect(kinds(await done)).toEqual([null, 'agent', null]);
   });
 
   test.each([
+    ['a run that looked finished', answering('done')],
     ['a second model call', [modelSpan('first', null, { answer: 'done?' })]],
     ['a second counted run', counted(answering('something else'))],
     ['a service it called', [...answering('done'), span('POST', 'agent', { kind: 3 })]],
@@ -152,7 +177,7 @@ describe('waiting for spans', () => {
     const { clock, requests, done } = await answered(flushing(early));
     await clock.advance(4000);
     await requests[0].send([toolSpan('shell', null)]);
-    await clock.advance(2000);
+    await clock.advance(6000);
     expect(kinds(await done)).toEqual(['agent']);
   });
 
@@ -186,7 +211,7 @@ describe('waiting for spans', () => {
     );
     await requests[0].send([toolSpan('shell', 'agent')]);
     await requests[1].send(whole);
-    await clock.advance(1000);
+    await clock.advance(6000);
     expect(kinds(await done)).toEqual(['harness', null, null]);
   });
 });

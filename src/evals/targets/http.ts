@@ -8,7 +8,7 @@ import type { Target, TargetContext } from './target.js';
 const receiver = z.strictObject({
   port: z.int().min(1).max(65_535).default(4318),
   host: z.string().min(1).default('127.0.0.1'),
-  /** How long after an answer its spans may take. Exporters send every five seconds by default. */
+  /** How long a run's spans must be quiet after its answer. Exporters send every five seconds by default. */
   settle: duration.prefault('6s'),
 });
 

@@ -3,7 +3,7 @@ import type { LogEvent, Span } from '../../../core/span.js';
 import { withLogs } from '../../../traces/assembly/logs.js';
 import { isEvidence, observe } from '../case-run.js';
 import type { Attempt, Observation } from '../target.js';
-import { type Shape, shapeOf } from './shape.js';
+import { OVERHEAD_MS, type Shape, shapeOf } from './shape.js';
 
 const QUIET_MS = 1000;
 /** How much longer than `settleMs` a run may take when spans are known to be missing. */
@@ -70,7 +70,7 @@ export class Arrivals {
         this.#cancelWait?.();
         if (!this.#spans) return reject(new Error('The wait for spans was called off.'));
         const spans = Array.from(this.#spans.values(), (span) => withLogs(span, this.#logs.get(span.spanId)));
-        const shape = shapeOf(spans, answer);
+        const shape = shapeOf(spans, answer, answeredAt - this.#lastArrival > OVERHEAD_MS);
         const waitMs = this.#dueAt(shape, answeredAt) - clock.now();
         if (waitMs > 0) this.#cancelWait = clock.after(waitMs, () => this.#reconsider?.());
         else resolve(this.#conclude(spans, shape, answer));
@@ -84,17 +84,20 @@ export class Arrivals {
     const latest = answeredAt + settleMs + PATIENCE_MS;
     if (shape === 'whole') return answeredAt;
     if (shape === 'broken' || (shape === 'empty' && hasWorked())) return latest;
-    // Spans that were here before the answer were flushed, and not sent by a timer that may fire again.
-    const isLikelyWhole = shape === 'counted' || (shape === 'closed' && this.#lastArrival <= answeredAt);
-    const quietMs = Math.min(QUIET_MS, settleMs);
-    return Math.min(latest, Math.max(answeredAt + (isLikelyWhole ? quietMs : settleMs), this.#lastArrival + quietMs));
+    const quietMs = this.#quietMsOf(shape);
+    return Math.min(latest + quietMs, Math.max(answeredAt, this.#lastArrival) + quietMs);
+  }
+
+  /** An exporter sends on a timer, so only a whole period without news shows that it holds nothing back. */
+  #quietMsOf(shape: Shape): number {
+    const { settleMs } = this.#around;
+    return shape === 'counted' ? Math.min(QUIET_MS, settleMs) : settleMs;
   }
 
   #conclude(spans: Span[], shape: Shape, answer: string | null): Observation {
     this.#release();
     this.#reconsider = undefined;
-    const isFlowing =
-      shape !== 'whole' && this.#around.clock.now() - this.#lastArrival < Math.min(QUIET_MS, this.#around.settleMs);
+    const isFlowing = shape !== 'whole' && this.#around.clock.now() - this.#lastArrival < this.#quietMsOf(shape);
     const completeness = shape === 'whole' ? 'exact' : shape === 'broken' || isFlowing ? 'partial' : 'settled';
     if (completeness !== 'partial' && shape !== 'empty') this.#scored = spans.map(({ spanId }) => spanId);
     const seen = observe(this.#attempt, spans, answer, completeness);

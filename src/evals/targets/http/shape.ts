@@ -8,18 +8,18 @@ import { runOf } from '../case-run.js';
 /**
  * - `whole`: nothing more can come.
  * - `counted`: a run that counts its spans is whole, and took nearly all of the request's time.
- * - `closed`: the span that ended last is here, and exporters keep order.
  * - `open`: more may come.
  * - `broken`: more must come.
  * - `empty`: nothing about AI has come.
  */
-export type Shape = 'whole' | 'counted' | 'closed' | 'open' | 'broken' | 'empty';
+export type Shape = 'whole' | 'counted' | 'open' | 'broken' | 'empty';
 
 /** Another run could hardly hide in so little of the request's time. */
-const OVERHEAD_NS = 250_000_000n;
+export const OVERHEAD_MS = 250;
+const OVERHEAD_NS = BigInt(OVERHEAD_MS) * 1_000_000n;
 
-/** `spans` begins with the case's span. */
-export function shapeOf(spans: readonly Span[], answer: string | null): Shape {
+/** `spans` begins with the case's span. `wentOn`: the target was still at work well after they had all come. */
+export function shapeOf(spans: readonly Span[], answer: string | null, wentOn: boolean): Shape {
   const [root, ...received] = spans as [Span, ...Span[]];
   const byId = new Map(spans.map((span) => [span.spanId, span]));
   const children = new Map<Span | undefined, Span[]>();
@@ -59,15 +59,10 @@ export function shapeOf(spans: readonly Span[], answer: string | null): Shape {
     roleOf(byId.get(span.parentSpanId ?? '') ?? root) !== 'model';
   if (received.some((span) => callsOut(span) || span.attributes[AaaAttribute.openEnded])) return 'open';
 
+  if (wentOn || !outermost.every((span) => countOf({ span }))) return 'open';
+  if (children.get(root)?.some(({ kind }) => kind === SpanKind.server)) return 'whole';
   const recorded = runOf(spans, 'settled').answer;
-  const hasLast =
-    children.get(root)?.some(({ kind }) => kind === SpanKind.server) || (answer !== null && recorded === answer);
-  if (!outermost.every((span) => countOf({ span }))) {
-    // Without its content, the run may be waiting for log records.
-    return hasLast && recorded !== null ? 'closed' : 'open';
-  }
-  if (hasLast) return 'whole';
-  if (recorded !== null) return 'open';
+  if (recorded !== null) return recorded === answer ? 'whole' : 'open';
   const lengthOf = ({ startNs, endNs }: Span): bigint => endNs - startNs;
   return outermost.some((span) => lengthOf(root) - lengthOf(span) < OVERHEAD_NS) ? 'counted' : 'open';
 }
