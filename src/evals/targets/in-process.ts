@@ -2,7 +2,7 @@
 import * as otel from '@opentelemetry/api';
 import { AaaAttribute } from '../../core/attributes.js';
 import { sleep } from '../../core/clock.js';
-import { messageOf } from '../../core/errors.js';
+import { AaaError, messageOf } from '../../core/errors.js';
 import type { Span } from '../../core/span.js';
 import type { Agent } from '../../engine/agent.js';
 import { Engine } from '../../engine/engine.js';
@@ -59,7 +59,8 @@ async function perform(call: Call, attempt: Attempt, settings: TargetSettings): 
     hasReturned = false;
     answer = typeof extracted === 'object' && extracted ? await attempt.unlessStopped(() => extracted) : extracted;
   } catch (thrown) {
-    if (hasReturned) attempt.spoil('harness', `The answer could not be read: ${messageOf(thrown)}`);
+    const isUnreadable = hasReturned || (thrown instanceof AaaError && thrown.code === 'no_answer');
+    if (isUnreadable) attempt.spoil('harness', `The answer could not be read: ${messageOf(thrown)}`);
     const type = errorType(asError(thrown));
     root
       .setAttribute('error.type', type)
