@@ -218,3 +218,13 @@ describe('running', () => {
     expect(progressLine('a\nb', { done: 5, failed: 1, planned: 10 })).toMatch(/^█{12}░{12} 5\/10, 1 failed {2}a b$/);
   });
 });
+
+test.each(['target', 'makeInput'])('what %s does to its case does not change what is expected', async (option) => {
+  const takeOne = ({ expected }) => expected.pop();
+  const report = await runSuite({
+    dataset: [{ input: 'name both', expected: ['Oslo', 'Lima'] }],
+    metrics: [contains()],
+    [option]: option === 'target' ? (_, context) => takeOne(context.case) : takeOne,
+  });
+  expect(report.results[0]).toMatchObject({ text: 'Lima', passed: false, case: { expected: ['Oslo', 'Lima'] } });
+});

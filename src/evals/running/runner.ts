@@ -8,7 +8,14 @@ import type { Judging, Metric } from '../../metrics/metric.js';
 import { copyData } from '../../metrics/private-view.js';
 import { scoreRun } from '../../metrics/score-run.js';
 import { type CaseResult, NONE } from '../result.js';
-import type { Observation, OpenTarget, Pending, Target, TargetSettings } from '../targets/target.js';
+import {
+  copyOfCase,
+  type Observation,
+  type OpenTarget,
+  type Pending,
+  type Target,
+  type TargetSettings,
+} from '../targets/target.js';
 import { gradedResult, slimmed, spoilt, unobservedResult } from './grading.js';
 import type { Entry, Journal } from './journal.js';
 import type { Progress } from './progress.js';
@@ -140,7 +147,7 @@ export class Runner {
     const deadline = clock.now() + timeoutMs;
     const cancelTimer = timeoutMs <= LONGEST_TIMER_MS ? clock.after(timeoutMs, timeOut) : undefined;
     try {
-      const made = makeInput ? await trial.unlessStopped(() => makeInput(trial.case)) : trial.input;
+      const made = makeInput ? await trial.unlessStopped(() => makeInput(copyOfCase(trial.case))) : trial.input;
       trial.input = inputFrom(made);
       const seen = await target.perform(trial);
       // A target that blocks the thread keeps the timer from firing.

@@ -15,7 +15,16 @@ import { Recording } from './capture/recording.js';
 import { caseScope } from './capture/scope.js';
 import { applicationTracer, startListening } from './capture/tap.js';
 import { CASE_SPAN_NAME, caseAttributes, caseSpan, EVAL_ENTRY, observe } from './case-run.js';
-import type { Attempt, Observation, Pending, Target, TargetContext, TargetFunction, TargetSettings } from './target.js';
+import {
+  type Attempt,
+  copyOfCase,
+  type Observation,
+  type Pending,
+  type Target,
+  type TargetContext,
+  type TargetFunction,
+  type TargetSettings,
+} from './target.js';
 
 /** How long spans that are still open when the target returns get to end. */
 const OPEN_SPAN_WAIT_MS = 5000;
@@ -99,16 +108,20 @@ function inProcess(identity: unknown, enforcesBudget: boolean, call: Call): Targ
   };
 }
 
-/** Shows a function only its own part of the attempt, and makes the signal only if that is read. */
+/** Shows a function only its own part of the attempt, and makes the case and the signal only if they are read. */
 class CallContext implements TargetContext {
-  readonly case: Attempt['case'];
   readonly repeat: number;
+  #case: Attempt['case'] | undefined;
   readonly #attempt: Attempt;
 
   constructor(attempt: Attempt) {
-    this.case = attempt.case;
     this.repeat = attempt.repeat;
     this.#attempt = attempt;
+  }
+
+  get case(): Attempt['case'] {
+    this.#case ??= copyOfCase(this.#attempt.case);
+    return this.#case;
   }
 
   get signal(): AbortSignal {

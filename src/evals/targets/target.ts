@@ -4,6 +4,7 @@ import type { Run } from '../../core/run.js';
 import type { Span } from '../../core/span.js';
 import type { BudgetLimits } from '../../engine/budget.js';
 import type { Engine } from '../../engine/engine.js';
+import { copyData } from '../../metrics/private-view.js';
 import type { CaseResult } from '../result.js';
 
 /** One run of one case, as a target is asked for it. */
@@ -72,3 +73,8 @@ export type TargetFunction<Input = Record<string, unknown>, Output = unknown> = 
   input: Input,
   context: TargetContext,
 ) => Output | PromiseLike<Output>;
+
+/** For users' code, which could otherwise change what the metrics expect and what the next repeat is given. */
+export function copyOfCase(testCase: Case): Case {
+  return copyData(testCase, new Map()) as Case;
+}

@@ -4,7 +4,7 @@ import { isPlainObject } from '../../../core/plain-object.js';
 import { shortened, someOf } from '../../reports/wording.js';
 import { toJson } from '../../result.js';
 import type { BodyFunction } from '../http.js';
-import type { Attempt } from '../target.js';
+import { type Attempt, copyOfCase } from '../target.js';
 
 const PLACEHOLDER = /\{\{\s*([^{}]+?)\s*\}\}/g;
 const ANSWER_KEYS = ['answer', 'output', 'text'];
@@ -35,7 +35,8 @@ function filled(template: unknown, lookUp: (path: string) => unknown): unknown {
 export async function bodyOf(body: unknown, attempt: Attempt): Promise<unknown> {
   const { input, repeat, signal } = attempt;
   if (body === undefined) return input;
-  if (typeof body === 'function') return (body as BodyFunction)(input, { case: attempt.case, repeat, signal });
+  if (typeof body === 'function')
+    return (body as BodyFunction)(input, { case: copyOfCase(attempt.case), repeat, signal });
   const { id, tags, metadata } = attempt.case;
   const values = { input, case: { id, tags, metadata }, repeat, ...input };
   return filled(body, (path) => {
