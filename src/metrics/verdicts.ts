@@ -30,13 +30,19 @@ function problemWith(value: unknown, passed: unknown): string | null {
   return typeof value === 'boolean' && value !== passed ? "The metric's `value` and `passed` disagree." : null;
 }
 
+/** Other tools' names for `passed`. Ignored, a fail would become a number that fails nothing. */
+function misnamedMarkIn(fields: { value?: unknown; pass?: unknown; success?: unknown }): string | null {
+  if (typeof fields.value !== 'number' || (fields.pass ?? fields.success) === undefined) return null;
+  return `The metric gave \`${fields.pass === undefined ? 'success' : 'pass'}\`, which is not read. Name it \`passed\`.`;
+}
+
 function verdictOf(result: unknown, defaultName: string, { version, nameSuffix }: Labels): Verdict {
   const fields: Partial<Score & Skip> = typeof result === 'object' && result ? result : { value: result as boolean };
   const { value, skipped, cost, passed = null } = fields;
   const name = typeof fields.name === 'string' && fields.name ? fields.name + nameSuffix : defaultName;
   const reason = fields.reason === undefined || fields.reason === null ? null : String(fields.reason);
   if (skipped) return withCost(unscored(name, version, 'skipped', String(skipped), reason ?? 'skipped'), cost);
-  const problem = problemWith(value, passed);
+  const problem = problemWith(value, passed) ?? (passed === null ? misnamedMarkIn(fields) : null);
   if (problem) return withCost(unscored(name, version, 'error', 'invalid_score', problem), cost);
   const mark = typeof value === 'boolean' ? value : passed;
   const verdict: Verdict = { name, version, status: 'scored', value: Number(value), passed: mark, reason, code: null };

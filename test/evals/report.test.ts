@@ -163,3 +163,18 @@ test('sinks get scrubbed scores, and spans without content unless that is asked 
   expect((await exported({ captureContent: true })).content).toMatch(/add 40/);
   expect(report.results[0].scores[0].reason).toMatch(/ann@/);
 });
+
+describe('a fail that a metric words wrongly does not pass', () => {
+  test('0 for false', async () => {
+    const metrics = [callableMetric('cites', ({ text }) => Number(text.slice(1)) && true)];
+    const report = await runSuite({ dataset: numbered(2), metrics });
+    expect(() => report.assertOk()).toThrow(/cites passed some runs .* a bare 0/);
+  });
+
+  test.each(['pass', 'success'])('%s for passed', async (key) => {
+    const report = await runSuite({
+      metrics: [contains(), callableMetric('tone', () => ({ value: 0.2, [key]: false }))],
+    });
+    expect([report.passRate, report.results[0].scores[1].reason]).toEqual([0, expect.stringContaining(`\`${key}\``)]);
+  });
+});

@@ -85,10 +85,27 @@ function tooFew(pairs: number): string {
   return `${counted(pairs, 'case')} shared with the baseline ${pairs === 1 ? 'is' : 'are'} too few to tell a fall from noise`;
 }
 
+/** A check such as `tools.length && isRight` gives 0 where its writer meant false. */
+function zeroForFalseIn(results: EvalReport['results']): string | undefined {
+  const [passing, zero] = [new Set<string>(), new Set<string>()];
+  for (const result of results) {
+    for (const { name, value, passed, lowerIsBetter } of result.scores) {
+      if (passed) passing.add(name);
+      else if (result.passed && value === 0 && !lowerIsBetter) zero.add(name);
+    }
+  }
+  return [...zero].find((name) => passing.has(name));
+}
+
 function whyUndecidable({ name, results }: EvalReport, minPassRate: number): AaaError | null {
   if (results.length === 0) return new AaaError('no_cases', { message: `"${name}" has no results to check.` });
   const passes = results.filter(({ passed }) => passed);
   if (minPassRate === 0 || passes.length === 0) return null;
+  const mixed = zeroForFalseIn(results);
+  if (mixed !== undefined) {
+    const message = `${mixed} passed some runs of "${name}" and gave others a bare 0, which fails nothing. Have it return false, or give it a threshold.`;
+    return new AaaError('no_pass_fail_metric', { message });
+  }
   if (passes.some(({ scores }) => scores.some(({ passed }) => passed !== null))) return null;
   const message = `No metric of "${name}" says pass or fail, so its pass rate means nothing. Give a metric a threshold, or set the minimum pass rate to 0 and gate on a baseline.`;
   return new AaaError('no_pass_fail_metric', { message });
