@@ -75,6 +75,7 @@ export async function evalCommand(paths: string[], flags: EvalFlags): Promise<nu
   void stopRequest().then(() => stopping.abort());
   const { minPassRate, tolerance, beyondNoise, resume } = flags;
   const all: Checked[] = [];
+  let newRuns = 0;
   for (const { file, suite, state } of chosen) {
     const options = {
       journal: state.journal,
@@ -82,6 +83,7 @@ export async function evalCommand(paths: string[], flags: EvalFlags): Promise<nu
       revision: revisionOf(file),
       keepRuns: !!(send || flags.html),
       progress: true,
+      onResult: resume ? (): void => void newRuns++ : undefined,
     };
     const report = new EvalReport(
       await withStdoutAside(flags.json, () => suite.run({ ...options, signal: stopping.signal })),
@@ -107,6 +109,8 @@ export async function evalCommand(paths: string[], flags: EvalFlags): Promise<nu
     note('Interrupted. Add --resume to go on from here.');
     return INTERRUPTED;
   }
+  if (resume && newRuns === 0)
+    note('The last run had finished, so these are its results. Leave out --resume to run again.');
   for (const { report } of all) await send?.(report);
   for (const { gate } of all) if (gate.undecidable) throw gate.undecidable;
   const failed = all.filter(({ gate }) => !gate.ok).length;

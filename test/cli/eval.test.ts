@@ -136,6 +136,15 @@ describe('lost work', () => {
     expect([code, stderr.match(/c\d/g), lines[0].runs, lines[0].failed]).toEqual([1, ['c7', 'c8', 'c9'], 10, ['c2']]);
   });
 
+  test('trying one case in between loses nothing, and a resume with nothing left says so', async () => {
+    const { run } = folderWith({ 'a.eval.mjs': stopsAtEighth });
+    await run('eval', { SIGNAL: 'SIGKILL' });
+    await run('eval --case c7');
+    const { stderr } = await run('eval --resume --json');
+    expect([stderr.match(/c\d/g), stderr.includes('had finished')]).toEqual([['c7', 'c8', 'c9'], false]);
+    expect((await run('eval --resume')).stderr).toContain('The last run had finished');
+  });
+
   test('Ctrl-C prints a partial report, saves no baseline and does not exit 0', async () => {
     const { run, cwd } = folderWith({ 'a.eval.mjs': stopsAtEighth });
     const { code, stdout } = await run('eval --min-pass-rate 0 --save b.json', { SIGNAL: 'SIGINT' });

@@ -47,7 +47,7 @@ export function select(
 
   const chosen = loaded.flatMap(({ file, suite }): ChosenSuite[] => {
     if (suite.dataset.length === 0) refuse(`${file}: "${suite.name}" has no cases. Check its dataset.`);
-    const state = new SuiteState({ file, suite });
+    const state = new SuiteState({ file, suite }, isFiltered);
     let dataset = tag || id ? suite.dataset.where({ tag, id }) : suite.dataset;
     if (failed) dataset = dataset.where({ id: state.failed() });
     const changes = { dataset, repeats: repeats ?? suite.repeats, concurrency: concurrency ?? suite.concurrency };

@@ -15,10 +15,11 @@ export class SuiteState {
   readonly journal: string;
   readonly #failedFile: string;
 
-  constructor({ file, suite }: LoadedSuite) {
+  /** A run of some of the cases has its own journal, so trying one case does not cost an interrupted run of them all. */
+  constructor({ file, suite }: LoadedSuite, isPart: boolean) {
     const readable = suite.name.replace(/[^\w-]+/g, '-').slice(0, 40);
     const stem = join(FOLDER, `${readable}-${hash('sha256', `${file}\0${suite.name}`).slice(0, 8)}`);
-    this.journal = `${stem}.jsonl`;
+    this.journal = `${stem}${isPart ? '.part' : ''}.jsonl`;
     this.#failedFile = `${stem}.failed.json`;
   }
 
