@@ -23,7 +23,7 @@ export const httpTargetOptions = z.strictObject({
   headers: otlpSinkOptions.shape.headers,
   /** JSON with placeholders such as `{{task}}`. The default is the case's input. */
   body: z.unknown().refine(hasNoBarePlaceholder, 'a placeholder must be in quotes, as in "{{task}}"').optional(),
-  /** Where the answer is in a JSON reply, such as `choices.0.message.content`. `.` is the whole reply. */
+  /** Where the answer is in a JSON reply or in each event of a stream, such as `choices.0.message.content`. `.` is the whole reply. */
   answer: z.string().min(1).optional(),
   /** Where the target's spans are received over OTLP/HTTP. False for a target that sends none. */
   receiver: z.preprocess((given) => (given === false ? null : (given ?? {})), receiver.nullable()),

@@ -10,6 +10,7 @@ import { toJson } from '../../result.js';
 import { caseSpan, EVAL_ENTRY, observe } from '../case-run.js';
 import type { HttpSettings } from '../http.js';
 import type { Attempt, Observation, OpenTarget, Pending, TargetSettings } from '../target.js';
+import { EventStream } from './event-stream.js';
 import { answerIn, bodyOf } from './payloads.js';
 import { openReceiver, type Receiver } from './receiver.js';
 
@@ -76,8 +77,14 @@ async function perform(
     const refusal = `${placeOf(http)} answered ${status}: ${shortened(text, 200)}`;
     if (isAgentFailure(status)) root.setStatus({ code: StatusCode.error, message: refusal });
     else if (status >= 300) throw new AaaError('target_refused', { message: refusal });
+    const stream = status < 300 && /event-stream/i.test(type) ? new EventStream(text) : undefined;
+    const failure = stream?.failure;
+    if (failure) root.setStatus({ code: StatusCode.error, message: `${placeOf(http)} ${failure}` });
     root.end();
-    if (status < 300) answer = await attempt.unlessStopped(() => suite.extract(answerIn(text, type, http.answer)));
+    if (status < 300 && !failure) {
+      const output = stream ? stream.answer(http.answer) : answerIn(text, type, http.answer);
+      answer = await attempt.unlessStopped(() => suite.extract(output));
+    }
   } catch (error) {
     arrivals?.abandon();
     throw error;

@@ -9,7 +9,7 @@ import { type Attempt, copyOfCase } from '../target.js';
 const PLACEHOLDER = /\{\{\s*([^{}]+?)\s*\}\}/g;
 const ANSWER_KEYS = ['answer', 'output', 'text'];
 
-function valueAt(data: unknown, path: string): unknown {
+export function valueAt(data: unknown, path: string): unknown {
   const steps = path.split(/[.[\]]/).filter(Boolean);
   return steps.reduce((value: unknown, step) => {
     if (Array.isArray(value) && /^-?\d+$/.test(step)) return value.at(Number(step));
@@ -47,15 +47,18 @@ export async function bodyOf(body: unknown, attempt: Attempt): Promise<unknown> 
   });
 }
 
-function unreadable(problem: string, text: string): AaaError {
+export function unreadable(problem: string, text: string): AaaError {
   return new AaaError('no_answer', { message: `${problem} The reply was: ${shortened(text, 200)}` });
 }
 
 /** A reply often repeats the input or lists tool results, so the whole of it is the answer only when asked. */
 export function answerIn(text: string, contentType: string, path: string | undefined): unknown {
   if (path === '.') return text;
-  if (/event-stream|html/i.test(contentType)) {
-    throw unreadable(`The reply is ${contentType}, not an answer. Check the URL, and turn streaming off.`, text);
+  if (/html/i.test(contentType)) {
+    throw unreadable(`The reply is ${contentType}, not an answer. Check the URL.`, text);
+  }
+  if (/^(data|event): /.test(text) && text.includes('\n\n')) {
+    throw unreadable('The reply is a stream of events. Have it sent with the content type text/event-stream.', text);
   }
   let data: unknown;
   try {
