@@ -228,3 +228,9 @@ test.each(['target', 'makeInput'])('what %s does to its case does not change wha
   });
   expect(report.results[0]).toMatchObject({ text: 'Lima', passed: false, case: { expected: ['Oslo', 'Lima'] } });
 });
+
+test('a target can hand its context on by spreading it', async () => {
+  let handed;
+  await runSuite({ target: (_, context) => (handed = { ...context }), metrics: [contains()] });
+  expect(handed).toMatchObject({ case: { id: 'c0' }, repeat: 0, signal: expect.any(AbortSignal) });
+});

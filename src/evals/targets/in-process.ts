@@ -108,29 +108,23 @@ function inProcess(identity: unknown, enforcesBudget: boolean, call: Call): Targ
   };
 }
 
-/** Shows a function only its own part of the attempt, and makes the case and the signal only if they are read. */
-class CallContext implements TargetContext {
-  readonly repeat: number;
-  #case: Attempt['case'] | undefined;
-  readonly #attempt: Attempt;
-
-  constructor(attempt: Attempt) {
-    this.repeat = attempt.repeat;
-    this.#attempt = attempt;
-  }
-
-  get case(): Attempt['case'] {
-    this.#case ??= copyOfCase(this.#attempt.case);
-    return this.#case;
-  }
-
-  get signal(): AbortSignal {
-    return this.#attempt.signal;
-  }
+/** Makes the case and the signal only if they are read. They are its own fields, so `{ ...context }` keeps them. */
+function contextOf(attempt: Attempt): TargetContext {
+  let testCase: Attempt['case'] | undefined;
+  return {
+    repeat: attempt.repeat,
+    get case(): Attempt['case'] {
+      testCase ??= copyOfCase(attempt.case);
+      return testCase;
+    },
+    get signal(): AbortSignal {
+      return attempt.signal;
+    },
+  };
 }
 
 export function functionTarget(target: TargetFunction): Target {
-  return inProcess(target, false, (attempt) => target(attempt.input, new CallContext(attempt)));
+  return inProcess(target, false, (attempt) => target(attempt.input, contextOf(attempt)));
 }
 
 /** What an agent gave that did not succeed. Its spans say why. */
