@@ -230,7 +230,7 @@ test.each(['target', 'makeInput'])('what %s does to its case does not change wha
 });
 
 test('a target can hand its context on by spreading it', async () => {
-  let handed;
+  let handed = null;
   await runSuite({ target: (_, context) => (handed = { ...context }), metrics: [contains()] });
   expect(handed).toMatchObject({ case: { id: 'c0' }, repeat: 0, signal: expect.any(AbortSignal) });
 });
