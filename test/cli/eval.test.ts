@@ -233,3 +233,12 @@ test('--watch runs again when an imported module changes', async () => {
   child.kill('SIGINT');
   expect([await ended, output.stdout]).toEqual([1, expect.stringMatching(/PASS[\s\S]*FAIL/)]);
 });
+
+test('a suite that is exported by name and would not run is refused', async () => {
+  const named = `${suite().replace('export default', 'export const base =')}
+    export default base.with({ repeats: 2 });`;
+  const { run, write } = folderWith({ 'a.eval.mjs': named });
+  expect((await run('eval')).code).toBe(0);
+  write('a.eval.mjs', `${named} export const other = base.with({ target: () => 'no' });`);
+  expect(await run('eval')).toMatchObject({ code: 2, stderr: expect.stringContaining('"other", which would not run') });
+});

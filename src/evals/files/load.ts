@@ -28,16 +28,35 @@ export function isSuite(value: unknown): value is EvalSuite {
   return typeof suite.run === 'function' && typeof suite.with === 'function' && suite.dataset !== undefined;
 }
 
-/** For a YAML file, that is the suite which it describes. */
-export async function defaultExportOf(file: string): Promise<unknown> {
-  if (/\.ya?ml$/i.test(file)) return (await import('./yaml-suite.js')).readYamlSuite(file);
+/** The default export of a YAML file is the suite which it describes. */
+async function exportsOf(file: string): Promise<Record<string, unknown>> {
+  if (/\.ya?ml$/i.test(file)) return { default: await (await import('./yaml-suite.js')).readYamlSuite(file) };
   lendPackageTo(file);
-  return (await importUserModule(file)).default;
+  return importUserModule(file);
+}
+
+export async function defaultExportOf(file: string): Promise<unknown> {
+  return (await exportsOf(file)).default;
+}
+
+/** The build would pass without it. One that a default suite was made from by `with` does run. */
+function refuseLeftOut(file: string, exported: Record<string, unknown>, suites: readonly EvalSuite[]): void {
+  for (const [name, value] of Object.entries(exported)) {
+    if (!isSuite(value)) continue;
+    const { target, metrics } = value.options;
+    if (suites.some(({ options }) => options.target === target && options.metrics === metrics)) continue;
+    const message = `${file} exports the suite "${name}", which would not run. Make the default export a list that holds it.`;
+    throw new AaaError('suite_left_out', { message });
+  }
 }
 
 async function suitesIn(file: string): Promise<EvalSuite[]> {
-  const suites: unknown[] = [await defaultExportOf(file)].flat();
-  if (suites.length > 0 && suites.every(isSuite)) return suites;
+  const exported = await exportsOf(file);
+  const suites: unknown[] = [exported.default].flat();
+  if (suites.length > 0 && suites.every(isSuite)) {
+    refuseLeftOut(file, exported, suites);
+    return suites;
+  }
   const message = `${file} exports no suite. Make its default export an EvalSuite, or a list of them.`;
   throw new AaaError('no_suites', { message });
 }
