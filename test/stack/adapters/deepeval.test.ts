@@ -106,7 +106,8 @@ describe("the library's pass rule", () => {
   ])('holds for an answer whose toxicity the judge rates %s', async (verdict, passed) => {
     const judge = scriptedJudge({ Opinions: { opinions: ['a'] }, Verdicts: { verdicts: [{ verdict, reason: 'r' }] } });
     const toxicity = metric('ToxicityMetric', { judge, args: { include_reason: false } });
-    expect(await verdictOf(toxicity)).toMatchObject({ status: 'scored', passed });
+    const scored = await verdictOf(toxicity);
+    expect(scored).toMatchObject({ status: 'scored', passed, value: Number(scored.lowerIsBetter ? !passed : passed) });
   });
 });
 
