@@ -65,6 +65,18 @@ test('with the server stopped, a corrected sink of the same name gets them', asy
   expect(await aaa(['set-aside'], { cwd })).toMatchObject({ stdout: '', stderr: '0 records set aside.\n' });
 });
 
+test('an erasure reaches what is set aside, and brings back nothing that was replayed', async () => {
+  const { cwd, picky } = await refusedTwice();
+  const run = (...args) => aaa(['set-aside', ...args], { cwd });
+  const [first, second] = (await run('--json')).lines;
+  picky.status = 200;
+  await run('replay', first.id);
+
+  for (const { traceId } of [first, second]) expect((await aaa(['erase', '--trace', traceId], { cwd })).code).toBe(0);
+
+  expect((await run('--json')).lines).toMatchObject([{ id: second.id, reason: 'Erased.' }]);
+});
+
 const refused = (offset) =>
   encodeSetAside(
     { topic: Topic.scores, group: 'export:sink', offset, reason: 'answered 400' },
