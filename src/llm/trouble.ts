@@ -24,7 +24,12 @@ export function troubleOf(error: unknown): Trouble | null {
   const summary = status === null ? message : `It answered with status ${status}.`;
   if (retryable) return { kind: status === 429 ? 'rate_limit' : 'outage', summary };
   const isSetup = [401, 402, 403, 404, 405, 429].includes(status ?? 0) || NAMES_SETUP.test(message);
-  const advice = status === null ? '' : ' Check its baseUrl, model and apiKey, and the balance of its account.';
+  const advice =
+    status === null
+      ? ''
+      : status === 401
+        ? ' Check apiKey.'
+        : ' Check its baseUrl, model and apiKey, and the balance of its account.';
   return isSetup ? { kind: 'setup', summary: summary + advice } : null;
 }
 
