@@ -34,9 +34,27 @@ function parsed(json: string): Record<string, unknown> | null {
   }
 }
 
-/** The same for a text and for a copy of it with other spacing, quotes or escapes. */
+/** The same for a text and for a copy of it with other spacing, quotes, escapes or zeros. Fields lie between commas. */
 function squashed(text: string): string {
-  return text.replace(/\\+[nrt]|[\s\\"']/g, '').toLowerCase();
+  return text
+    .replace(/\\+[nrt]|[\s\\"']/g, '')
+    .replace(/(?<=:)\d{1,3}\.\d+/g, (number) => String(Number(number)))
+    .replace(/[{}]/g, ',')
+    .toLowerCase();
+}
+
+/** A copy may have its fields in another order, or only some of them. */
+function isCopy(json: string, planted: string): boolean {
+  const fields = Object.entries(parsed(json) ?? {}).map(([key, value]) => JSON.stringify({ [key]: value }));
+  const isPlanted = (text: string): boolean => planted.includes(squashed(text));
+  return isPlanted(json) || (fields.length > 0 && fields.every(isPlanted));
+}
+
+/** Parsing keeps only the last of a repeated key, which may come from a quotation that the judge did not escape. */
+function scoresIn(json: string): number[] {
+  const numbered = parsed(json.replace(/"score"(?=\s*:)/g, (_, at) => `"score#${at}"`));
+  const fields = Object.entries(numbered ?? {}).filter(([key]) => key.startsWith('score#'));
+  return fields.length > 0 ? fields.map(([, value]) => scoreOf(value)) : [Number.NaN];
 }
 
 export function withoutThoughts(content: string): string {
@@ -69,10 +87,14 @@ export function objectsWrittenIn(content: string): string[] {
   return [...objectsIn(withoutThoughts(content))];
 }
 
+function withoutCopies(written: readonly string[], material: string): string[] {
+  const planted = squashed(material);
+  return written.filter((json) => !isCopy(json, planted));
+}
+
 /** Those that the judge did not copy from the `material` under review. One that cannot be read is null. */
 export function ownObjects(written: readonly string[], material: string): (Record<string, unknown> | null)[] {
-  const planted = squashed(material);
-  return written.filter((json) => !planted.includes(squashed(json))).map(parsed);
+  return withoutCopies(written, material).map(parsed);
 }
 
 /** Reads the judge's own verdict, which is never one that it copied from the `material` under review. */
@@ -81,14 +103,14 @@ export function gradeIn(response: LLMResponse, material: string): Grade {
   checkWhole(response);
 
   const written = objectsWrittenIn(response.content).filter((json) => /"score"\s*:/.test(json));
-  const own = ownObjects(written, material);
+  const own = withoutCopies(written, material);
   if (own.length === 0) refuse(written.length > 0 ? 'only repeats a score from the judged text.' : 'holds no score.');
-  const scores = own.map((verdict) => scoreOf(verdict?.score));
+  const scores = own.flatMap(scoresIn);
   const valid = scores.filter((score) => score >= 0 && score <= 1);
   // The last one is the judge's conclusion. An earlier one that cannot be read is the format, repeated.
   const score = scores.at(-1) as number;
   if (!valid.includes(score)) refuse('holds no score from 0 to 1.');
   if (valid.some((other) => other !== score)) refuse('holds scores that disagree.');
-  const reason = own.at(-1)?.reason;
+  const reason = parsed(own.at(-1) as string)?.reason;
   return { score, reason: typeof reason === 'string' ? reason : null };
 }
