@@ -68,7 +68,7 @@ export function remainsIn(sinks: readonly string[]): string[] {
       (sink) => `The sink "${sink}" keeps what it was sent: scores, their reasons, and any forwarded spans.`,
     ),
     "Your tracing backends, the judge's provider, backups and datasets made earlier keep their own copies.",
-    'So do suites that ran such a dataset: in their reports, and in .aaa/suites and .aaa/judges, which can be deleted.',
+    'So do suites that ran such a dataset: in their reports, and in any journals and judge caches outside the data folder.',
   ];
 }
 

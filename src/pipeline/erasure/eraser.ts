@@ -10,6 +10,7 @@ import type { StageContext } from '../stages/stage.js';
 import { ErasingLog } from './erasing-log.js';
 import { eraseInLog, findInLog } from './local-log.js';
 import { eraseInScoreFiles } from './score-files.js';
+import { eraseSuiteFiles } from './suite-files.js';
 import { FoundTraces, type IdsByKind, type Receipt, type Tombstone, Tombstones } from './tombstones.js';
 
 const LOOK_EVERY_MS = 5000;
@@ -164,6 +165,7 @@ export class Eraser {
     try {
       if (this.#isSearchDue) await this.#search(folder, pending, ids);
       receipt.runs = await folder.store.erase([...pending, ...this.#found]);
+      await eraseSuiteFiles(folder.path);
       await eraseInScoreFiles(folder.path, this.log.tombstones);
       eraseInLog(folder.log, this.log.tombstones, ids);
       await this.#publish({ receipt });
