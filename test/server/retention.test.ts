@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { MiB } from '../../src/core/bytes.js';
 import { Topic } from '../../src/pipeline/log/log.js';
+import { scoresRecordOf } from '../../src/pipeline/scoring/score-record.js';
 import { sqliteLog } from '../../src/pipeline/sqlite/log-storage.js';
 import { Store } from '../../src/pipeline/sqlite/store.js';
 import { manualClock } from '../support/clock.js';
@@ -36,6 +37,35 @@ test('past the size the oldest go, no more than need to, and the file shrinks', 
   const { bytes } = retained(500, { maxSize: 4 * MiB }, START, { answer: 'x'.repeat(20_000) });
   expect(bytes).toBeLessThanOrEqual(4 * MiB);
   expect(bytes).toBeGreaterThan(3.7 * MiB);
+});
+
+function storeOf(runs) {
+  const store = Store.forWriting(dataFolder(runs));
+  onTestFinished(() => store.close());
+  return store;
+}
+
+test.each([
+  [{ maxAge: DAY }, 2],
+  [{ maxSize: 4 * MiB }, 3],
+])('under %j, scores that wait for a sink go with their runs', (retention, kept) => {
+  const runs = Array.from({ length: 6 }, (_, n) => nthRun(n));
+  const store = storeOf(runs);
+  for (const run of runs) store.outbox.add(scoresRecordOf(run, 'checks', [verdict('judge', 1, 'x'.repeat(MiB))]));
+
+  Array.from(store.deleteExpired(retention, START + DAY + 4000));
+
+  const ids = runs.slice(-kept).map(({ id }) => id);
+  expect(Array.from(store.runs(), ({ id }) => id)).toEqual(ids);
+  expect(store.outbox.unsent('sink', 0).map(({ record }) => record.run.id)).toEqual(ids);
+});
+
+test('a reader goes on past runs that are deleted under it', () => {
+  const store = storeOf([0, 1, 2].map((n) => nthRun(n)));
+  const reading = store.runs();
+  reading.next();
+  Array.from(store.deleteExpired({ maxAge: DAY }, START + DAY + 2000));
+  expect(Array.from(reading, ({ input }) => input)).toEqual(['question 2']);
 });
 
 test('old runs leave the log too, but never before every group has read them', async () => {

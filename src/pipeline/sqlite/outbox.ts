@@ -3,8 +3,11 @@ import { erasedScores } from '../erasure/remains.js';
 import type { ScoresRecord } from '../records.js';
 import type { Connection } from './database.js';
 
-export const OUTBOX_TABLE =
-  'CREATE TABLE outbox (seq INTEGER PRIMARY KEY AUTOINCREMENT, json TEXT NOT NULL, sent_to TEXT NOT NULL);';
+const RUN_START = "json ->> '$.run.startedAt'";
+
+export const OUTBOX_TABLE = `
+  CREATE TABLE outbox (seq INTEGER PRIMARY KEY AUTOINCREMENT, json TEXT NOT NULL, sent_to TEXT NOT NULL);
+  CREATE INDEX outbox_by_start ON outbox (${RUN_START});`;
 
 const PAGE_ROWS = 200;
 
@@ -45,6 +48,13 @@ export class Outbox {
       for (const { seq, record } of page)
         if (isErased(record.run)) replace.run(JSON.stringify(erasedScores(record)), seq);
     }
+  }
+
+  /** Drops the records about this run and those before it, sent or not. */
+  deleteUpTo(startedAt: number, id: string): void {
+    this.database
+      .prepare(`DELETE FROM outbox WHERE ${RUN_START} <= ? AND (${RUN_START}, json ->> '$.run.id') <= (?, ?)`)
+      .run(startedAt, startedAt, id);
   }
 
   /** Drops what all of these routes have taken. */

@@ -1,5 +1,6 @@
 import type { Retention } from '../config/schema.js';
 import type { Connection } from './database.js';
+import { Outbox } from './outbox.js';
 import { trimRollups } from './rollups.js';
 
 /** Few enough that writes never wait long, and that a store ends up not far below its limit. */
@@ -31,6 +32,7 @@ export function* deleteExpired(database: Connection, { maxAge, maxSize }: Retent
     // Without a run to go by, these are verdicts that came after their runs had gone.
     const { startedAt = expiry, id = '' } = rows.at(-1) ?? {};
     deleteVerdicts.run(startedAt, id);
+    new Outbox(database).deleteUpTo(startedAt, id);
     if (rows.length > 0) trimRollups(database, startedAt);
     database.pragma('incremental_vacuum');
     return rows.length;

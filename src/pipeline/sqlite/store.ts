@@ -171,7 +171,11 @@ export class Store implements StoreWriter {
     const content = this.database.prepare<[number], Buffer>('SELECT json FROM run_contents WHERE seq = ?').pluck();
     for (let after: { startedAt: number; id: string } | undefined = { startedAt: since, id: '' }; after; ) {
       const rows = page.all(after.startedAt, after.id, traceId, traceId);
-      for (const { seq } of rows) yield JSON.parse(String(content.get(seq))) as Run;
+      for (const { seq } of rows) {
+        // Retention may have deleted it meanwhile.
+        const json = content.get(seq);
+        if (json) yield JSON.parse(String(json)) as Run;
+      }
       after = rows[PAGE_ROWS - 1];
     }
   }
