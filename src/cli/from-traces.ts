@@ -1,3 +1,4 @@
+import { systemClock } from '../core/clock.js';
 import { AaaError } from '../core/errors.js';
 import { printable } from '../core/printable.js';
 import type { Run } from '../core/run.js';
@@ -6,10 +7,11 @@ import { datasetFromTraces, type SaveOptions } from '../evals/dataset.js';
 import { formatOf } from '../evals/datasets/read.js';
 import type { FromTracesOptions } from '../evals/from-traces/options.js';
 import { describeSkipped } from '../evals/from-traces/skips.js';
+import { SPEND_CAP } from '../llm/spend.js';
 import { configFileOf, loadConfig } from '../pipeline/config/load.js';
 import type { Config } from '../pipeline/config/schema.js';
 import { datasetRedactorOf, scoringOf } from '../pipeline/config/scoring.js';
-import { scoreForExport } from '../pipeline/scoring/scorer.js';
+import { isJudgeDown, RecordedGroup } from '../pipeline/recorded/recorded-group.js';
 import { leftOut } from '../pipeline/scoring/selection.js';
 import { counted, note, print } from './output.js';
 import type { SourceFlags } from './run-source.js';
@@ -21,16 +23,25 @@ interface Flags extends SourceFlags, SaveOptions, Omit<FromTracesOptions, 'outco
   scrub: boolean;
 }
 
-/** Files and backends hold no verdicts of ours, so their runs are scored now. */
-async function scorerOf(config: Config): Promise<(run: Run) => Promise<Verdict[]>> {
+/** Files and backends hold no verdicts of ours, so their runs are scored now, under the caps that `aaa score` keeps. */
+async function scorerOf(config: Config, onUnjudged: (why: Verdict) => void): Promise<(run: Run) => Promise<Verdict[]>> {
+  const setup = { clock: systemClock, warn: note, records: false };
   const groups = await Promise.all(
-    config.evaluators.map(async (evaluator) => ({ ...evaluator, scoring: await scoringOf(config, evaluator) })),
+    config.evaluators.map(async (evaluator) => new RecordedGroup(evaluator, await scoringOf(config, evaluator), setup)),
   );
   return async (run) => {
     const scored = groups
-      .filter((group) => !leftOut(run, group))
-      .map(async ({ group, scoring }) => (await scoreForExport(run, scoring)).map((each) => ({ ...each, group })));
-    return (await Promise.all(scored)).flat();
+      .filter(({ evaluator }) => !leftOut(run, evaluator))
+      .map(async (each) => (await each.score(run)).fresh.map((made) => ({ ...made, group: each.evaluator.group })));
+    const verdicts = (await Promise.all(scored)).flat();
+    const down = verdicts.find(isJudgeDown);
+    if (down) {
+      const message = `${down.name} could not score, so nothing was written. ${down.reason}`;
+      throw new AaaError(String(down.code), { message });
+    }
+    const missing = verdicts.find(({ status, code }) => status === 'error' || code === SPEND_CAP);
+    if (missing) onUnjudged(missing);
+    return verdicts;
   };
 }
 
@@ -44,6 +55,7 @@ export async function fromTracesCommand(files: string[], flags: Flags): Promise<
   const config = await loadConfig(configFileOf(configFile), sections);
   const redactor = scrub && (await datasetRedactorOf(config));
 
+  const unjudged: Verdict[] = [];
   const dataset = await datasetFromTraces({
     ...options,
     files,
@@ -52,9 +64,13 @@ export async function fromTracesCommand(files: string[], flags: Flags): Promise<
     warn: note,
     outcomes: outcome?.includes('any') ? null : (outcome as FromTracesOptions['outcomes']),
     failed: typeof failed === 'string' ? failed.split(',') : failed,
-    verdictsOf: scoresNow ? await scorerOf(config) : undefined,
+    verdictsOf: scoresNow ? await scorerOf(config, (why) => unjudged.push(why)) : undefined,
     scrub: redactor || false,
   });
+  if (unjudged[0]) {
+    const { name, reason } = unjudged[0];
+    note(`Failures may be missing: ${counted(unjudged.length, 'run')} lacked a verdict, as of ${name}: ${reason}`);
+  }
   const skipped = describeSkipped(dataset.skipped);
   if (dataset.length === 0 && append) return note(`No run matched, so ${out} is as it was.${skipped}`);
   if (dataset.length === 0) {
