@@ -16,7 +16,7 @@ export function share(text: string): number {
 
 export function scoreLimit(text: string, earlier: Record<string, number> = {}): Record<string, number> {
   const [, name, value = ''] = /^(.+)=(.*)$/.exec(text) ?? [];
-  if (name === undefined) throw new InvalidArgumentError('Give a score and a value, such as llm_judge=0.8.');
+  if (name === undefined) throw new InvalidArgumentError('Give a score and a value, such as judge=0.8.');
   return { ...earlier, [name]: share(value) };
 }
 

@@ -184,7 +184,7 @@ reading(dataset.command('from-traces'))
     repeatable,
   )
   .option('--failed [scores]', 'only runs that failed a score, or one of these scores or groups, parted by commas')
-  .option('--below <score=value>', 'only runs that scored less, as in llm_judge=0.8; may be repeated', scoreLimit)
+  .option('--below <score=value>', 'only runs that scored less, as in judge=0.8; may be repeated', scoreLimit)
   .option('--passed', 'only runs that passed every check')
   .addOption(new Option('--expected <what>', "take the run's answer as the expected value").choices(['output']))
   .option('--expected-tools', 'expect the tools that the run called')

@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { encodeSpans } from '../../src/traces/otlp/encode.js';
 import { aaa, eventually, project, startServer } from '../support/command.js';
 import { simpleRun, traceIdOf } from '../support/spans.js';
-import { dataFolder, nthRun } from '../support/stored.js';
+import { dataFolder, nthRun, verdict } from '../support/stored.js';
 import { tempFolder } from '../support/temp.js';
 
 test("the manual's loop: live failures become a suite that fails until the agent is fixed", async () => {
@@ -57,11 +57,21 @@ test.each([
   [['--expected', 'output'], /1 with no recorded answer/],
   [['--out', 'cases.jsonl'], /exists already/],
   [['--out', 'cases.txt'], /does not tell the format/],
-  [['--below', 'judge'], /llm_judge=0.8/],
+  [['--below', 'judge'], /judge=0.8/],
 ])('%j exits 2 and leaves the file alone', async (args, message) => {
   const cwd = tempFolder({ 'cases.jsonl': '{"input":"mine"}\n' });
   const data = dataFolder([nthRun(0, { answer: null })]);
   const { code, stderr } = await aaa(['dataset', 'from-traces', '--data', data, ...args], { cwd });
   expect([code, stderr]).toEqual([2, expect.stringMatching(message)]);
   expect(readFileSync(join(cwd, 'cases.jsonl'), 'utf8')).toBe('{"input":"mine"}\n');
+});
+
+test.each([
+  ['--failed', 'jugde'],
+  ['--below', 'jugde=0.8'],
+])('%s %s is refused, and not taken for a week without failures', async (...args) => {
+  const data = dataFolder([nthRun(0, { verdicts: [verdict('judge', 0)] })]);
+  const command = ['dataset', 'from-traces', '--data', data, '--out', 'cases.jsonl', '--append', ...args];
+  const { code, stderr } = await aaa(command, { cwd: tempFolder() });
+  expect([code, stderr]).toEqual([2, expect.stringContaining('"jugde". Use one of: checks, judge.')]);
 });

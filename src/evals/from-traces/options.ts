@@ -17,7 +17,7 @@ export interface FromTracesOptions extends RunSourceOptions {
   outcomes?: Outcome | readonly Outcome[] | null;
   /** Only runs that failed this score or one of these, or with `true`, any. A group's name stands for its scores. */
   failed?: boolean | Names;
-  /** Only runs with one of these scores under the given value, as in `{ llm_judge: 0.8 }`. */
+  /** Only runs with one of these scores under the given value, as in `{ judge: 0.8 }`. */
   below?: Record<string, number>;
   /** Only runs that passed something and have no failure, skip or error. */
   passed?: boolean;

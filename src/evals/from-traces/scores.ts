@@ -1,3 +1,4 @@
+import { AaaError } from '../../core/errors.js';
 import type { Verdict } from '../../core/verdict.js';
 import type { Settings } from './options.js';
 
@@ -10,6 +11,16 @@ export function isNamed({ name, group }: Pick<Scored, 'name' | 'group'>, wanted:
 
 export function seeksLowScores({ failed, below }: Settings): boolean {
   return failed !== false || Object.keys(below).length > 0;
+}
+
+/** A misspelt name would look like a week without failures. While nothing is scored, there is no telling. */
+export function checkScoreNames(known: readonly Pick<Scored, 'name' | 'group'>[], { failed, below }: Settings): void {
+  const wanted = [...(Array.isArray(failed) ? failed : []), ...Object.keys(below)];
+  const unknown = wanted.find((name) => !known.some((score) => isNamed(score, name)));
+  if (unknown === undefined || known.length === 0) return;
+  const names = new Set(known.flatMap(({ name, group }) => [name, group]));
+  const message = `No stored score or group is named "${unknown}". Use one of: ${[...names].sort().join(', ')}.`;
+  throw new AaaError('invalid_options', { message });
 }
 
 /** A skip or an error says nothing of the agent, so it is neither a failure nor a pass. */

@@ -11,7 +11,7 @@ import { inputKey } from '../datasets/cases.js';
 import { checked } from '../options.js';
 import { caseOfRun } from './case-of-run.js';
 import { type FromTracesOptions, fromTracesOptions, type Settings } from './options.js';
-import { matchesScores, seeksLowScores } from './scores.js';
+import { checkScoreNames, matchesScores, seeksLowScores } from './scores.js';
 import { reasonToSkip, type Skipped, type SkipReason } from './skips.js';
 
 /** A data folder, trace files, runs in any order, or just the options. */
@@ -52,6 +52,7 @@ export async function selectCases(given: TraceSource, more: FromTracesOptions): 
     if ((seeksLowScores(settings) || settings.passed) && !source.store && !settings.verdictsOf) {
       refuse('only a data folder holds scores to select by. Give one, or score each run with verdictsOf.');
     }
+    if (source.store && !settings.verdictsOf) checkScoreNames(source.store.rollups.scoreNames(), settings);
     const range = { since: since === undefined ? undefined : await timeOf(since), traceId: trace?.toLowerCase() };
     return await select(source, range, settings);
   } finally {

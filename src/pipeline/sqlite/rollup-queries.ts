@@ -60,6 +60,14 @@ export class RollupQueries {
     return typeof first === 'number' && typeof last === 'number' ? { first, last } : null;
   }
 
+  scoreNames(): { group: string; name: string }[] {
+    return this.database
+      .prepare<[number], { group: string; name: string }>(
+        'SELECT DISTINCT group_name AS "group", name FROM verdict_rollups WHERE width = ?',
+      )
+      .all(WIDTHS_MS[0]);
+  }
+
   runsByStep(scope: Scope, stepMs: number): StepOfRuns[] {
     const columns = `sum(count) AS runs, total(count) FILTER (WHERE outcome NOT IN ('success', '')) AS unsuccessful`;
     return this.#select(scope, stepMs, 'run_rollups', (rows) => `SELECT step, ${columns} FROM ${rows} GROUP BY step`);
