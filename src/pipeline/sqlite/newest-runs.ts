@@ -29,7 +29,14 @@ const PAGE_ROWS = 200;
 /** How long before a run in another service its caller is looked for, and how far their clocks may differ. */
 const CALLER = { beforeMs: 15 * 60_000, afterMs: 60_000 };
 
-function pageQuery(filter: RunFilter): { sql: string; values: unknown[] } {
+/** The column that likely leaves the fewest runs. The indexes of tenant and service keep time's order for one value only. */
+function leadingColumn({ tenant, agent, service, outcomes }: RunFilter): string {
+  if (tenant?.length === 1) return 'tenant';
+  if (agent) return 'agent';
+  return service?.length === 1 && (outcomes?.includes('success') ?? true) ? 'service' : 'outcome';
+}
+
+export function pageQuery(filter: RunFilter): { sql: string; values: unknown[] } {
   const { since, traceId, agent, service, tenant, outcomes: outcome, failed, below = {} } = filter;
   const values: unknown[] = [];
   const bound = (value: unknown): string => {
@@ -46,7 +53,9 @@ function pageQuery(filter: RunFilter): { sql: string; values: unknown[] } {
   if (since !== undefined) conditions.push(`${time} >= ${bound(since)}`);
   if (traceId) conditions.push(`instr(${id}, ${bound(traceId)}) = 1`);
   for (const [column, wanted] of Object.entries({ agent, service, tenant, outcome })) {
-    if (wanted) conditions.push(`${column} IN (${wanted.map(bound).join()})`);
+    // A plus keeps SQLite from using a column's index.
+    const plus = !isByScore && column === leadingColumn(filter) ? '' : '+';
+    if (wanted) conditions.push(`${plus}${column} IN (${wanted.map(bound).join()})`);
   }
   // These two repeat the terms of partial indexes, which SQLite needs to see.
   if (outcome && !outcome.includes('success')) conditions.push(`outcome <> 'success'`);

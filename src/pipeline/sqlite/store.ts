@@ -26,6 +26,8 @@ const STORE_FILE: DatabaseFile = {
        environment TEXT, session_id TEXT, user_id TEXT, tenant TEXT, outcome TEXT, completeness TEXT NOT NULL,
        is_eval INTEGER NOT NULL, remote_parent INTEGER NOT NULL, UNIQUE (started_at, id));
      CREATE INDEX runs_by_agent ON runs (agent, started_at, id);
+     CREATE INDEX runs_by_service ON runs (service, started_at) WHERE service IS NOT NULL;
+     CREATE INDEX runs_by_tenant ON runs (tenant, started_at) WHERE tenant IS NOT NULL;
      CREATE INDEX unsuccessful_runs ON runs (started_at, id) WHERE outcome <> 'success';
      CREATE TABLE run_contents (seq INTEGER PRIMARY KEY, json BLOB NOT NULL);
      CREATE TABLE verdicts (
