@@ -70,8 +70,8 @@ services:
     command: [serve, --config, /app/config/aaa-langfuse.yaml, --kafka, "kafka:19092", --roles, export]
     environment:
       LANGFUSE_BASE_URL: http://langfuse:3000
-      # pk-lf-local:sk-lf-local in base64
-      LANGFUSE_AUTH: cGstbGYtbG9jYWw6c2stbGYtbG9jYWw=
+      LANGFUSE_PUBLIC_KEY: pk-lf-local
+      LANGFUSE_SECRET_KEY: sk-lf-local
     volumes: ["./deploy/compose:/app/config:ro"]
 
   jaeger:

@@ -20,6 +20,9 @@ const whole = (value) => Math.round(value).toLocaleString('en');
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const runsOf = (load) => load.runsPerRequest * load.requests;
 
+// Exiting stops the broker and removes its data.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
+
 const broker = await startKafka();
 const admin = new Kafka({ brokers: [broker.broker], logLevel: logLevel.NOTHING }).admin();
 await admin.connect();

@@ -1,6 +1,7 @@
 # Also sends traces to Langfuse:
 #   otelcol --config otel-collector-config.yaml --config collector/langfuse.yaml --feature-gates confmap.enableMergeAppendOption
 # Without that gate, the list of extensions below would replace the first file's.
+# Scores need the langfuse sink of aaa.yaml as well. Give it `spans: false` if score spans pass through this Collector.
 
 extensions:
   basicauth/langfuse:

@@ -2,12 +2,8 @@
 evaluators: []
 
 sinks:
-  - otlp:
-      endpoint: ${env:LANGFUSE_BASE_URL}/api/public/otel
+  - langfuse:
+      baseUrl: ${env:LANGFUSE_BASE_URL}
+      publicKey: ${env:LANGFUSE_PUBLIC_KEY}
+      secretKey: ${env:LANGFUSE_SECRET_KEY}
       forward: true
-      headers:
-        authorization: Basic ${env:LANGFUSE_AUTH}
-        x-langfuse-ingestion-version: "4"
-
-# Stored runs are kept until you set a limit. Past either, the oldest are deleted.
-# retention: { maxAge: 30d, maxSize: 10GiB }

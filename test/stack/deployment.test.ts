@@ -94,7 +94,7 @@ describe('docker-compose.yml', () => {
 
     await eventually(async () => expect((await store.status()).store).toMatchObject({ runs: 1, verdicts: 4 }));
     await eventually(() => expect([collector.scores().length, langfuse.scores().length]).toEqual([4, 4]));
-    await eventually(() => expect(langfuse.received).toHaveLength(8));
+    await eventually(() => expect([langfuse.received.length, langfuse.langfuseScores.size]).toEqual([8, 4]));
     const { LANGFUSE_INIT_PROJECT_PUBLIC_KEY: user, LANGFUSE_INIT_PROJECT_SECRET_KEY: key } =
       services.langfuse.environment;
     expect(langfuse.received[0].headers.authorization).toBe(`Basic ${btoa(`${user}:${key}`)}`);
