@@ -62,13 +62,17 @@ describe.each(APPLICATIONS)('the package, installed in an application with OpenT
     expect(await aaa(['demo', '--once'], installed)).toMatchObject({ code: 0 });
   });
 
-  test('the suite that init writes passes, and its server scores a run sent by startTelemetry', async () => {
+  test('the suite that init writes passes, and its server takes runs from startTelemetry over each protocol', async () => {
     expect(await aaa(['init'], installed)).toMatchObject({ code: 0 });
     expect((await aaa(['eval', '--json'], installed)).lines).toMatchObject([{ runs: 2, passRate: 1 }]);
 
-    const server = await startServer(cwd, installed);
-    await node(`${AGENT} await aaa.startTelemetry({ endpoint: '${server.url}' }); await greet();`);
-    await eventually(async () => expect((await server.status()).groups.checks.verdicts.passed).toBeGreaterThan(0));
+    const server = await startServer(cwd, { ...installed, args: ['--grpc-port', '0', '--data', 'data'] });
+    const { grpc } = JSON.parse(server.output.stderr.match(/.*listening on.*/)[0]);
+    for (const [protocol, endpoint] of Object.entries({ 'http/protobuf': server.url, 'http/json': server.url, grpc })) {
+      await node(`${AGENT} process.env.OTEL_EXPORTER_OTLP_PROTOCOL = '${protocol}';
+        await aaa.startTelemetry({ endpoint: '${endpoint}' }); await greet();`);
+    }
+    await eventually(async () => expect((await server.status()).groups.checks).toMatchObject({ seen: 3, lag: 0 }));
     for (const path of ['/', '/metrics']) expect((await fetch(server.url + path)).status).toBe(200);
   });
 

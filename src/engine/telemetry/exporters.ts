@@ -1,3 +1,9 @@
+import { OTLPLogExporter as GrpcLogs } from '@opentelemetry/exporter-logs-otlp-grpc';
+import { OTLPLogExporter as JsonLogs } from '@opentelemetry/exporter-logs-otlp-http';
+import { OTLPLogExporter as ProtoLogs } from '@opentelemetry/exporter-logs-otlp-proto';
+import { OTLPTraceExporter as GrpcSpans } from '@opentelemetry/exporter-trace-otlp-grpc';
+import { OTLPTraceExporter as JsonSpans } from '@opentelemetry/exporter-trace-otlp-http';
+import { OTLPTraceExporter as ProtoSpans } from '@opentelemetry/exporter-trace-otlp-proto';
 import type { LogRecordExporter } from '@opentelemetry/sdk-logs';
 import { core, type tracing } from '@opentelemetry/sdk-node';
 import { AaaError } from '../../core/errors.js';
@@ -10,30 +16,27 @@ export interface Destination {
   headers?: Record<string, string>;
 }
 
-type Exporters<Exporter> = Record<string, (config: object) => Promise<Exporter>>;
+type Exporters<Exporter> = Record<string, (config: object) => Exporter>;
 
 const SPAN_EXPORTERS: Exporters<tracing.SpanExporter> = {
-  'http/protobuf': async (config) =>
-    new (await import('@opentelemetry/exporter-trace-otlp-proto')).OTLPTraceExporter(config),
-  'http/json': async (config) =>
-    new (await import('@opentelemetry/exporter-trace-otlp-http')).OTLPTraceExporter(config),
-  grpc: async (config) => new (await import('@opentelemetry/exporter-trace-otlp-grpc')).OTLPTraceExporter(config),
+  'http/protobuf': (config) => new ProtoSpans(config),
+  'http/json': (config) => new JsonSpans(config),
+  grpc: (config) => new GrpcSpans(config),
 };
 
 const LOG_EXPORTERS: Exporters<LogRecordExporter> = {
-  'http/protobuf': async (config) =>
-    new (await import('@opentelemetry/exporter-logs-otlp-proto')).OTLPLogExporter(config),
-  'http/json': async (config) => new (await import('@opentelemetry/exporter-logs-otlp-http')).OTLPLogExporter(config),
-  grpc: async (config) => new (await import('@opentelemetry/exporter-logs-otlp-grpc')).OTLPLogExporter(config),
+  'http/protobuf': (config) => new ProtoLogs(config),
+  'http/json': (config) => new JsonLogs(config),
+  grpc: (config) => new GrpcLogs(config),
 };
 
 /** @internal */
-export function spanExporter(destination: Destination): Promise<tracing.SpanExporter> | undefined {
+export function spanExporter(destination: Destination): tracing.SpanExporter | undefined {
   return exporterFor('traces', SPAN_EXPORTERS, destination);
 }
 
 /** @internal */
-export function logExporter(destination: Destination): Promise<LogRecordExporter> | undefined {
+export function logExporter(destination: Destination): LogRecordExporter | undefined {
   return exporterFor('logs', LOG_EXPORTERS, destination);
 }
 
@@ -42,7 +45,7 @@ function exporterFor<Exporter>(
   signal: Signal,
   exporters: Exporters<Exporter>,
   { endpoint, headers }: Destination,
-): Promise<Exporter> | undefined {
+): Exporter | undefined {
   const name = signal.toUpperCase();
   if (core.getStringListFromEnv(`OTEL_${name}_EXPORTER`)?.some((kind) => kind !== 'otlp')) return undefined;
   const chosen =

@@ -27,8 +27,8 @@ const backgroundClock: Clock = {
 };
 
 export async function startSdk(options: Destination & { serviceName?: string }): Promise<StartedSdk> {
-  const toSpans = await spanExporter(options);
-  const toLogs = await logExporter(options);
+  const toSpans = spanExporter(options);
+  const toLogs = logExporter(options);
   const spans = toSpans && queueFor('traces', toSpans);
   const logs = toLogs && queueFor('logs', toLogs);
   const spanProcessor: tracing.SpanProcessor | undefined = spans && {
