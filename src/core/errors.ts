@@ -30,3 +30,10 @@ export function outlineOf(error: unknown): string {
   const place = /^ +at (?:.*\()?(?!node:)((?:file:|\/|[A-Z]:)[^\n()]*:\d+):\d+\)?$/m.exec(frames)?.[1];
   return `${syscall ? `${code} in ${syscall}` : error.constructor.name}${place ? ` at ${place}` : ''}`;
 }
+
+export const TOO_DEEP = 'a value is nested thousands of levels deep. Flatten or remove it.';
+
+/** How parsers that recurse fail on such a value. */
+export function isStackOverflow(error: unknown): boolean {
+  return messageOf(error).includes('Maximum call stack');
+}

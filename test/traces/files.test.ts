@@ -279,3 +279,21 @@ describe('bad input', () => {
     expect(await read(text)).toEqual({ runs: RUNS, notes: [expect.stringMatching(/file: 1 span was left out/)] });
   });
 });
+
+describe('input past a limit is refused', () => {
+  const deep = '['.repeat(50_000) + ']'.repeat(50_000);
+  // A zstd frame of blocks that each repeat one space 128 KiB times: a gigabyte in 32 KB.
+  const spaces = Buffer.from(`28b52ffd0038${'02001020'.repeat(8191)}03001020`, 'hex');
+  const framed = Buffer.concat([Buffer.from(spaces.length.toString(16).padStart(8, '0'), 'hex'), spaces]);
+
+  test.each([
+    ['gzip of nothing but space', Buffer.concat([gzipSync(line()), gzipSync(' '.repeat(17 * 2 ** 20))]), /16 MiB/],
+    ['zstd of nothing but space', spaces, /not telemetry/],
+    ["a Collector's frame that expands to a gigabyte", framed, /byte 0.*over 500 MiB/],
+    [
+      'a deep value',
+      `{"traceID":"a","spans":[{"spanID":"b","startTime":1,"tags":[{"value":${deep}}]}]}`,
+      /levels deep/,
+    ],
+  ])('%s', (_, content, message) => expect(read(content)).rejects.toThrow(message));
+});

@@ -5,6 +5,8 @@ import { asBuffer } from '../../core/bytes.js';
 
 const GZIP_MAGIC = Buffer.from('1f8b', 'hex');
 export const ZSTD_MAGIC = Buffer.from('28b52ffd', 'hex');
+/** Four bytes of zstd can stand for 128 KiB, so this many give at most 32 MiB before the reader can refuse them. */
+const ZSTD_STEP_BYTES = 1024;
 
 export function startsWith(bytes: Buffer, magic: Buffer): boolean {
   return bytes.subarray(0, magic.length).equals(magic);
@@ -53,12 +55,14 @@ export class ByteStream {
   }
 }
 
-async function* withoutZstd(chunks: AsyncIterable<Buffer>): AsyncGenerator<Uint8Array> {
+export async function* withoutZstd(chunks: AsyncIterable<Buffer> | Buffer[]): AsyncGenerator<Uint8Array> {
   const ready: Uint8Array[] = [];
   const decompressor = new Decompress((bytes) => ready.push(bytes.slice()));
   for await (const chunk of chunks) {
-    decompressor.push(new Uint8Array(chunk));
-    yield* ready.splice(0);
+    for (let at = 0; at < chunk.length; at += ZSTD_STEP_BYTES) {
+      decompressor.push(new Uint8Array(chunk.subarray(at, at + ZSTD_STEP_BYTES)));
+      yield* ready.splice(0);
+    }
   }
   decompressor.push(new Uint8Array(), true);
   yield* ready;

@@ -1,6 +1,6 @@
 // Tells what a file holds from its bytes, never from its name.
 import { isUtf8 } from 'node:buffer';
-import { messageOf } from '../../core/errors.js';
+import { isStackOverflow, messageOf, TOO_DEEP } from '../../core/errors.js';
 import { parseOtlpJson } from '../otlp/json.js';
 import type { ByteStream } from './byte-stream.js';
 import { requestsInJson, TELEMETRY_KEYS } from './formats/json.js';
@@ -68,6 +68,7 @@ async function requestsInValue({ bytes, line }: JsonValue, isAmongTelemetry: boo
     return requestsInJson(parseOtlpJson(text));
   } catch (cause) {
     if (cause instanceof SyntaxError) throw await syntaxProblemIn(text, line);
+    if (isStackOverflow(cause)) throw new Broken(`line ${line}`, `Here ${TOO_DEEP}`);
     if (!(cause instanceof NotTelemetry)) throw new Broken(`line ${line}`, messageOf(cause));
     throw isAmongTelemetry ? new Broken(`line ${line}`, 'This is not telemetry. Remove the line.') : cause;
   }

@@ -3,6 +3,8 @@ import { Broken } from './problems.js';
 
 /** One value must fit in a JavaScript string. */
 export const MAX_VALUE_BYTES = 500 * MiB;
+/** Between two objects. A small compressed file can otherwise hold gigabytes of nothing. */
+const MAX_GAP_BYTES = 16 * MiB;
 
 const [NEWLINE, SPACE, QUOTE, COMMA, COLON, BACKSLASH] = [10, 32, 34, 44, 58, 92];
 const [OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [91, 93, 123, 125];
@@ -36,11 +38,20 @@ class Scanner {
   #previous = 0;
   #pieces: Buffer[] = [];
   #size = 0;
+  #gap = 0;
 
   *valuesIn(chunk: Buffer): Generator<JsonValue> {
     for (let at = 0; at < chunk.length; ) {
       const start = this.#depth > 0 ? at : this.#nextObject(chunk, at);
+      this.#gap += start - at;
+      if (this.#gap > MAX_GAP_BYTES) {
+        throw new Broken(
+          `line ${this.#line}`,
+          `No JSON object came in ${formatBytes(MAX_GAP_BYTES)}. Export the file again.`,
+        );
+      }
       if (start === chunk.length) return;
+      this.#gap = 0;
       at = this.#endOfObject(chunk, start);
       this.#pieces.push(chunk.subarray(start, at));
       this.#size += at - start;

@@ -1,8 +1,7 @@
-import { decompress } from 'fzstd';
-import { asBuffer } from '../../../core/bytes.js';
+import { formatBytes } from '../../../core/bytes.js';
 import { messageOf } from '../../../core/errors.js';
 import { Envelope, eachScope, hasField, readMessage, type Signal, SpanTag, skipField } from '../../otlp/wire.js';
-import { type ByteStream, startsWith, ZSTD_MAGIC } from '../byte-stream.js';
+import { type ByteStream, startsWith, withoutZstd, ZSTD_MAGIC } from '../byte-stream.js';
 import { MAX_VALUE_BYTES } from '../json-values.js';
 import { Broken } from '../problems.js';
 
@@ -61,16 +60,34 @@ async function* piecesOf(stream: ByteStream, skipped: number, sizeOf: (head: Buf
     let bytes: Buffer;
     try {
       const size = sizeOf(head);
-      bytes = await stream.take(size > MAX_VALUE_BYTES ? 0 : size);
+      if (size > MAX_VALUE_BYTES) throw tooLarge(place);
+      bytes = await stream.take(size);
       if (bytes.length < size) throw new RangeError('The request that starts here is cut off.');
       offset += size;
       bytes = bytes.subarray(skipped);
-      if (startsWith(bytes, ZSTD_MAGIC)) bytes = asBuffer(decompress(bytes));
+      if (startsWith(bytes, ZSTD_MAGIC)) bytes = await expanded(bytes, place);
     } catch (cause) {
+      if (cause instanceof Broken) throw cause;
       throw new Broken(place, `${messageOf(cause)} If the file is still being written, try again when it is done.`);
     }
     yield { bytes, place };
   }
+}
+
+function tooLarge(place: string): Broken {
+  const size = formatBytes(MAX_VALUE_BYTES);
+  return new Broken(place, `The request that starts here is damaged or over ${size}. Export less at a time.`);
+}
+
+async function expanded(frame: Buffer, place: string): Promise<Buffer> {
+  const pieces: Uint8Array[] = [];
+  let size = 0;
+  for await (const piece of withoutZstd([frame])) {
+    size += piece.length;
+    if (size > MAX_VALUE_BYTES) throw tooLarge(place);
+    pieces.push(piece);
+  }
+  return Buffer.concat(pieces);
 }
 
 /** A request does not name its signal, but only spans have a start time, and only log records lack a first field of text. Null for metrics. */
