@@ -126,3 +126,23 @@ test.each([
 test('a file that is not there is named', async () => {
   await expect(Dataset.fromJsonl('gone.jsonl')).rejects.toThrow('gone.jsonl cannot be read: there is no such file');
 });
+
+test('an alias takes the latest anchor of its name before it', async () => {
+  const yaml =
+    '- &base { input: a, tags: &t [x] }\n- { input: b, tags: *t }\n- { input: c, tags: &t [y] }\n- { <<: *base, tags: *t }';
+
+  expect((await read('aliases.yaml', yaml)).map(({ input, tags }) => `${input.task}${tags}`)).toEqual([
+    'ax',
+    'bx',
+    'cy',
+    'ay',
+  ]);
+});
+
+test.each(['json', 'jsonl', 'yaml'])('a value nested without end is refused in %s', async (format) => {
+  const row = `{"input":"a","expected":${'['.repeat(20_000)}${']'.repeat(20_000)}}`;
+
+  await expect(read(`deep.${format}`, format === 'jsonl' ? row : `[${row}]`)).rejects.toThrow(
+    /thousands of levels deep/,
+  );
+});

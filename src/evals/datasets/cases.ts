@@ -2,7 +2,7 @@
 import { hash } from 'node:crypto';
 import { canonicalJson } from '../../core/canonical-json.js';
 import type { Case } from '../../core/case.js';
-import { AaaError, messageOf } from '../../core/errors.js';
+import { AaaError, isStackOverflow, messageOf, TOO_DEEP } from '../../core/errors.js';
 import { isPlainObject } from '../../core/plain-object.js';
 import { isBlank } from '../../metrics/evidence.js';
 import { type Columns, columnKey, columnsOf, FIELDS, type Field, mappingAdvice, quoted } from './columns.js';
@@ -140,7 +140,8 @@ export function casesFrom({ rows, placeOf }: Rows, source: string, { columns = {
     try {
       found = caseOf(row);
     } catch (cause) {
-      throw new AaaError('invalid_case', { message: `${source}, ${placeOf(index)}: ${messageOf(cause)}`, cause });
+      const why = isStackOverflow(cause) ? TOO_DEEP : messageOf(cause);
+      throw new AaaError('invalid_case', { message: `${source}, ${placeOf(index)}: ${why}`, cause });
     }
     const first = indexOfId.get(found.id);
     if (first !== undefined) {

@@ -45,8 +45,13 @@ export function jsonRows(text: string): Rows {
   return {
     rows,
     placeOf(index) {
-      const node = findNodeAtLocation(parseTree(text, [], { allowTrailingComma: true }) as Node, [...path, index]);
-      return `line ${lineAt(text, node?.offset ?? 0)} (case ${index + 1})`;
+      try {
+        const node = findNodeAtLocation(parseTree(text, [], { allowTrailingComma: true }) as Node, [...path, index]);
+        return `line ${lineAt(text, node?.offset ?? 0)} (case ${index + 1})`;
+      } catch {
+        // This parser cannot follow a value as deep as JSON.parse can.
+        return `case ${index + 1}`;
+      }
     },
   };
 }

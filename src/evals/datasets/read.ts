@@ -1,9 +1,13 @@
-import { readFile } from 'node:fs/promises';
+import { readFile, stat } from 'node:fs/promises';
 import { extname } from 'node:path';
-import { AaaError, messageOf } from '../../core/errors.js';
+import { formatBytes, MiB } from '../../core/bytes.js';
+import { AaaError, isStackOverflow, messageOf, TOO_DEEP } from '../../core/errors.js';
 import type { DatasetFileOptions, DatasetFormat } from '../dataset.js';
 import type { Rows } from './cases.js';
 import { FileMistake, lineAt } from './mistake.js';
+
+/** Its text must fit in a JavaScript string. */
+const MAX_FILE_BYTES = 500 * MiB;
 
 const FORMAT_OF_ENDING: Record<string, DatasetFormat | undefined> = {
   '.jsonl': 'jsonl',
@@ -35,6 +39,8 @@ function decode(bytes: Uint8Array, encoding = 'utf-8'): string {
 
 async function readBytes(file: string): Promise<Uint8Array> {
   try {
+    const { size } = await stat(file);
+    if (size > MAX_FILE_BYTES) throw new Error(`it is over ${formatBytes(MAX_FILE_BYTES)}, and must be split`);
     return await readFile(file);
   } catch (cause) {
     const why = (cause as NodeJS.ErrnoException).code === 'ENOENT' ? 'there is no such file' : messageOf(cause);
@@ -59,6 +65,7 @@ export async function readRows(file: string, options: DatasetFileOptions): Promi
     const found = /\S/.test(text) ? await parse(text, format, options) : null;
     if (found?.rows.length) return found;
   } catch (cause) {
+    if (isStackOverflow(cause)) throw new AaaError('invalid_dataset', { message: `${file}: ${TOO_DEEP}`, cause });
     if (!(cause instanceof FileMistake)) throw cause;
     const message = `${file}${cause.line === null ? '' : `, line ${cause.line}`}: ${cause.message}`;
     throw new AaaError('invalid_dataset', { message, cause });

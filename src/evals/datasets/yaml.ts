@@ -1,4 +1,4 @@
-import { isNode, isPair, isScalar, parseDocument, type Scalar, visit } from 'yaml';
+import { type Alias, type Document, isAlias, isNode, isPair, isScalar, parseDocument, type Scalar, visit } from 'yaml';
 import { messageOf } from '../../core/errors.js';
 import type { Rows } from './cases.js';
 import { type Columns, columnKey, columnsOf, FIELDS } from './columns.js';
@@ -11,6 +11,24 @@ const MAX_ALIASES = 200_000;
 /** Whether reading it as a number loses digits, as with 007 or a 19-digit id. */
 function losesDigits({ source = '', value }: Scalar): boolean {
   return /^[-+]?0\d/.test(source) || (/^[-+]?\d+$/.test(source) && !Number.isSafeInteger(value));
+}
+
+/** The parser searches all earlier aliases for the anchor of each, which is quadratic. This hands each its anchor. */
+function shortenAliasSearch(document: Document): void {
+  const anchors = new Map<string, NonNullable<ReturnType<Alias['resolve']>>>();
+  visit(document, {
+    Node(_, node) {
+      if (!isAlias(node)) {
+        if (node.anchor) anchors.set(node.anchor, node);
+        return;
+      }
+      const anchor = anchors.get(node.source);
+      if (!anchor) return;
+      const resolve = node.resolve.bind(node);
+      node.resolve = (_, context) =>
+        context ? resolve(document, { ...context, aliasResolveCache: [anchor] }) : anchor;
+    },
+  });
 }
 
 export function yamlRows(source: string, columns: Columns = {}): Rows {
@@ -38,6 +56,7 @@ export function yamlRows(source: string, columns: Columns = {}): Rows {
     },
   });
 
+  shortenAliasSearch(document);
   let data: unknown;
   try {
     data = document.toJS({ maxAliasCount: MAX_ALIASES });

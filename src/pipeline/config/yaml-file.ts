@@ -13,7 +13,7 @@ import {
   visit,
 } from 'yaml';
 import type { z } from 'zod';
-import { AaaError, messageOf } from '../../core/errors.js';
+import { AaaError, isStackOverflow, messageOf, TOO_DEEP } from '../../core/errors.js';
 
 /** `${env:NAME}` or `${env:NAME:-default}`. A second dollar sign in front keeps it as text. */
 const REFERENCE = /(\$?)\$\{env:(\w+)(?::-([^}]*))?\}/g;
@@ -44,9 +44,12 @@ export async function readYamlFile<Schema extends z.ZodType>(
   if (syntax?.code === 'MULTIPLE_DOCS') {
     refuse([{ at: syntax.pos[0], text: 'a second document starts here. Remove the "---" and join the two.' }]);
   }
+  if (syntax && isStackOverflow(syntax)) refuse([{ at: syntax.pos[0], text: TOO_DEEP }]);
   if (syntax) {
     const line = text.split('\n')[lines.linePos(syntax.pos[0]).line - 1] ?? '';
-    const advice = /[{[].*(?<!["'])\$\{env:/.test(line) ? ' Inside { } or [ ], put an env reference in quotes.' : '';
+    const advice = /^[^{[]*[{[].*(?<!["'])\$\{env:/.test(line)
+      ? ' Inside { } or [ ], put an env reference in quotes.'
+      : '';
     refuse([{ at: syntax.pos[0], text: `${syntax.message}.${advice}` }]);
   }
   if (onlyKeys && isMap(document.contents)) {
