@@ -19,5 +19,5 @@ export async function runSourceOf(files: readonly string[], flags: SourceFlags, 
 async function configFor({ config, from, url }: SourceFlags): Promise<Config | undefined> {
   if (config === undefined && (from === undefined || url !== undefined)) return undefined;
   const { configFileOf, loadConfig } = await import('../pipeline/config/load.js');
-  return loadConfig(configFileOf(config));
+  return loadConfig(configFileOf(config), ['assembly', 'sources']);
 }

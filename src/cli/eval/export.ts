@@ -7,7 +7,7 @@ import { note } from '../output.js';
 
 /** Returns a function that sends a report to the sinks of the configuration. */
 export async function exporter(file: string | undefined): Promise<(report: EvalReport) => Promise<void>> {
-  const config = await loadConfig(configFileOf(file));
+  const config = await loadConfig(configFileOf(file), ['sinks', 'redaction']);
   if (config.sinks.length === 0) {
     throw new AaaError('invalid_config', {
       message: `There is no sink to export to. Add one under "sinks" in ${file ?? 'aaa.yaml'}.`,
