@@ -30,7 +30,7 @@ export interface SessionOptions extends Pick<RunOptions, 'tenant' | 'userId' | '
   id?: string;
 }
 
-export type TurnOptions = Pick<RunOptions, 'budget' | 'metadata' | 'signal' | 'collectSpans'>;
+type TurnOptions = Pick<RunOptions, 'budget' | 'metadata' | 'signal' | 'collectSpans'>;
 
 export interface Session<Output = unknown> {
   readonly id: string;

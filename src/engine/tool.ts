@@ -13,7 +13,7 @@ export interface Tool extends ToolSpec {
  * A zod schema, seen through the Standard Schema interface. So importing the engine does not load zod, and the
  * application's copy need not be ours.
  */
-export interface InputSchema<Args> {
+interface InputSchema<Args> {
   readonly '~standard': {
     validate(value: unknown): Checked<Args> | Promise<Checked<Args>>;
     readonly jsonSchema?: { input(options: { target: 'draft-07' }): JsonSchema };

@@ -15,7 +15,7 @@ export type FailureKind = (typeof FAILURE_KINDS)[number];
 export const ENDINGS = ['user_done', 'turn_limit', 'timeout', 'spend_cap', 'agent_stopped', 'simulator_error'] as const;
 export type Ending = (typeof ENDINGS)[number];
 
-export type ToolUse = Pick<ToolCall, 'name' | 'args' | 'error'>;
+type ToolUse = Pick<ToolCall, 'name' | 'args' | 'error'>;
 
 /** One run of one case. Whatever was not recorded is null. */
 export interface CaseResult {

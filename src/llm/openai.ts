@@ -67,7 +67,7 @@ export class OpenAIClient implements LLMClient {
   }
 }
 
-export function checkServer(options: OpenAIClientOptions): void {
+function checkServer(options: OpenAIClientOptions): void {
   const url = URL.canParse(options?.baseUrl) ? new URL(options.baseUrl) : undefined;
   if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password && options.model) return;
   throw new AaaError('invalid_model', {

@@ -8,7 +8,7 @@ import type { LogRecord, NewRecord, Topic } from './log/log.js';
 const VERSION = 1;
 
 /** The code of a format that a later release wrote. It stops a stage, since skipping the record would lose it. */
-export const TOO_NEW = 'data_too_new';
+const TOO_NEW = 'data_too_new';
 
 export function isTooNew(error: unknown): boolean {
   return error instanceof AaaError && error.code === TOO_NEW;

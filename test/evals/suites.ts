@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Dataset, EvalReport, EvalSuite, FakeLLMClient, ToolLoop, text, tool, toolCall } from '../../src/index.js';
 
-export const add = tool({
+const add = tool({
   name: 'add',
   description: 'Add two numbers.',
   input: z.object({ a: z.number(), b: z.number() }),

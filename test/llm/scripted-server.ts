@@ -23,7 +23,7 @@ export async function scriptedServer(answer) {
   return { url: `http://127.0.0.1:${server.address().port}`, requests };
 }
 
-export const USAGE = { prompt_tokens: 1000, completion_tokens: 20, prompt_tokens_details: { cached_tokens: 900 } };
+const USAGE = { prompt_tokens: 1000, completion_tokens: 20, prompt_tokens_details: { cached_tokens: 900 } };
 
 export function completion(message, { usage = USAGE, finish = message.tool_calls ? 'tool_calls' : 'stop' } = {}) {
   const choices = [{ index: 0, message: { role: 'assistant', content: null, ...message }, finish_reason: finish }];

@@ -5,7 +5,7 @@ import type { Settings } from './options.js';
 type Scored = Verdict & { group?: string };
 
 /** `within_budget` also names `within_budget.steps`. */
-export function isNamed({ name, group }: Pick<Scored, 'name' | 'group'>, wanted: string): boolean {
+function isNamed({ name, group }: Pick<Scored, 'name' | 'group'>, wanted: string): boolean {
   return name === wanted || group === wanted || name.startsWith(`${wanted}.`);
 }
 

@@ -4,7 +4,7 @@ import { counted } from '../reports/wording.js';
 import type { Settings } from './options.js';
 
 /** Why a run that matched made no case, in words that follow a count. */
-export const SKIP_REASONS = {
+const SKIP_REASONS = {
   eval: 'started by a suite',
   child: 'part of another run',
   incomplete: 'with spans missing',

@@ -12,7 +12,7 @@ import { type CaseResult, ENDINGS, FAILURE_KINDS, NONE, toJson } from '../result
 const FORMAT = 'aaa-report';
 const VERSION = 1;
 
-export type SavedResult = Omit<CaseResult, 'run' | 'spans'>;
+type SavedResult = Omit<CaseResult, 'run' | 'spans'>;
 
 export interface SavedReport {
   format: typeof FORMAT;
@@ -20,7 +20,7 @@ export interface SavedReport {
   suites: (Omit<ReportParts, 'results'> & { results: SavedResult[] })[];
 }
 
-export function savedResult({ run: _run, spans: _spans, ...saved }: CaseResult): SavedResult {
+function savedResult({ run: _run, spans: _spans, ...saved }: CaseResult): SavedResult {
   return saved;
 }
 

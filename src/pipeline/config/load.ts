@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { type Config, configSchema } from './schema.js';
 import { readYamlFile } from './yaml-file.js';
 
-export const DEFAULT_CONFIG_FILE = 'aaa.yaml';
+const DEFAULT_CONFIG_FILE = 'aaa.yaml';
 
 /** Checks that need no expected value and cost nothing. */
 const WITHOUT_A_FILE = { evaluators: [{ metrics: [{ outcomeIs: 'success' }, 'noToolErrors', 'noRepeatedToolCalls'] }] };

@@ -23,7 +23,7 @@ const runFilter = z.strictObject({
 const AMOUNT = 'expected an amount in USD, such as 5 or 0.25';
 export const usd = z.number(AMOUNT).min(0, AMOUNT);
 
-export const DEFAULT_GROUP = 'aaa.eval';
+const DEFAULT_GROUP = 'aaa.eval';
 
 /** The settings that an evaluator group has in `aaa.yaml` and in an OnlineEvaluator alike. */
 export const groupSettings = {

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import type { RunHeader } from '../../core/run.js';
 
 /** Each field lists the values that match. A run must match every field that is given. */
-export type Where = Partial<Record<'service' | 'agent' | 'version' | 'environment' | 'outcome', readonly string[]>>;
+type Where = Partial<Record<'service' | 'agent' | 'version' | 'environment' | 'outcome', readonly string[]>>;
 
 export interface Selection {
   where?: Where;

@@ -109,7 +109,7 @@ async function consume(context: StageContext, stage: Stage, claim: Claim, onWork
   if (offset !== consumer.start) await commit(true);
 }
 
-export function sizeOf(records: readonly LogRecord[]): number {
+function sizeOf(records: readonly LogRecord[]): number {
   return records.reduce((total, { value }) => total + value.length, 0);
 }
 

@@ -73,7 +73,7 @@ export interface Overview {
   judgeCost: number;
 }
 
-export type GroupVerdict = Verdict & { group: string };
+type GroupVerdict = Verdict & { group: string };
 
 export interface RunRow
   extends Pick<RunHeader, 'id' | 'startedAt' | 'agent' | 'service' | 'version' | 'outcome' | 'erased'>,

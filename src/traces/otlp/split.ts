@@ -20,7 +20,7 @@ import {
 /** Each trace gets its own copy of the resource, so a request can grow. Real ones grow by a small factor. */
 const MAX_REPEATED_BYTES = 256 * MiB;
 
-export interface TracePart {
+interface TracePart {
   traceId: string;
   /** The prefix, then a whole OTLP request holding this trace's items unchanged. */
   bytes: Uint8Array;

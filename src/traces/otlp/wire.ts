@@ -104,7 +104,7 @@ export interface Sections {
 const EMPTY = Buffer.alloc(0);
 
 /** Takes a resource group or scope group apart, in whatever order its fields were written. */
-export function readSections(reader: BufferReader, end: number): Sections {
+function readSections(reader: BufferReader, end: number): Sections {
   const sections: Sections = { members: [], head: EMPTY, rest: [] };
   while (hasField(reader, end)) {
     const fieldStart = reader.pos;

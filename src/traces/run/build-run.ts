@@ -11,8 +11,6 @@ import { areToolsVisible, recogniseUntypedTools, toolsIn } from './tool-calls.js
 import { totalsOf } from './totals.js';
 import { assignOwners, isEngineAgent, type Member, type SpanNode, treeOf } from './tree.js';
 
-export type { Member };
-
 export interface RunParts {
   traceId: string;
   /** The run span. It may be of any role, or absent from `spans`. */

@@ -31,7 +31,7 @@ export interface GroupOffset {
   metadata?: string;
 }
 
-export type ByTopic<T> = { topic: string; partitions: T[] }[];
+type ByTopic<T> = { topic: string; partitions: T[] }[];
 
 export interface FetchRequest {
   topic: string;
