@@ -157,3 +157,12 @@ describe('splitting by trace', () => {
     expect(() => splitByTrace('traces', encodeSpans(spans))).toThrow('Send fewer traces per request');
   });
 });
+
+test('millions of brackets are refused before they are parsed, unless they are text', () => {
+  const brackets = `"${'['.repeat(3_000_000)}`;
+  const spans = [span('tool', null, { attributes: { result: brackets } })];
+  const request = JSON.stringify(protobufToJson('traces', encodeSpans(spans)));
+
+  expect(() => jsonBytesToProtobuf('traces', Buffer.from(brackets.slice(1)))).toThrow(/millions/);
+  expect(decodeSpans(jsonBytesToProtobuf('traces', Buffer.from(request)))[0].attributes.result).toBe(brackets);
+});

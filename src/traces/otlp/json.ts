@@ -19,6 +19,9 @@ const MALFORMED_ID = Buffer.of(0);
 /** The closing quote of a key has no backslash before it, so JSON inside a string does not match. */
 const LONG_INTEGER = /((?:Nano|_nano|intValue|int_value)"\s*:\s*)(-?\d{16,})(?=\s*[,}])/g;
 
+const [FREE_CONTAINERS, MIN_CONTAINER_BYTES] = [2_000_000, 12];
+const [QUOTE, OPEN_LIST, BACKSLASH, OPEN_OBJECT] = [34, 91, 92, 123];
+
 /** `JSON.parse`, except that times and integers written as bare 64-bit numbers keep every digit. */
 export function parseOtlpJson(text: string): unknown {
   return JSON.parse(text.replace(LONG_INTEGER, '$1"$2"'));
@@ -37,8 +40,26 @@ export function jsonToProtobuf(signal: Signal, request: unknown): Uint8Array {
   }
 }
 
+/** Whether it has more objects and lists than telemetry can. Each takes fifty bytes or more once parsed. */
+function isMostlyBrackets(body: Uint8Array): boolean {
+  let allowed = FREE_CONTAINERS + body.length / MIN_CONTAINER_BYTES;
+  if (body.length <= allowed) return false;
+  for (let at = 0, inString = false; at < body.length; at++) {
+    const byte = body[at];
+    if (byte === QUOTE) inString = !inString;
+    else if (byte === BACKSLASH) at++;
+    else if (!inString && (byte === OPEN_LIST || byte === OPEN_OBJECT) && --allowed < 0) return true;
+  }
+  return false;
+}
+
 /** The protobuf form of a request body in OTLP/JSON. */
 export function jsonBytesToProtobuf(signal: Signal, body: Uint8Array): Uint8Array {
+  if (isMostlyBrackets(body)) {
+    const message =
+      'This is not OTLP JSON: it holds millions of empty or nested values. Send smaller batches, or protobuf.';
+    throw new AaaError('not_otlp', { message });
+  }
   let request: unknown;
   try {
     request = parseOtlpJson(new TextDecoder().decode(body));
