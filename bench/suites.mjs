@@ -1,11 +1,13 @@
 // Times `aaa eval` beside other tools on one job, each as a whole process. Build first.
 // Usage: node bench/suites.mjs [--no-peers] [--quick]     (--quick leaves out promptfoo and 100,000 cases)
-import { spawnSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { installNode24 } from '../scripts/stack/install.mjs';
 import { peerFolder } from './peers/install.mjs';
+import { OFFLINE } from './peers/offline.mjs';
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const ROUNDS = 5;
@@ -14,14 +16,10 @@ const PATIENCE_S = 15;
 
 const QUIET = { DO_NOT_TRACK: '1', PROMPTFOO_DISABLE_TELEMETRY: '1', PROMPTFOO_DISABLE_UPDATE: '1', NO_COLOR: '1' };
 
-/** Where the system allows it, a tool sees no network but loopback, so none is slowed by calling home. */
-const OFFLINE = ['unshare', '-rn', 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh'];
-const prefix = spawnSync(OFFLINE[0], [...OFFLINE.slice(1), 'true']).status === 0 ? OFFLINE : [];
-
-function timeOnce({ args, cwd, env }, cases) {
+function timeOnce(node, { args, cwd, env }, cases) {
   const scratch = mkdtempSync(join(tmpdir(), 'aaa-bench-'));
   const usageFile = join(scratch, 'usage.json');
-  const [command, ...rest] = [...prefix, process.execPath, '--require', here('suites/usage.cjs'), ...args];
+  const [command, ...rest] = [...OFFLINE, node, '--require', here('suites/usage.cjs'), ...args];
   const settings = { ...QUIET, ...env, CASES: cases, USAGE_FILE: usageFile, PROMPTFOO_CONFIG_DIR: scratch };
   try {
     const { status, stdout, stderr } = spawnSync(command, rest, {
@@ -40,10 +38,10 @@ function timeOnce({ args, cwd, env }, cases) {
 }
 
 /** The round with the median wall time. */
-function measure(tool, cases) {
+function measure(node, tool, cases) {
   const rounds = [];
   for (let spent = 0; rounds.length < ROUNDS && spent < PATIENCE_S; spent += rounds.at(-1).wall) {
-    rounds.push(timeOnce(tool(), cases));
+    rounds.push(timeOnce(node, tool(), cases));
   }
   return rounds.sort((a, b) => a.wall - b.wall)[(rounds.length - 1) >> 1];
 }
@@ -71,7 +69,10 @@ const COMPARISONS = [
   [100_000, ['aaa, function with spans', 'aaa, engine agent'], []],
 ];
 
-export function benchSuites({ peers = true, quick = false } = {}) {
+async function benchSuites({ peers, quick }) {
+  // Several peers need Node 24, and a comparison is fair only on one runtime.
+  const node = peers && Number.parseInt(process.versions.node, 10) < 24 ? await installNode24() : process.execPath;
+  console.log(`Every tool runs on Node ${execFileSync(node, ['-p', 'process.versions.node'], { encoding: 'utf8' })}`);
   const earlier = new Map();
   const row = (...cells) => console.log(`| ${cells.join(' | ')} |`);
   row('Cases', 'Tool', 'Wall s', 'CPU s', 'Peak MB', 'Ratio');
@@ -80,7 +81,7 @@ export function benchSuites({ peers = true, quick = false } = {}) {
     if (quick && cases > 10_000) continue;
     const others = against.filter((name) => peers && !(quick && name.startsWith('promptfoo')));
     for (const name of [...others, ...own]) {
-      const usage = measure(TOOLS[name], cases);
+      const usage = measure(node, TOOLS[name], cases);
       earlier.set(`${cases} ${name}`, usage);
       const ratio = (a, b) => `${(a / b).toFixed(1)}×`;
       const ratios = (own.includes(name) ? others : []).map(
@@ -95,6 +96,4 @@ export function benchSuites({ peers = true, quick = false } = {}) {
   }
 }
 
-if (process.argv[1] === here('suites.mjs')) {
-  benchSuites({ peers: !process.argv.includes('--no-peers'), quick: process.argv.includes('--quick') });
-}
+await benchSuites({ peers: !process.argv.includes('--no-peers'), quick: process.argv.includes('--quick') });

@@ -11,7 +11,7 @@ const prose = (length) =>
   'The parcel left the depot on Monday and is expected by the weekend. '.repeat(40).slice(0, length);
 const said = (role, content) => ({ role, parts: [{ type: 'text', content }] });
 
-function spansOfRun(traceId, { counted, finished }) {
+function spansOfRun(traceId, { counted, finished, uniqueSpanIds }) {
   const question = said('user', `Where is order ${traceId.slice(-6)}? ${prose(260)}`);
   const answer = said('assistant', prose(420));
   const history = [said('system', prose(200)), question];
@@ -56,7 +56,7 @@ function spansOfRun(traceId, { counted, finished }) {
   ]);
 
   const start = BigInt(Date.now()) * 1_000_000n;
-  const idOf = (index) => `${index + 1}`.repeat(16);
+  const idOf = (index) => (uniqueSpanIds ? `${traceId.slice(0, 14)}0${index + 1}` : `${index + 1}`.repeat(16));
   const last = steps.length - 1;
   const spans = steps.map(([name, attributes], index) => ({
     traceId,
@@ -84,11 +84,12 @@ function positionsOf(bytes, needle) {
 }
 
 /** Returns a function that makes a protobuf request of new runs. It only rewrites ids and times, to leave the CPU to the server. */
-export function requestMaker(runsPerRequest, { counted = true, finished = true } = {}) {
+export function requestMaker(runsPerRequest, { counted = true, finished = true, uniqueSpanIds = false } = {}) {
   const ids = Array.from({ length: runsPerRequest }, () => randomFillSync(Buffer.alloc(16)));
-  const spans = ids.flatMap((id) => spansOfRun(id.toString('hex'), { counted, finished }));
+  const spans = ids.flatMap((id) => spansOfRun(id.toString('hex'), { counted, finished, uniqueSpanIds }));
   const template = Buffer.from(encodeSpans(spans));
   const idPositions = ids.map((id) => positionsOf(template, id));
+  const stemPositions = uniqueSpanIds ? ids.map((id) => positionsOf(template, id.subarray(0, 7))) : [];
   const timeOf = (nanoseconds) => Buffer.from(BigUint64Array.of(nanoseconds).buffer);
   const times = [...new Set(spans.flatMap(({ startNs, endNs }) => [startNs, endNs]))];
   const timePositions = times.map((time) => positionsOf(template, timeOf(time)));
@@ -98,6 +99,8 @@ export function requestMaker(runsPerRequest, { counted = true, finished = true }
     const fresh = randomFillSync(Buffer.allocUnsafe(16 * runsPerRequest));
     for (const [run, positions] of idPositions.entries())
       for (const at of positions) fresh.copy(body, at, 16 * run, 16 * run + 16);
+    for (const [run, positions] of stemPositions.entries())
+      for (const at of positions) fresh.copy(body, at, 16 * run, 16 * run + 7);
     const shift = BigInt(Date.now()) * 1_000_000n - times[0];
     for (const [index, positions] of timePositions.entries())
       for (const at of positions) body.writeBigUInt64LE(times[index] + shift, at);

@@ -110,6 +110,15 @@ export async function installPrometheus() {
   return { prometheus: join(bin, 'prometheus'), promtool: join(bin, 'promtool') };
 }
 
+/** Resolves to Node 24, which several of the benchmark's peers need. */
+export async function installNode24() {
+  const recipe = 'nodejs=24';
+  const folder = await cached('node', recipe, (draft) =>
+    run('micromamba', ['create', '--yes', '--quiet', '--prefix', join(draft, 'env'), '-c', 'conda-forge', recipe]),
+  );
+  return join(folder, 'env', 'bin', 'node');
+}
+
 /** Resolves to a Python that has the OpenTelemetry SDK, its gRPC exporter and an instrumented OpenAI client. */
 export async function installPython() {
   const packages = [

@@ -51,7 +51,7 @@ export async function answers(url) {
 }
 
 /** Resolves once `ready(output)` does with true. */
-export async function startProgram({ name, command, args, env, ready }) {
+export async function startProgram({ name, command, args, env, ready, timeoutMs = START_TIMEOUT_MS }) {
   const { folder, remove } = scratchFolder('log');
   const logFile = join(folder, `${name}.log`);
   const log = openSync(logFile, 'w');
@@ -79,7 +79,7 @@ export async function startProgram({ name, command, args, env, ready }) {
       return code;
     },
   };
-  for (const deadline = Date.now() + START_TIMEOUT_MS; !(await ready(program.output())); await sleep(100)) {
+  for (const deadline = Date.now() + timeoutMs; !(await ready(program.output())); await sleep(100)) {
     if (program.running() && Date.now() < deadline) continue;
     await program.stop();
     throw new Error(`${name} did not start. Its last words:\n${program.output().slice(-3000)}`);

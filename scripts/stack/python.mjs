@@ -1,12 +1,18 @@
-// Python environments for the adapters' tests. Each library has its own, because their pins clash.
+// Python environments for the adapters' tests and the benchmark's peers. Each library has its own, because their pins clash.
 import { join } from 'node:path';
 import { cached, run } from './install.mjs';
+
+// Uvicorn takes the faster event loop and HTTP parser when it finds them.
+const FAST_HTTP = ['uvloop', 'httptools'];
 
 const REQUIREMENTS = {
   deepeval: ['deepeval==4.3.1'],
   ragas: ['ragas==0.4.3', 'langchain-community<0.4', 'langchain-core<1', 'langchain-openai<1'],
   // Inspect sets no upper bound on this package, and fails to start with 1.2.
   inspect: ['inspect-ai==0.3.285', 'agent-client-protocol<1'],
+  // Phoenix fails to start with a newer SDK than the one its own image pins.
+  phoenix: ['arize-phoenix==20.26.1', 'opentelemetry-sdk==1.45.0', ...FAST_HTTP],
+  agentevals: ['agentevals-cli==0.11.0', ...FAST_HTTP],
 };
 const TOOLS = ['uv==0.14.0', 'ruff==0.17.8'];
 
@@ -22,7 +28,7 @@ export async function installPythonTools() {
   return pythonIn(folder);
 }
 
-/** Resolves to an interpreter that has `deepeval`, `ragas` or `inspect`. */
+/** Resolves to an interpreter that has one of the libraries above. */
 export async function installPythonLibrary(library) {
   const tools = await installPythonTools();
   const folder = await cached(library, REQUIREMENTS[library].join(), async (draft) => {
