@@ -77,7 +77,7 @@ export async function demo(flags: { once?: boolean; port?: number }): Promise<vo
   cleanUp.add(async () => leaving.abort());
   const traffic = sendTraffic(server.url, titles, leaving.signal);
   traffic.catch(() => {});
-  note(`\nOpen ${styled('bold', `${server.url}/`)} to see a made-up day of traffic, with more arriving.`);
+  await print(`\nOpen ${styled('bold', `${server.url}/`)} to see a made-up day of traffic, with more arriving.`);
   note(`To see your own agent scored, set OTEL_EXPORTER_OTLP_ENDPOINT=${server.url} for it. Ctrl-C stops.`);
   await Promise.race([stopped, server.died, traffic]);
 }
