@@ -24,6 +24,9 @@ test('the server gives its page, runs and datasets, and a reason for what it ref
   const refusals = await Promise.all([get('/api/overview?by=user'), get('/api/runs/none'), get('/index.js')]);
   expect(refusals.map(({ status }) => status)).toEqual([400, 404, 404]);
   expect((await refusals[0].json()).message).toMatch(/by.*agent/);
+  const unfiltered = await Promise.all([get('/api/overview?tenant=acme'), get('/api/dataset?tennant=acme')]);
+  expect(unfiltered.map(({ status }) => status)).toEqual([400, 400]);
+  expect((await unfiltered[1].json()).message).toContain('"tennant"');
   expect(await server.stop()).toBe(0);
 });
 

@@ -20,7 +20,8 @@ const time = z
 const limit = (most: number, usual: number): z.ZodType<number> =>
   z.coerce.number().int().min(1).max(most).default(usual);
 
-export const rangeParameters = z.object({
+/** Strict, since an answer that ignored a filter would be taken for a filtered one. */
+export const rangeParameters = z.strictObject({
   range: z
     .union([z.literal('all'), duration], 'expected "all" or a duration with a unit, such as 15m or 7d')
     .default(DAY_MS),
