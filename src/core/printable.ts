@@ -6,9 +6,14 @@ const RUNNER_COMMAND = /(?<=#)#(?=(?:vso|teamcity)?\[)|:(?=:)(?<=^[\p{Zs}\t]*:)/
 
 const escaped = (mark: string): string => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
+/** Users' text, with the characters that would hide or reorder it spelled out. */
+export function visible(text: string): string {
+  return text.replaceAll('\r\n', '\n').replace(UNSAFE, escaped);
+}
+
 /** Users' text, made safe for a terminal. Line breaks and tabs stay, and JSON keeps its meaning. */
 export function printable(text: string): string {
-  return text.replaceAll('\r\n', '\n').replace(UNSAFE, escaped).replace(RUNNER_COMMAND, escaped);
+  return visible(text).replace(RUNNER_COMMAND, escaped);
 }
 
 /** Users' text on one line of at most `length` characters. */

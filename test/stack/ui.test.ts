@@ -113,6 +113,18 @@ test('markup in a trace stays text in every view, and nothing overflows a phone'
   expect(policy).toMatch(/default-src 'none'; script-src 'self';/);
 });
 
+test('a name cannot reverse the text beside it, and a tool is named whatever its span is called', async () => {
+  const spans = run('a', { agent: 'bot\u202e', answer: '::1 is loopback' });
+  const server = await serverWith([spans.with(1, { ...spans[1], name: 'step' })]);
+  const page = await open(`${server.url}/#/runs`);
+  await page.getByLabel('Agent').selectOption({ label: 'bot\\u202e' });
+  await page.locator('.run-list a').click();
+  await shown(() => page.locator('.title p').textContent()).toContain('bot\\u202e · ');
+  expect(await page.locator('main').textContent()).not.toContain('\u202e');
+  expect(await page.getByRole('region', { name: 'Conversation' }).textContent()).toContain('::1 is loopback');
+  expect(await page.locator('.timeline summary .name').textContent()).toBe('find');
+});
+
 test('an erased run is shown as erased, and still counts', async () => {
   const server = await serverWith([run('a'), run('bad', REFUND)]);
   const page = await open(`${server.url}/#/runs?result=failed`);

@@ -1,7 +1,8 @@
-import { render, type VNode } from 'preact';
+import type { VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { Setup } from '../../server/api/shapes.js';
 import { Empty } from '../components/basics.js';
+import { render } from '../components/render.js';
 import { TopBar } from '../components/top-bar.js';
 import { NoStore } from './empty.js';
 import { Trouble, useLive } from './live.js';

@@ -1,6 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { printable } from '../../core/printable.js';
 import type { Outcome } from '../../core/run.js';
 import { count, words } from './format.js';
 
@@ -83,7 +82,7 @@ export function Text({ children: text, code = false }: { children: string; code?
   const isFolded = !isOpen && text.length > FOLD_AT * 1.5;
   return (
     <div class={code ? 'text code' : 'text'} dir="auto">
-      {printable(isFolded ? `${text.slice(0, FOLD_AT)}… ` : text)}
+      {isFolded ? `${text.slice(0, FOLD_AT)}… ` : text}
       {isFolded && (
         <button type="button" class="link" onClick={() => setOpen(true)}>
           Show all {count(text.length)} characters

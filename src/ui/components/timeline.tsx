@@ -56,7 +56,9 @@ export function Timeline({ run }: { run: Run }): VNode {
             <>
               <span class="label" style={{ paddingLeft: `${Math.min(depth, DEEPEST_INDENT)}em` }} title={span.name}>
                 <small>{subAgents.has(span.spanId) ? 'sub-agent' : span.role === 'other' ? 'span' : span.role}</small>
-                <span class="name">{span.name.replace(/^(invoke_agent|execute_tool|chat) (?=.)/, '')}</span>
+                <span class="name">
+                  {call?.name ?? span.name.replace(/^(invoke_agent|execute_tool|chat) (?=.)/, '')}
+                </span>
                 {span.error && <small class="bad">failed</small>}
               </span>
               <span class="track">
