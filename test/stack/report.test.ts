@@ -8,6 +8,8 @@ import { MARKUP, shown, useBrowser } from './support/browser.js';
 
 const open = useBrowser();
 
+const NAME = 'capitals_of_the_countries_of_europe_regression';
+
 /** Under BROKEN, its agent gets the second case wrong. */
 const SUITE = `
 import { contains, Dataset, EvalSuite, FakeLLMClient, text, tool, toolCall, ToolLoop } from '${pathToFileURL(resolve('dist/index.js'))}';
@@ -21,7 +23,7 @@ const llm = new FakeLLMClient(({ messages }) => {
   return text(country === 'France' ? 'Paris' : process.env.BROKEN ? markup : 'Oslo');
 });
 export default new EvalSuite({
-  name: 'capitals',
+  name: '${NAME}',
   dataset: Dataset.fromList([
     { id: 'france', input: 'France', expected: 'Paris', tags: [markup] },
     { id: 'norway', input: 'Norway', expected: 'Oslo' },
@@ -42,7 +44,7 @@ test('a report opens from a file of its own, with the failure first and the base
   copyFileSync(join(cwd, 'out/report.html'), alone);
 
   const page = await open(pathToFileURL(alone).href);
-  await shown(() => page.getByRole('heading', { level: 1 }).textContent()).toBe('capitals Gate failed');
+  await shown(() => page.getByRole('heading', { level: 1 }).textContent()).toBe(`${NAME} Gate failed`);
   expect(await page.getByRole('alert').textContent()).toContain('pass rate fell from 100.0% to 50.0%');
   expect(await page.getByRole('row', { name: /^contains/ }).textContent()).toMatch(/0\.500.*1\.000.*-0\.500/);
   const cases = () => page.locator('.case > summary').allTextContents();
@@ -55,5 +57,7 @@ test('a report opens from a file of its own, with the failure first and the base
   await page.locator('.case > summary').press('Enter');
   await shown(() => page.locator('.case').textContent()).toContain('from the atlas');
   expect(await page.locator('img').count()).toBe(0);
-  expect(await page.title()).toBe('capitals · aaa-eval');
+  expect(await page.title()).toBe(`${NAME} · aaa-eval`);
+  await page.setViewportSize({ width: 360, height: 700 });
+  await shown(() => page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(360);
 });
