@@ -245,6 +245,7 @@ describe('sinks', () => {
     await pipeline.send(...exactRuns(7));
     await pipeline.advance(MINUTE);
     expect(sink.scores).toHaveLength(6);
+    expect(pipeline.warnings.filter((warning) => warning.includes('Trying again'))).toHaveLength(1);
     expect((await pipeline.status()).sinks.flaky).toMatchObject({ exported: 6, setAside: 1, lag: 0 });
   });
 

@@ -25,6 +25,7 @@ export interface ExportStage extends Stage {
 const scoresIn = (record: Uint8Array): ScoreRecord[] => scoresOf(decodeScores(record));
 
 const REMEMBERED_SPANS = 100_000;
+const REPEAT_WARNING_MS = 5 * 60_000;
 
 /** A span is relayed once: a backend may count a repeat twice, or be a Collector that sends it back to us. */
 function spanReader(): (record: Uint8Array) => Uint8Array[] {
@@ -61,6 +62,7 @@ function exporting<T>({ topic, name, reader, send }: Route<T>): ExportStage {
       const counts = restoredCounts(claim, ['exported', 'rejected', 'failures', 'setAside']);
       const setAside = new SetAside(context, stage, claim, counts);
       const itemsOf = reader();
+      let warned = { message: '', at: 0 };
       return {
         start: claim.restored?.checkpoint.offset ?? 0,
         commitsEachBatch: true,
@@ -84,8 +86,13 @@ function exporting<T>({ topic, name, reader, send }: Route<T>): ExportStage {
                 if (rejected > 0)
                   context.warn(`${name}: the backend took a batch but rejected ${rejected} of its items.`);
               },
-              async onFailure(error, attempt) {
-                if (attempt === 1 || attempt % 20 === 0) context.warn(`${name}: ${outlineOf(error)}. Trying again.`);
+              async onFailure(error) {
+                const message = `${name}: ${outlineOf(error)}. Trying again.`;
+                const now = context.clock.now();
+                if (message !== warned.message || now - warned.at >= REPEAT_WARNING_MS) {
+                  context.warn(message);
+                  warned = { message, at: now };
+                }
                 // Saved at once, so that the status shows an outage while it lasts.
                 before.counts.failures = ++counts.failures;
                 await claim.commit(before);
