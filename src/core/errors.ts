@@ -37,3 +37,9 @@ export const TOO_DEEP = 'a value is nested thousands of levels deep. Flatten or 
 export function isStackOverflow(error: unknown): boolean {
   return messageOf(error).includes('Maximum call stack');
 }
+
+/** For a file that the user named. */
+export function unreadableFile(file: string, cause: unknown): AaaError {
+  const why = (cause as NodeJS.ErrnoException).code === 'ENOENT' ? 'there is no such file' : messageOf(cause);
+  return new AaaError('unreadable_file', { message: `${file} cannot be read: ${why}. Check the path.`, cause });
+}

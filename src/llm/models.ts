@@ -1,6 +1,8 @@
 // The `models` section of a configuration or of a suite in YAML.
+
 import { z } from 'zod';
 import { AaaError } from '../core/errors.js';
+import { isHttpUrl } from '../core/http-url.js';
 
 const rate = z.number('expected USD per million tokens').min(0);
 
@@ -8,10 +10,7 @@ const model = z.strictObject({
   /** Of a server that speaks OpenAI's API. */
   baseUrl: z
     .string('expected a URL such as http://localhost:11434/v1')
-    .refine(
-      (text) => /^https?:\/\//i.test(text) && URL.canParse(text),
-      'expected a URL such as http://localhost:11434/v1',
-    ),
+    .refine(isHttpUrl, 'expected a URL such as http://localhost:11434/v1'),
   model: z.string("expected the model's name on that server").min(1),
   apiKey: z.string().trim().optional(),
   price: z

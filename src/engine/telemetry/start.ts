@@ -1,5 +1,6 @@
 import { type ProxyTracerProvider, type TracerProvider, trace } from '@opentelemetry/api';
 import { AaaError } from '../../core/errors.js';
+import { isHttpUrl } from '../../core/http-url.js';
 import { setDefaultCapture } from '../capture.js';
 import type { Destination } from './exporters.js';
 
@@ -25,7 +26,7 @@ let running: Promise<Telemetry> | undefined;
 /** Sets up OpenTelemetry, unless the application has. Until `shutdown`, further calls give the same telemetry. */
 export async function startTelemetry(options: TelemetryOptions = {}): Promise<Telemetry> {
   const { endpoint, captureContent } = options;
-  if (endpoint !== undefined && !(/^https?:\/\//i.test(endpoint) && URL.canParse(endpoint))) {
+  if (endpoint !== undefined && !isHttpUrl(endpoint)) {
     throw new AaaError('invalid_telemetry', {
       message: 'The telemetry endpoint must be a URL such as http://localhost:4318.',
     });

@@ -1,7 +1,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { formatBytes, MiB } from '../../core/bytes.js';
-import { AaaError, isStackOverflow, messageOf, TOO_DEEP } from '../../core/errors.js';
+import { AaaError, isStackOverflow, TOO_DEEP, unreadableFile } from '../../core/errors.js';
 import type { DatasetFileOptions, DatasetFormat } from '../dataset.js';
 import type { Rows } from './cases.js';
 import { FileMistake, lineAt } from './mistake.js';
@@ -43,8 +43,7 @@ async function readBytes(file: string): Promise<Uint8Array> {
     if (size > MAX_FILE_BYTES) throw new Error(`it is over ${formatBytes(MAX_FILE_BYTES)}, and must be split`);
     return await readFile(file);
   } catch (cause) {
-    const why = (cause as NodeJS.ErrnoException).code === 'ENOENT' ? 'there is no such file' : messageOf(cause);
-    throw new AaaError('unreadable_file', { message: `${file} cannot be read: ${why}. Check the path.`, cause });
+    throw unreadableFile(file, cause);
   }
 }
 

@@ -13,7 +13,7 @@ import {
   visit,
 } from 'yaml';
 import type { z } from 'zod';
-import { AaaError, isStackOverflow, messageOf, TOO_DEEP } from '../../core/errors.js';
+import { AaaError, isStackOverflow, messageOf, TOO_DEEP, unreadableFile } from '../../core/errors.js';
 
 /** `${env:NAME}` or `${env:NAME:-default}`. A second dollar sign in front keeps it as text. */
 const REFERENCE = /(\$?)\$\{env:(\w+)(?::-([^}]*))?\}/g;
@@ -28,8 +28,7 @@ export async function readYamlFile<Schema extends z.ZodType>(
   onlyKeys?: readonly string[],
 ): Promise<z.output<Schema>> {
   const bytes = await readFile(file).catch((cause) => {
-    const why = (cause as NodeJS.ErrnoException).code === 'ENOENT' ? 'there is no such file' : messageOf(cause);
-    throw new AaaError('unreadable_file', { message: `${file} cannot be read: ${why}. Check the path.`, cause });
+    throw unreadableFile(file, cause);
   });
   const lines = new LineCounter();
   const refuse = (mistakes: readonly { at: number; text: string }[]): never => {

@@ -1,11 +1,10 @@
 import { z } from 'zod';
+import { isHttpUrl } from '../../core/http-url.js';
 import { parseOptions } from '../config/options.js';
 import type { OtlpClient } from './otlp-client.js';
 import type { Receipt, ScoreSink } from './sink.js';
 
-export const httpUrl = z
-  .string()
-  .refine((text) => /^https?:\/\//i.test(text) && URL.canParse(text), 'expected a URL such as http://localhost:4318');
+export const httpUrl = z.string().refine(isHttpUrl, 'expected a URL such as http://localhost:4318');
 
 export const otlpSinkOptions = z.strictObject({
   /** The base URL. `/v1/traces` and `/v1/logs` are added to it. */

@@ -1,5 +1,6 @@
 import { AaaError, messageOf } from '../../core/errors.js';
 import { SpanKind, StatusCode } from '../../core/span.js';
+import { isFields } from '../dialects/content/values.js';
 import { messageType } from './schema.js';
 import type { Signal } from './wire.js';
 
@@ -30,7 +31,7 @@ export function parseOtlpJson(text: string): unknown {
 /** Converts a parsed OTLP/JSON request, so that one set of readers serves both encodings. Rewrites its ids in place. */
 export function jsonToProtobuf(signal: Signal, request: unknown): Uint8Array {
   try {
-    if (!isObject(request)) throw new TypeError(`expected an object with "${PATHS[signal][0]}"`);
+    if (!isFields(request)) throw new TypeError(`expected an object with "${PATHS[signal][0]}"`);
     convertIds(signal, request, idBytes);
     if (signal === 'traces') for (const span of itemsOf(signal, request)) convertEnums(span);
     const type = messageType(signal);
@@ -86,7 +87,7 @@ function idBytes(id: string): Buffer {
 function convertEnums(span: JsonObject): void {
   if (typeof span.kind === 'string') span.kind = enumValue(span.kind, SpanKind) ?? SpanKind.unspecified;
   const { status } = span;
-  if (!isObject(status) || typeof status.code !== 'string') return;
+  if (!isFields(status) || typeof status.code !== 'string') return;
   status.code = enumValue(status.code || 'unset', StatusCode);
   if (status.code === undefined) throw new TypeError('a status code is not one of 0 (unset), 1 (ok) and 2 (error)');
 }
@@ -114,9 +115,5 @@ function convertIds(signal: Signal, request: JsonObject, convert: (id: string) =
 
 function objectsAt(parent: JsonObject, key: string): JsonObject[] {
   const value = parent[key];
-  return Array.isArray(value) ? value.filter(isObject) : [];
-}
-
-function isObject(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
+  return Array.isArray(value) ? value.filter(isFields) : [];
 }

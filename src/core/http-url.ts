@@ -1,0 +1,4 @@
+/** `localhost:4318` parses as a URL too, with `localhost` as its scheme. */
+export function isHttpUrl(text: string): boolean {
+  return /^https?:\/\//i.test(text) && URL.canParse(text);
+}
