@@ -4,7 +4,7 @@ import { posix, sep } from 'node:path';
 
 /** A folder may import itself and the folders before it. */
 const LAYERS = `core statistics llm traces engine metrics config log store sinks scoring pipeline erasure
-  datasets suites redteam simulation adapters server ui cli`.split(/\s+/);
+  datasets suites redteam simulation analysis adapters server ui cli`.split(/\s+/);
 
 /** Packages that only some places may import. */
 const OWNERS = {

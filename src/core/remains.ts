@@ -36,10 +36,10 @@ export function withoutReasons(record: ScoresRecord): ScoresRecord {
   const { run, group, chance, subject, scoredAt } = record;
   const verdicts = record.verdicts.map((verdict) => {
     const { id, name, version, status, value, passed, code, cost, tokens, lowerIsBetter } = verdict;
-    const { source, metric, category, byAbsence, replaces, step } = verdict;
+    const { source, metric, category, byAbsence, replaces, step, key, picked } = verdict;
     return {
       ...{ id, name, version, status, value, passed, reason: null, code, cost, tokens, lowerIsBetter },
-      ...{ source, metric, category, byAbsence, replaces, step },
+      ...{ source, metric, category, byAbsence, replaces, step, key, picked },
     };
   });
   return { run, group, chance, subject, scoredAt, verdicts };

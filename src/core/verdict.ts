@@ -24,6 +24,9 @@ export type Source = 'code' | 'judge' | 'reviewer' | 'user' | 'external';
  */
 export const WITHDRAWN = 'withdrawn';
 
+/** In sums, the code under which a `picked` verdict is counted as a skip. */
+export const PICKED = 'picked';
+
 /** What a metric concluded about one run. A metric that gives several scores has one verdict for each. */
 export interface Verdict {
   /** The score's name, such as `tool_called` or `within_budget.steps`. */
@@ -46,6 +49,12 @@ export interface Verdict {
   step?: string;
   /** A name from a fixed list, on a score that gives one. */
   category?: string | null;
+  /** On a score from outside, who gave it, if they said. Erasure removes it. */
+  author?: string;
+  /** On a score from outside, a digest of its `id` or else its author. Only scores that share it replace each other. */
+  key?: string;
+  /** Present on a verdict that feedback asked for, outside the sample. It is in no mean. */
+  picked?: true;
   /** Present on a pass that more spans could overturn, since it rests on something not having happened. */
   byAbsence?: true;
   /** Present on a score whose best value is 0. */

@@ -61,6 +61,7 @@ export interface ScoreFilter {
   below?: number;
   category?: string;
   subject?: Subject;
+  source?: Source;
 }
 
 /** The runs that started from `from` and before `to`, in milliseconds since the epoch, and have one of each list's names. */
@@ -81,6 +82,8 @@ export interface Cursor {
 export interface RunQuery extends Scope {
   /** The start of a run's id, such as its trace id. */
   id?: string;
+  /** Only the runs at these places, of which there may be a few thousand. */
+  at?: readonly Cursor[];
   tenant?: readonly string[];
   userId?: readonly string[];
   sessionId?: readonly string[];
@@ -117,6 +120,24 @@ export interface Page {
   runs: StoredRun[];
   /** Null when nothing further matches. */
   next: Cursor | null;
+}
+
+/** What figures need of a run. It is read without the content, which makes it many times cheaper. */
+export interface RunFacts
+  extends Pick<RunHeader, 'id' | 'startedAt' | 'agent' | 'service' | 'version' | 'model' | 'dimensions' | 'outcome'>,
+    Omit<StoredRun, 'run'> {}
+
+export interface PageOfFacts extends Pick<Page, 'next'> {
+  runs: RunFacts[];
+}
+
+/** A record of how runs were drawn for review. It holds ids and figures, and no content. */
+export interface StoredDraw {
+  id: string;
+  /** The score that it is for. */
+  name: string;
+  /** It is kept for as long as a run that had arrived by then. */
+  drawnAt: number;
 }
 
 export interface StoredSession {
@@ -219,6 +240,8 @@ export interface Store {
    */
   add(additions: Additions): Promise<ScoresRecord[]>;
   find(query: RunQuery): Promise<Page>;
+  /** As `find`, with 1,000 to a page if no limit is given. */
+  facts(query: Omit<RunQuery, 'text'>): Promise<PageOfFacts>;
   /** How many runs match, also a page at a time. */
   count(query: RunQuery): Promise<{ count: number; next: Cursor | null }>;
   /** The sessions of which a run matches, each once, in the place of the first such run in the query's order. */
@@ -229,6 +252,10 @@ export interface Store {
   facets(range?: Pick<Scope, 'from' | 'to'>): Promise<StoreFacets>;
   /** When the oldest and the newest run started. Null in an empty store. */
   extent(): Promise<{ first: number; last: number } | null>;
+  /** Keeps all of its fields, as JSON. A draw with the same id is replaced. */
+  addDraw(draw: StoredDraw): Promise<void>;
+  /** Those for one score, or for all, the oldest first. */
+  draws(name?: string): Promise<StoredDraw[]>;
   offsets(): Promise<Offset[]>;
   /** Tells whose each run is, also one of which only scores or a notice have come. */
   eachOwner(visit: (run: Ownership) => void): Promise<void>;
@@ -250,6 +277,14 @@ export async function* eachRun(store: Pick<Store, 'find'>, query: RunQuery = {})
   while (page.next) {
     page = await store.find({ ...query, after: page.next });
     yield* page.runs;
+  }
+}
+
+export async function* eachFacts(store: Pick<Store, 'facts'>, query: RunQuery): AsyncGenerator<RunFacts[]> {
+  for (let after: Cursor | null | undefined = query.after; after !== null; ) {
+    const page: PageOfFacts = await store.facts({ ...query, after });
+    yield page.runs;
+    after = page.next;
   }
 }
 

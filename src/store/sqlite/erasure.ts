@@ -51,7 +51,7 @@ export function eraseRun(sql: Sql, { seq, id }: Pick<RunRow, 'id'> & { seq: numb
   new SessionRows(sql).eraseRun(id);
   if (seq === null) return false;
   sql(`UPDATE runs ${DISOWN}, erased = 1 WHERE seq = ?`).run(seq);
-  for (const table of TABLES) sql(`UPDATE ${table} SET reason = NULL WHERE run = ?`).run(seq);
+  for (const table of TABLES) sql(`UPDATE ${table} SET reason = NULL, author = NULL WHERE run = ?`).run(seq);
   rewriteParcels(sql, seq, erasedScores);
   const json = contentOf(sql, seq);
   if (json === undefined) return false;

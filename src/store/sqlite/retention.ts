@@ -41,7 +41,10 @@ export function deleteExpired(database: Connection, sql: Sql, { maxAge, maxSize 
   rollups.write();
   // These are notices that came after their runs had gone.
   sql('DELETE FROM further_owners WHERE arrived_at < ?').run(rows.at(-1)?.arrivedAt ?? expiry);
-  if (rows.length > 0) new RunRows(sql).trimIds();
+  if (rows.length > 0) {
+    new RunRows(sql).trimIds();
+    sql('DELETE FROM draws WHERE drawn_at < coalesce((SELECT min(arrived_at) FROM runs), ?)').run(now);
+  }
   database.pragma('incremental_vacuum');
   return rows.length;
 }

@@ -1,7 +1,7 @@
 // Sums over runs and current verdicts by minute, hour and day, so that a view of any range reads few rows. They hold no
 // content and name no user, session or tenant. An erased run's dimensions leave them.
 import { boundedLabel, OTHER } from '../../core/labels.js';
-import { WITHDRAWN } from '../../core/verdict.js';
+import { PICKED, WITHDRAWN } from '../../core/verdict.js';
 import { floorTo, MINUTE_MS, SUMS, type VerdictSums } from '../store.js';
 import { DAY_MS, LabelSets } from './label-sets.js';
 import type { RunRow } from './run-rows.js';
@@ -61,6 +61,7 @@ function isAlike(a: VerdictRow, b: VerdictRow): boolean {
     a.lowerIsBetter === b.lowerIsBetter &&
     a.subject === b.subject &&
     a.source === b.source &&
+    a.picked === b.picked &&
     categoryOf(a) === categoryOf(b)
   );
 }
@@ -121,7 +122,7 @@ export class RollupBatch {
     tally.count += sign;
     tally.cost += sign * cost;
     if (passed !== null) tally[passed ? 'passes' : 'failures'] += sign;
-    const weight = 1 / chance;
+    const weight = verdict.picked ? 0 : 1 / chance;
     tally.weight += sign * weight;
     if (value === null) return;
     tally.w += sign * weight;
@@ -141,8 +142,9 @@ export class RollupBatch {
         const slice = [width, floorTo(minute, width), ...names];
         for (const [outcome, count] of outcomes) addRuns.run(slice, outcome, count);
         for (const tally of [...tallies.values()].flat()) {
-          const { group, name, version, status, code, lowerIsBetter = false, subject, source } = tally.sample;
-          const kind = [status, code ?? '', +lowerIsBetter, subject, source, categoryOf(tally.sample)];
+          const { group, name, version, status, code, lowerIsBetter = false, subject, source, picked } = tally.sample;
+          const state = picked ? [status === 'scored' ? 'skipped' : status, PICKED] : [status, code ?? ''];
+          const kind = [...state, +lowerIsBetter, subject, source, categoryOf(tally.sample)];
           const sums = SUMS.map((sum) => tally[sum]);
           addVerdicts.run(slice, group, name, version, kind, sums, tally.lowest);
         }

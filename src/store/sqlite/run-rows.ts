@@ -98,6 +98,10 @@ export class RunRows {
     return this.#one(BY_SEQ, seq) as RunRow;
   }
 
+  seqAt({ startedAt, id }: Pick<RunHeader, 'id' | 'startedAt'>): number | undefined {
+    return this.of({ id, startedAt })?.seq;
+  }
+
   withId(id: string): RunRow | undefined {
     const rows = () => this.seqsOf(id, BATCH).map((seq) => this.#one(BY_SEQ, seq));
     return this.#one(REVISED, id) ?? rows().findLast((row) => row?.id === id);

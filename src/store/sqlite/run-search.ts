@@ -3,7 +3,7 @@ import { MiB } from '../../core/bytes.js';
 import type { Run } from '../../core/run.js';
 import { parseRun } from '../../core/run-json.js';
 import { WITHDRAWN } from '../../core/verdict.js';
-import type { Cursor, Page, RunQuery, StoredRun, StoredVerdict } from '../store.js';
+import type { Cursor, Page, PageOfFacts, RunFacts, RunQuery, StoredRun, StoredVerdict } from '../store.js';
 import { contentOf, RUN_COLUMNS, type RunRow, runRowOf } from './run-rows.js';
 import { planOf, type SearchPlan } from './search-plan.js';
 import type { Sql } from './statements.js';
@@ -11,7 +11,7 @@ import { stretchesOf } from './stretches.js';
 import { type TextSearch, textSearch } from './text-search.js';
 import { storedVerdictOf, type VerdictRow, VerdictRows } from './verdict-rows.js';
 
-export const PAGE = { runs: 100, bytes: 8 * MiB, ms: 25 };
+export const PAGE = { runs: 100, facts: 1000, bytes: 8 * MiB, ms: 25 };
 /** How many rows, or stretches, are passed between two looks at the time. Text is far dearer to check than columns. */
 const STRIDE = { text: 200, columns: 2000, stretches: 50 };
 
@@ -66,18 +66,47 @@ export function runOf(row: RunRow, json: string): Run {
   return run;
 }
 
-function storedRunOf(sql: Sql, row: RunRow, json: string, query: RunQuery, text?: TextSearch): StoredRun | undefined {
+function verdictsOf(sql: Sql, row: RunRow, query: RunQuery): Omit<StoredRun, 'run'> {
   const tables = new VerdictRows(sql);
   const latest = tables.of(row.seq);
   const counts = ({ code }: VerdictRow): boolean => !row.withdrawn && code !== WITHDRAWN;
-  const verdicts = latest.filter(counts);
-  const run = runOf(row, json);
-  if (text && !text.isIn(run) && !verdicts.some(({ reason }) => text.isInText(reason))) return undefined;
-
   const history = query.history
     ? [...tables.of(row.seq, 'verdict_history'), ...latest.filter((each) => !counts(each))]
     : [];
-  return { run, sessionKey: row.sessionKey, verdicts: inOrderOfScoring(verdicts), history: inOrderOfScoring(history) };
+  const { sessionKey } = row;
+  return { sessionKey, verdicts: inOrderOfScoring(latest.filter(counts)), history: inOrderOfScoring(history) };
+}
+
+function storedRunOf(sql: Sql, row: RunRow, json: string, query: RunQuery, text?: TextSearch): StoredRun | undefined {
+  const found = { run: runOf(row, json), ...verdictsOf(sql, row, query) };
+  const isMatch = !text || text.isIn(found.run) || found.verdicts.some(({ reason }) => text.isInText(reason));
+  return isMatch ? found : undefined;
+}
+
+export function findFacts(sql: Sql, query: RunQuery): PageOfFacts {
+  const deadline = performance.now() + PAGE.ms;
+  const runs: RunFacts[] = [];
+  for (const place of scan(sql, query, planOf(sql, query, undefined))) {
+    if ('seq' in place) {
+      const { id, startedAt, agent, service, version, outcome } = place;
+      const dimensions = place.dimensions === null ? undefined : Object.fromEntries(JSON.parse(place.dimensions));
+      const model = place.model ?? undefined;
+      runs.push({
+        id,
+        startedAt,
+        agent,
+        service,
+        version,
+        model,
+        dimensions,
+        outcome,
+        ...verdictsOf(sql, place, query),
+      });
+      if (runs.length < (query.limit ?? PAGE.facts)) continue;
+    } else if (performance.now() < deadline) continue;
+    return { runs, next: { startedAt: place.startedAt, id: place.id } };
+  }
+  return { runs, next: null };
 }
 
 export function findRuns(sql: Sql, query: RunQuery): Page {

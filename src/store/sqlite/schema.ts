@@ -1,11 +1,11 @@
 // Format 2 of store.db.
 
-/** `part` is the step, or the session's key. */
+/** `part` is the step, or the session's key. `outside_source` is empty for a metric, and else the source and the key. */
 const VERDICT = `run INTEGER, subject TEXT, part TEXT, group_name TEXT, name TEXT, outside_source TEXT,
   source TEXT NOT NULL, revision INTEGER NOT NULL, scored_at REAL NOT NULL, version TEXT NOT NULL, status TEXT NOT NULL, code TEXT NOT NULL,
   value REAL, passed INTEGER, category TEXT, reason TEXT, cost REAL, tokens INTEGER, chance REAL NOT NULL,
   by_absence INTEGER, lower_is_better INTEGER NOT NULL, metric TEXT, replaces INTEGER,
-  extent INTEGER, is_other_category INTEGER`;
+  extent INTEGER, is_other_category INTEGER, author TEXT, picked INTEGER`;
 const VERDICT_KEY = 'run, subject, part, group_name, name, outside_source';
 
 /** What a run does not name is the empty text, since a key cannot be null. */
@@ -71,6 +71,8 @@ export function tablesIn(schema: 'main' | 'temp'): string {
     CREATE TABLE ${schema}.outbox (
       seq INTEGER PRIMARY KEY AUTOINCREMENT, run INTEGER NOT NULL, json TEXT NOT NULL, sent_to TEXT NOT NULL);
     CREATE INDEX ${schema}.outbox_by_run ON outbox (run);
+
+    CREATE TABLE ${schema}.draws (id TEXT PRIMARY KEY, name TEXT NOT NULL, drawn_at REAL NOT NULL, json TEXT NOT NULL);
 
     CREATE TABLE ${schema}.offsets (
       topic TEXT, partition INTEGER, next INTEGER NOT NULL, PRIMARY KEY (topic, partition)) WITHOUT ROWID;`;

@@ -32,12 +32,14 @@ export interface SearchPlan {
 
 type Pair = readonly [onVerdict: string, onRollup: string];
 
-function pairsOf({ group, name, result, below, category, subject }: ScoreFilter, parameters: Parameters): Pair[] {
+function pairsOf(filter: ScoreFilter, parameters: Parameters): Pair[] {
+  const { group, name, result, below, category, subject, source } = filter;
   const same = (term: string): Pair => [term, term];
   const pairs = [same('1')];
   if (group !== undefined) pairs.push(same(`group_name = ${parameters.of(group)}`));
   if (name !== undefined) pairs.push(same(`name = ${parameters.of(name)}`));
   if (subject) pairs.push(same(`subject = ${parameters.of(subject)}`));
+  if (source) pairs.push(same(`source = ${parameters.of(source)}`));
   if (category !== undefined) {
     const exact = `category = ${parameters.of(category)}`;
     const onVerdict = category === OTHER ? `(${exact} OR is_other_category)` : exact;
@@ -109,8 +111,9 @@ export function planOf(sql: Sql, query: RunQuery, text: TextSearch | undefined, 
 
   const { values } = parameters;
   if (sessionKey !== undefined) return { source: sourceOf(query, parameters, true), terms, rollups: [], values };
-  const seqs = id ? new RunRows(sql).seqsOf(id, MOST_BY_ID) : undefined;
-  if (!seqs || seqs.length === MOST_BY_ID)
+  const rows = new RunRows(sql);
+  const seqs = query.at?.flatMap((place) => rows.seqAt(place) ?? []) ?? (id ? rows.seqsOf(id, MOST_BY_ID) : undefined);
+  if (!seqs || (!query.at && seqs.length === MOST_BY_ID))
     return { source: sourceOf(query, parameters, inSessions), terms, rollups, values };
   const among = `seq IN (SELECT value FROM json_each(${parameters.of(JSON.stringify(seqs))}))`;
   return { source: `runs NOT INDEXED WHERE ${among}`, terms, rollups: [], values };

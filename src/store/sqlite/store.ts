@@ -10,10 +10,12 @@ import type {
   Outbox,
   Ownership,
   Page,
+  PageOfFacts,
   PageOfSessions,
   RunQuery,
   Scope,
   Store,
+  StoredDraw,
   StoredSession,
   StoreFacets,
   StoreLimits,
@@ -22,7 +24,7 @@ import { eraseRuns, ownersIn } from './erasure.js';
 import { SqliteOutbox } from './outbox.js';
 import { deleteExpired } from './retention.js';
 import { aggregate, facets } from './rollup-queries.js';
-import { countRuns, findRuns } from './run-search.js';
+import { countRuns, findFacts, findRuns } from './run-search.js';
 import { findSessions, sessionWith } from './session-search.js';
 import { type Sql, statementsOf } from './statements.js';
 import { addRegexp } from './text-search.js';
@@ -81,6 +83,10 @@ export class SqliteStore implements Store {
     return this.#read(() => findRuns(this.#sql, query));
   }
 
+  async facts(query: RunQuery): Promise<PageOfFacts> {
+    return this.#read(() => findFacts(this.#sql, query));
+  }
+
   async count(query: RunQuery): Promise<{ count: number; next: Cursor | null }> {
     return this.#read(() => countRuns(this.#sql, query));
   }
@@ -110,6 +116,19 @@ export class SqliteStore implements Store {
         .get(),
     );
     return first === undefined || last === undefined ? null : { first, last };
+  }
+
+  async addDraw(draw: StoredDraw): Promise<void> {
+    const { id, name, drawnAt } = draw;
+    this.#sql('INSERT OR REPLACE INTO draws VALUES (?, ?, ?, ?)').run(id, name, drawnAt, JSON.stringify(draw));
+  }
+
+  async draws(name?: string): Promise<StoredDraw[]> {
+    const select = this.#sql<string>('SELECT json FROM draws WHERE name = coalesce(?, name) ORDER BY drawn_at, id');
+    return select
+      .pluck()
+      .all(name ?? null)
+      .map((json) => JSON.parse(json));
   }
 
   async offsets(): Promise<Offset[]> {

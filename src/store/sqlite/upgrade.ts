@@ -74,7 +74,7 @@ function verdictReader(database: Connection, sql: Sql, old: OldTables): (run: Ol
   // The columns of format 2. Only a judge's verdict had a cost, and none said whether it rested on absence.
   const select = sql(
     `SELECT NULL, 'run', '', group_name, name, '', iif(cost ISNULL, 'code', 'judge'), 1, scored_at, version, status, code, value,
-       passed, NULL, reason, cost, NULL, chance, iif(cost ISNULL, NULL, 0), ${isLowerBetter}, NULL, NULL, NULL, 0
+       passed, NULL, reason, cost, NULL, chance, iif(cost ISNULL, NULL, 0), ${isLowerBetter}, NULL, NULL, NULL, 0, NULL, 0
      FROM ${old.verdicts} WHERE run_started_at = ? AND run_id = ?`,
   ).raw();
   return ({ startedAt, id }) =>

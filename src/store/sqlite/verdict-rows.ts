@@ -18,7 +18,7 @@ export interface VerdictRow extends Omit<StoredVerdict, 'byAbsence'> {
 export const TABLES = ['verdicts', 'verdict_history'] as const;
 export type Table = (typeof TABLES)[number];
 
-const VALUES = `VALUES (${Array(25).fill('?').join()})`;
+const VALUES = `VALUES (${Array(27).fill('?').join()})`;
 const KEY = '(run, subject, part, group_name, name, outside_source) = (?, ?, ?, ?, ?, ?)';
 const INSERT = `INSERT OR IGNORE INTO verdicts ${VALUES}`;
 const REPLACE = `INSERT OR REPLACE INTO verdicts ${VALUES}`;
@@ -32,13 +32,18 @@ const OF_RUN: Record<Table, string> = {
   verdict_history: 'SELECT * FROM verdict_history WHERE run = ?',
 };
 
-function keyOf(run: number, { subject, step, sessionKey, group, name, source }: VerdictRow): unknown[] {
-  return [run, subject, sessionKey ?? step ?? '', group, name, isFromMetric(source) ? '' : source];
+function outsideSourceOf({ source, key = '' }: VerdictRow): string {
+  return isFromMetric(source) ? '' : `${source} ${key}`;
+}
+
+function keyOf(run: number, verdict: VerdictRow): unknown[] {
+  const { subject, step, sessionKey, group, name } = verdict;
+  return [run, subject, sessionKey ?? step ?? '', group, name, outsideSourceOf(verdict)];
 }
 
 /** The same for the verdicts of one subject that replace each other. */
-export function slotOf({ group, name, source }: VerdictRow): string {
-  return `${group}\n${name}\n${isFromMetric(source) ? '' : source}`;
+export function slotOf(verdict: VerdictRow): string {
+  return `${verdict.group}\n${verdict.name}\n${outsideSourceOf(verdict)}`;
 }
 
 function valuesOf(run: number, verdict: VerdictRow): unknown[] {
@@ -48,13 +53,14 @@ function valuesOf(run: number, verdict: VerdictRow): unknown[] {
   values.push(category, reason, verdict.cost, verdict.tokens, verdict.chance);
   values.push(byAbsence === null ? null : +(byAbsence ?? 0), +(verdict.lowerIsBetter ?? 0));
   values.push(verdict.metric, verdict.replaces, verdict.extent, verdict.isOtherCategory ? 1 : 0);
+  values.push(verdict.author, verdict.picked ? 1 : 0);
   return values;
 }
 
 export function verdictRowOf(values: unknown): VerdictRow {
   // biome-ignore format: the order of the columns
-  const [, subject, part, group, name, , source, revision, scoredAt, version, status, code, value, passed, category, reason,
-    cost, tokens, chance, byAbsence, lowerIsBetter, metric, replaces, extent, isOtherCategory] = values as unknown[];
+  const [, subject, part, group, name, outside, source, revision, scoredAt, version, status, code, value, passed, category, reason,
+    cost, tokens, chance, byAbsence, lowerIsBetter, metric, replaces, extent, isOtherCategory, author, picked] = values as unknown[];
   // biome-ignore format: the order in which users see them
   const row = { group, name, version, status, value, passed: passed === null ? null : passed === 1, reason,
     code: code || null, subject, source, category, revision, chance, scoredAt } as VerdictRow;
@@ -67,6 +73,10 @@ export function verdictRowOf(values: unknown): VerdictRow {
   if (part) row[subject === 'session' ? 'sessionKey' : 'step'] = part as string;
   if (extent !== null) row.extent = extent as number;
   if (isOtherCategory) row.isOtherCategory = true;
+  if (author !== null) row.author = author as string;
+  if (picked) row.picked = true;
+  const key = outside && (outside as string).split(' ')[1];
+  if (key) row.key = key as string;
   return row;
 }
 
