@@ -10,14 +10,12 @@ import { grouped } from '../../core/grouped.js';
 import type { Run } from '../../core/run.js';
 import { MOST_TURNS, turnsAmong } from '../../core/session.js';
 import { runQueryOf } from '../../store/run-filter.js';
-import { DIMENSIONS, eachRun, findRun, type RunQuery, type Store, type StoredRun } from '../../store/store.js';
+import { eachRun, findRun, type RunQuery, type Store, type StoredRun } from '../../store/store.js';
 import {
   cursorText,
   datasetParameters,
   overviewParameters,
-  type Period,
   parsed,
-  periodOf,
   rangeParameters,
   runsParameters,
   searchParameters,
@@ -36,6 +34,7 @@ import type {
   SessionRow,
 } from './shapes.js';
 import { inOrder, totalOf, trendsOf } from './trends.js';
+import { checkSplit, periodIn } from './view.js';
 
 /** How long one search may keep the thread from the next request. */
 const TURN_MS = 150;
@@ -43,18 +42,16 @@ const MOST_CHOICES = 200;
 const MOST_SESSION_BYTES = 16 * MiB;
 const ID_START = /^([\da-f]{8,32}|[\da-f]{32}-[\da-f]{0,16})$/;
 
-export type QuerySettings = Pick<Config, 'redaction' | 'baseDir' | 'dimensions'>;
-
 /** Each method takes a URL's query. */
 export class Queries {
   constructor(
-    private readonly store: Store,
-    private readonly settings: QuerySettings,
-    private readonly clock: Clock,
+    readonly store: Store,
+    readonly config: Config,
+    readonly clock: Clock,
   ) {}
 
   async facets(query: string): Promise<Facets> {
-    const { from, to } = await this.#periodOf(parsed(rangeParameters, query));
+    const { from, to } = await periodIn(this, parsed(rangeParameters, query));
     const { scores, dimensions, agent, service, version, model } = await this.store.facets({ from, to });
     const choices = (values: string[]): string[] => values.slice(0, MOST_CHOICES).sort(inOrder);
     return {
@@ -68,8 +65,8 @@ export class Queries {
 
   async overview(query: string): Promise<Overview> {
     const { by, ...given } = parsed(overviewParameters, query);
-    if (by !== undefined) await this.#checkSplit(by);
-    const { steps, from, to } = await this.#periodOf(given);
+    if (by !== undefined) await checkSplit(this, by);
+    const { steps, from, to } = await periodIn(this, given);
     const { runs, verdicts } = await this.store.aggregate({ ...runQueryOf(given), from, to, by, stepMs: steps.stepMs });
     const traffic = { runs: Array<number>(steps.count).fill(0), unsuccessful: Array<number>(steps.count).fill(0) };
     for (const [step, rows] of grouped(runs, (row) => (row.step - steps.from) / steps.stepMs)) {
@@ -180,7 +177,7 @@ export class Queries {
       outcomes: null,
       limit,
       expected,
-      scrub: await datasetRedactorOf(this.settings),
+      scrub: await datasetRedactorOf(this.config),
       verdictsOf: (run) => verdictsOf.get(run) ?? [],
     });
     return {
@@ -192,21 +189,9 @@ export class Queries {
     };
   }
 
-  /** An answer that was not split would be taken for one in which no run has a value. */
-  async #checkSplit(by: string): Promise<void> {
-    const known = [...DIMENSIONS, 'model', ...(this.settings.dimensions ?? [])];
-    if (known.includes(by) || Object.hasOwn((await this.store.facets()).dimensions, by)) return;
-    const message = `A filter cannot be used. by: expected one of ${known.join(', ')}, or a key listed under "dimensions".`;
-    throw new AaaError('invalid_query', { message });
-  }
-
-  async #periodOf(given: z.output<typeof rangeParameters>): Promise<Period> {
-    return periodOf(given, this.clock.now(), await this.store.extent());
-  }
-
   /** Whoever types the start of a stored run's id wants that run, whenever it was. */
   async #searchOf(given: z.output<typeof searchParameters>): Promise<RunQuery> {
-    const { from, to } = await this.#periodOf(given);
+    const { from, to } = await periodIn(this, given);
     const search = { ...runQueryOf(given), from, to };
     const id = given.text?.trim().toLowerCase() ?? '';
     const isId = ID_START.test(id) && !(await eachRun(this.store, { id, limit: 1 }).next()).done;

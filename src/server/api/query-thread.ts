@@ -5,12 +5,22 @@ import { connect } from '../../core/threads.js';
 import { SqliteStore } from '../../store/sqlite/store.js';
 import { Queries } from './queries.js';
 import type { QueryThread, QueryThreadData } from './reader.js';
+import type { View } from './view.js';
+import { VIEWS } from './views.js';
 
-const { dataFolder, ...settings } = workerData as QueryThreadData;
+const { dataFolder, config } = workerData as QueryThreadData;
 const store = SqliteStore.forReading(dataFolder);
-const queries = new Queries(store, settings, systemClock);
 
 connect(parentPort as MessagePort, {
-  json: async (view, query, id) => JSON.stringify(await queries[view](query, id)),
-  dataset: (query, abandoned) => queries.dataset(query, abandoned),
+  async json(method, path, request) {
+    const view = (await VIEWS[path]?.[method]?.()) as View;
+    if (method === 'GET') return JSON.stringify(await view({ store, config, clock: systemClock }, request));
+    const writable = SqliteStore.forWriting(dataFolder);
+    try {
+      return JSON.stringify(await view({ store: writable, config, clock: systemClock }, request));
+    } finally {
+      await writable.close();
+    }
+  },
+  dataset: (query, abandoned) => new Queries(store, config, systemClock).dataset(query, abandoned),
 } satisfies QueryThread);

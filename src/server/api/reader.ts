@@ -1,20 +1,19 @@
 import { Worker } from 'node:worker_threads';
+import type { Config } from '../../config/schema.js';
 import { AaaError, messageOf } from '../../core/errors.js';
 import { connect, type Peer } from '../../core/threads.js';
-import type { QuerySettings } from './queries.js';
 import type { DatasetFile } from './shapes.js';
+import type { ViewRequest } from './view.js';
+import type { Method } from './views.js';
 
-export interface QueryThreadData extends QuerySettings {
+export interface QueryThreadData {
+  config: Config;
   dataFolder: string;
 }
 
 export interface QueryThread {
   /** Text, so that the receiver's thread has nothing to parse or serialize. */
-  json(
-    view: 'facets' | 'overview' | 'runs' | 'count' | 'run' | 'sessions' | 'session',
-    query: string,
-    id: string,
-  ): Promise<string>;
+  json(method: Method, path: string, request: ViewRequest): Promise<string>;
   dataset(query: string, abandoned: Int32Array): Promise<DatasetFile>;
 }
 

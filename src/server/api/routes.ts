@@ -7,6 +7,7 @@ import type { StageSettings } from '../stages.js';
 import { traceLinksOf } from './links.js';
 import { Reader } from './reader.js';
 import type { Setup } from './shapes.js';
+import { type Method, VIEWS } from './views.js';
 
 /** Nothing inline runs, nothing loads from elsewhere, and no text can be made into markup. */
 const POLICY =
@@ -27,9 +28,15 @@ const FILES = new Map([
   ['/icon.svg', ['icon.svg', 'image/svg+xml']],
 ]);
 
-const API = /^\/api\/(?:(setup|facets|overview|runs|sessions|count|dataset)|(run|session)s\/([\w-]+))$/;
+const MOST_BODY_BYTES = 64 * 1024;
 const JSON_TYPE = 'application/json';
-const STATUSES: Record<string, number> = { invalid_query: 400, not_found: 404, wrong_method: 405, overloaded: 429 };
+const STATUSES: Record<string, number> = {
+  invalid_query: 400,
+  not_found: 404,
+  wrong_method: 405,
+  too_large: 413,
+  overloaded: 429,
+};
 
 interface Answer {
   type: string;
@@ -43,25 +50,16 @@ export interface WebUi {
 }
 
 export function webUi({ config, roles, dataFolder }: StageSettings): WebUi {
-  const { redaction, baseDir, dimensions } = config;
   const noStore = !roles.includes('store') ? 'role' : dataFolder === null ? 'memory' : null;
   const tokens = tokensOf(config);
   const ingest = isOpen(tokens) ? 'open' : tokens.ingest ? 'token' : 'closed';
-  const reader = noStore || dataFolder === null ? null : new Reader({ dataFolder, redaction, baseDir, dimensions });
+  const reader = noStore || dataFolder === null ? null : new Reader({ dataFolder, config });
 
-  async function answerOf(
-    path: string,
-    { method, url = '' }: IncomingMessage,
-    response: ServerResponse,
-  ): Promise<Answer> {
-    if (method !== 'GET' && method !== 'HEAD') {
-      response.setHeader('allow', 'GET, HEAD');
-      throw new AaaError('wrong_method', { message: 'This address is read with GET. OTLP goes to /v1/traces.' });
-    }
+  async function answerOf(path: string, request: IncomingMessage, response: ServerResponse): Promise<Answer> {
+    const { view = '', id = '' } = viewAt(path) ?? {};
+    const method = methodFor(view, request, response);
     const [file, type] = FILES.get(path) ?? [];
     if (file && type) return { type, body: await readFile(new URL(`./ui/${file}`, import.meta.url)) };
-    const [, list, one, id = ''] = API.exec(path) ?? [];
-    const view = list ?? one;
     if (view === 'setup') {
       return {
         type: JSON_TYPE,
@@ -72,14 +70,15 @@ export function webUi({ config, roles, dataFolder }: StageSettings): WebUi {
       const why = noStore === 'role' ? 'does not have the role "store"' : 'was started with --memory';
       throw new AaaError('not_found', { message: `This process ${why}, so it has no runs.` });
     }
-    const query = url.replace(/^[^?]*/, '');
+    const query = (request.url ?? '').replace(/^[^?]*/, '');
     if (view === 'dataset') return download(reader, query, response);
-    return { type: JSON_TYPE, body: await reader.ask((thread) => thread.json(view as 'run', query, id)) };
+    const body = method === 'POST' ? await jsonOf(request) : undefined;
+    return { type: JSON_TYPE, body: await reader.ask((thread) => thread.json(method, view, { query, id, body })) };
   }
 
   return {
     async answer(path, request, response) {
-      if (!FILES.has(path) && !API.test(path)) return false;
+      if (!FILES.has(path) && !viewAt(path)) return false;
       const { type, body, headers } = await answerOf(path, request, response).catch((error): Answer => {
         response.statusCode = (error instanceof AaaError && STATUSES[error.code]) || 503;
         return { type: JSON_TYPE, body: JSON.stringify({ message: messageOf(error) }) };
@@ -90,6 +89,36 @@ export function webUi({ config, roles, dataFolder }: StageSettings): WebUi {
     },
     close: async () => reader?.close(),
   };
+}
+
+function viewAt(path: string): { view: string; id?: string } | undefined {
+  const [, whole = '', list, id] = /^\/api\/((\w+)(?:\/([\w-]+))?)$/.exec(path) ?? [];
+  if (whole === 'setup' || whole === 'dataset' || Object.hasOwn(VIEWS, whole)) return { view: whole };
+  return id && Object.hasOwn(VIEWS, `${list}/:id`) ? { view: `${list}/:id`, id } : undefined;
+}
+
+function methodFor(view: string, request: IncomingMessage, response: ServerResponse): Method {
+  const allowed = Object.keys(VIEWS[view] ?? { GET: true }) as Method[];
+  const method = allowed.find((each) => each === (request.method === 'HEAD' ? 'GET' : request.method));
+  if (method) return method;
+  response.setHeader('allow', allowed.join(', ').replace('GET', 'GET, HEAD'));
+  const message = `This address takes ${allowed.join(' or ')}. OTLP goes to /v1/traces.`;
+  throw new AaaError('wrong_method', { message });
+}
+
+async function jsonOf(request: IncomingMessage): Promise<unknown> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of request) {
+    bytes += chunk.length;
+    if (bytes <= MOST_BODY_BYTES) chunks.push(chunk);
+  }
+  if (bytes > MOST_BODY_BYTES) throw new AaaError('too_large', { message: 'The body is over 64 KiB.' });
+  try {
+    return JSON.parse(new TextDecoder().decode(Buffer.concat(chunks)));
+  } catch (cause) {
+    throw new AaaError('invalid_query', { message: `The body is not JSON: ${messageOf(cause)}.`, cause });
+  }
 }
 
 async function download(reader: Reader, query: string, response: ServerResponse): Promise<Answer> {

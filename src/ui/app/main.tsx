@@ -15,7 +15,14 @@ import { SessionsPage } from './sessions/list.js';
 import { SessionPage } from './sessions/session.js';
 import { SignOut } from './sign-out.js';
 
-const SECTIONS = { Overview: '/', Runs: '/runs', Sessions: '/sessions' };
+const SECTIONS = {
+  Overview: '/',
+  Runs: '/runs',
+  Sessions: '/sessions',
+  Review: '/review',
+  Compare: '/compare',
+  Failures: '/failures',
+};
 
 function WithoutStore({ why }: { why: NonNullable<Setup['noStore']> }): VNode {
   const status = useStatus();
@@ -45,7 +52,8 @@ function View({ route, setup }: { route: Route; setup: Setup }): VNode {
 
 /** `/` goes to the search, and `j` and `k` through the rows of a list. */
 function onKey(event: KeyboardEvent): void {
-  if (event.ctrlKey || event.metaKey || event.altKey || (event.target as Element).matches('input, select')) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || (event.target as Element).matches('input, select, textarea'))
+    return;
   const rows = [...document.querySelectorAll<HTMLElement>('.run-list a')];
   const at = rows.indexOf(document.activeElement as HTMLElement);
   const targets = { '/': document.querySelector<HTMLElement>('[name=text]'), j: rows[at + 1], k: rows[at - 1] };
