@@ -2,7 +2,7 @@ import type * as otel from '@opentelemetry/api';
 import { AaaAttribute, ENGINE_SCOPE, EVAL_TRACE_STATE } from '../../core/attributes.js';
 import type { Completeness, Run } from '../../core/run.js';
 import type { Span } from '../../core/span.js';
-import { roleOf } from '../../traces/dialects/index.js';
+import { classify, roleOf } from '../../traces/dialects/index.js';
 import { mapSpan } from '../../traces/dialects/mapping/apply.js';
 import { buildRun } from '../../traces/run/build-run.js';
 import { withRetrieved } from '../../traces/run/retrieval-tools.js';
@@ -43,7 +43,10 @@ export function mappedSpans(spans: readonly Span[], { mapping }: Attempt): reado
 /** `spans` begins with the case's span. */
 export function runOf(spans: readonly Span[], completeness: Completeness, isAnswered = false): Run {
   const { traceId, spanId } = spans[0] as Span;
-  const members = spans.map((span, index) => ({ span, role: index === 0 ? ('other' as const) : roleOf(span) }));
+  const members = spans.map((span, index) => {
+    const classified = classify(span);
+    return { span, role: index === 0 ? ('other' as const) : roleOf(span, classified), classified };
+  });
   return buildRun({ traceId, spanId, spans: members, ancestors: [], completeness, remoteParent: false, isAnswered });
 }
 

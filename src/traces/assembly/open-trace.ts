@@ -1,7 +1,7 @@
 import { AaaAttribute } from '../../core/attributes.js';
 import type { SpanRole } from '../../core/run.js';
 import type { LogEvent, Span } from '../../core/span.js';
-import { isAiEvent, roleOf, slimSpan } from '../dialects/index.js';
+import { type Classified, classify, isAiEvent, roleOf, slimSpan } from '../dialects/index.js';
 import { mapSpan } from '../dialects/mapping/apply.js';
 import { SharedTexts } from '../otlp/shared-texts.js';
 import type { Arrival, EmittedRun, TraceHistory } from './history.js';
@@ -23,6 +23,7 @@ export interface Part {
 export interface Node {
   span: Span;
   role: SpanRole;
+  classified?: Classified;
   parentId: string | null;
   arrival: Arrival;
   bytes: number;
@@ -147,14 +148,17 @@ export class OpenTrace {
   add({ spans: given = [], logs = [], bytes }: Part, arrival: Arrival, options: AssemblyOptions): News {
     const { runSpan, mapping, dimensions } = options;
     const spans = mapping ? given.map((span) => mapSpan(span, mapping)) : given;
-    const roles = spans.map((span) => (runSpan.includes(span.name) ? 'agent' : roleOf(span)));
+    const classes = spans.map(classify);
+    const roles = spans.map((span, index) => (runSpan.includes(span.name) ? 'agent' : roleOf(span, classes[index])));
     const share = Math.ceil(bytes / (roles.filter((role) => role !== 'other').length + logs.length || 1));
     const nodes: Node[] = [];
     for (const [index, span] of spans.entries()) {
       if (this.nodes.has(span.spanId) || this.history.released(span.spanId)) continue;
       const role = roles[index] as SpanRole;
       const [kept, content] = role === 'other' ? [slimSpan(span, dimensions), 0] : [span, share];
-      const node = { span: kept, role, parentId: this.#acyclicParent(span), arrival, bytes: ITEM_BYTES + content };
+      const classified = kept === span ? classes[index] : undefined;
+      const parentId = this.#acyclicParent(span);
+      const node = { span: kept, role, classified, parentId, arrival, bytes: ITEM_BYTES + content };
       this.#link(node);
       nodes.push(node);
     }

@@ -50,6 +50,8 @@ const DIALECTS: readonly Dialect[] = [
 export interface Reader {
   dialect: Dialect;
   dialects: readonly Dialect[];
+  /** Those of `dialects` that define a method. */
+  having(method: keyof Dialect): readonly Dialect[];
   keys: Record<Field, readonly string[]>;
 }
 
@@ -58,7 +60,11 @@ const COMMON = [genAi, ...DIALECTS.filter((each) => !each.ownSpansOnly)];
 function readerFor(dialect: Dialect, behind: readonly Dialect[] = COMMON): Reader {
   const dialects = [...new Set([dialect, ...behind])];
   const keys = FIELDS.map((field) => [field, dialects.flatMap((each) => each.keys[field] ?? [])]);
-  return { dialect, dialects, keys: Object.fromEntries(keys) };
+  const byMethod = new Map<string, Dialect[]>();
+  for (const each of dialects) {
+    for (const method in each) byMethod.set(method, [...(byMethod.get(method) ?? []), each]);
+  }
+  return { dialect, dialects, having: (method) => byMethod.get(method) ?? [], keys: Object.fromEntries(keys) };
 }
 
 const READERS = DIALECTS.map((dialect) => readerFor(dialect));
@@ -71,7 +77,7 @@ function refined(span: Span, type: SpanType, { dialect }: Reader): SpanType {
   return isStep(span) ? 'chain' : type;
 }
 
-interface Classified {
+export interface Classified {
   type: SpanType;
   reader: Reader;
 }

@@ -56,6 +56,7 @@ interface NamedFields {
 }
 
 function eventsOf(span: Span): NamedFields[] {
+  if (span.events.length === 0 && span.attributes.events === undefined) return [];
   // Logfire and early Pydantic AI list the events in an attribute.
   const listed = listOf(decoded(span.attributes.events)).filter(isFields);
   if (listed.length > 0) return listed.map((fields) => ({ name: asText(fields['event.name']), fields }));

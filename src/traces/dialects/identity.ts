@@ -65,34 +65,39 @@ const FIELD_BY_METADATA_KEY = new Map<string, OwnerField | 'all'>(
     ),
   ]),
 );
+const FIELD_BY_KEY = new Map<string, OwnerField>(
+  OWNER_FIELDS.flatMap((field) => IDENTITY_KEYS[field].map((key) => [key, field] as const)),
+);
+const OWNER_KEYS = new Set([...FIELD_BY_KEY.keys(), ...FIELD_BY_METADATA_KEY.keys()]);
+const NAMES_OWNER = new RegExp(`"(?:${Object.values(METADATA_NAMES).flat().join('|')})"`);
 
 /** Fills in the owners that are still unknown. JSON is parsed only if it may name one. */
-function readMetadata(attributes: Attributes, owners: Owners): void {
-  for (const key in attributes) {
-    const place = FIELD_BY_METADATA_KEY.get(key);
-    if (place === undefined) continue;
-    const value = attributes[key];
-    if (place !== 'all') {
-      // Some libraries write each field as JSON, so a text has quotes.
-      owners[place] ??= labelOf(decoded(value));
-      continue;
-    }
-    for (const field of OWNER_FIELDS) {
-      const names = owners[field] === null ? METADATA_NAMES[field] : [];
-      if (!names.some((name) => typeof value !== 'string' || value.includes(`"${name}"`))) continue;
-      const metadata = decoded(value);
-      if (isFields(metadata)) owners[field] = labelOf(firstOf(metadata, names));
-    }
+function readMetadata(value: unknown, place: OwnerField | 'all', owners: Owners): void {
+  if (place !== 'all') {
+    // Some libraries write each field as JSON, so a text has quotes.
+    owners[place] ??= labelOf(decoded(value));
+    return;
   }
+  if (typeof value === 'string' && !NAMES_OWNER.test(value)) return;
+  const metadata = decoded(value);
+  if (!isFields(metadata)) return;
+  for (const field of OWNER_FIELDS) owners[field] ??= labelOf(firstOf(metadata, METADATA_NAMES[field]));
 }
 
 /** Whose these spans, log records or resources are. The first that says so counts, and metadata only after them all. */
 export function ownersIn(sources: readonly Attributes[]): Owners {
   const owners: Owners = { sessionId: null, userId: null, tenant: null };
+  const described: Owners = { sessionId: null, userId: null, tenant: null };
   for (const attributes of sources) {
-    for (const field of OWNER_FIELDS) owners[field] ??= labelOf(firstOf(attributes, IDENTITY_KEYS[field]));
+    // Most have none of these keys, so going through their own is quicker than asking for each.
+    for (const key in attributes) {
+      if (!OWNER_KEYS.has(key)) continue;
+      const [field, place] = [FIELD_BY_KEY.get(key), FIELD_BY_METADATA_KEY.get(key)];
+      if (field) owners[field] ??= labelOf(firstOf(attributes, IDENTITY_KEYS[field]));
+      if (place) readMetadata(attributes[key], place, described);
+    }
   }
-  for (const attributes of sources) readMetadata(attributes, owners);
+  for (const field of OWNER_FIELDS) owners[field] ??= described[field];
   return owners;
 }
 

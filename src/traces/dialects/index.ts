@@ -1,9 +1,9 @@
 import type { SpanRole } from '../../core/run.js';
 import type { Span } from '../../core/span.js';
-import { classify } from './classify.js';
+import { type Classified, classify } from './classify.js';
 import type { SpanType } from './dialect.js';
 
-export { isAiEvent } from './classify.js';
+export { type Classified, classify, isAiEvent } from './classify.js';
 export { sellerOf } from './frameworks/google-adk.js';
 export { slimSpan } from './identity.js';
 
@@ -21,6 +21,6 @@ const ROLES: Record<SpanType, SpanRole> = {
 };
 
 /** What a span is to a run, from the span alone and without parsing its content. */
-export function roleOf(span: Span): SpanRole {
-  return ROLES[classify(span).type];
+export function roleOf(span: Span, { type }: Classified = classify(span)): SpanRole {
+  return ROLES[type];
 }

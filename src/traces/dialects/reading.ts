@@ -2,10 +2,11 @@ import { ENGINE_SCOPE } from '../../core/attributes.js';
 import { Recent } from '../../core/recent.js';
 import type { Message, RetrievedDocument } from '../../core/run.js';
 import { type Span, StatusCode } from '../../core/span.js';
-import { classify, type Reader } from './classify.js';
+import { type Classified, classify, type Reader } from './classify.js';
 import { isCut } from './content/cuts.js';
 import { documentsIn } from './content/documents.js';
 import { FLATTENED, isListCut } from './content/flattened.js';
+import { type KeySet, keySetOf } from './content/key-sets.js';
 import { isMask, unmasked } from './content/masks.js';
 import { callsMentionedOn } from './content/mentions.js';
 import { messagesOf } from './content/messages.js';
@@ -46,20 +47,29 @@ const holdingLongPrompts = new Recent<Reading>(8);
 export class Reading {
   type: SpanType;
   readonly #reader: Reader;
+  #keySet: KeySet | undefined;
   #prompt: Message[] | null | undefined;
   #reply: Message[] | null | undefined;
   #modelReply: Reply | undefined;
   #isPaused: boolean | undefined;
+  #failure: string | null | undefined;
 
-  constructor(readonly span: Span) {
-    const { type, reader } = classify(span);
+  constructor(
+    readonly span: Span,
+    { type, reader }: Classified = classify(span),
+  ) {
     this.type = type;
     this.#reader = reader;
   }
 
+  get #keys(): KeySet {
+    this.#keySet ??= keySetOf(this.span.attributes);
+    return this.#keySet;
+  }
+
   value(field: Field): unknown {
     const keys = this.#reader.keys[field];
-    return firstOf(this.span.attributes, keys) ?? firstInDetails(this.span, keys);
+    return firstOf(this.span.attributes, this.#keys.among(keys)) ?? firstInDetails(this.span, keys);
   }
 
   label(field: Field): string | null {
@@ -125,9 +135,13 @@ export class Reading {
   modelReply(): Reply {
     if (this.#modelReply) return this.#modelReply;
     const { span } = this;
-    const records = [...this.#reader.dialects.map((dialect) => dialect.reply?.(span)), ...earlierRepliesOn(span)];
-    const shown = records.flatMap((messages) => (messages ? [this.#shown(messages) as Message[]] : []));
-    this.#modelReply = modelReplyOf(span, shown, this.#keyOf('output'), this.value('output'));
+    const shown: Message[][] = [];
+    const add = (record: Message[] | null | undefined): unknown =>
+      record && shown.push(this.#shown(record) as Message[]);
+    for (const dialect of this.#reader.having('reply')) add(dialect.reply?.(span));
+    for (const record of earlierRepliesOn(span)) add(record);
+    const raw = this.value('output');
+    this.#modelReply = modelReplyOf(span, shown, raw === undefined ? 'output' : this.#keyOf('output'), raw);
     this.#shown(this.#modelReply.messages);
     return this.#modelReply;
   }
@@ -192,13 +206,13 @@ export class Reading {
   }
 
   isPaused(): boolean {
-    this.#isPaused ??= isPause(this.span);
+    this.#isPaused ??= isPause(this.span, this.#keys);
     return this.#isPaused;
   }
 
   usage(): Usage | null {
     const stated = this.#statedUsage();
-    return stated && completedUsage(stated, this.span.attributes, (field) => this.value(field));
+    return stated && completedUsage(stated, this.span.attributes, this.#keys, (field) => this.value(field));
   }
 
   #statedUsage(): Usage | null {
@@ -254,6 +268,11 @@ export class Reading {
 
   /** Why the span failed, or null if it did not. */
   failure(): string | null {
+    if (this.#failure === undefined) this.#failure = this.#readFailure();
+    return this.#failure;
+  }
+
+  #readFailure(): string | null {
     const { status, attributes } = this.span;
     const errorType = labelOf(attributes['error.type']);
     if (status.code !== StatusCode.error && errorType === null) return this.#ask('failure');
@@ -283,7 +302,7 @@ export class Reading {
   }
 
   #ask<Method extends Question>(method: Method, parent?: Span): Answer<Method> | null {
-    for (const dialect of this.#reader.dialects) {
+    for (const dialect of this.#reader.having(method)) {
       const answer = dialect[method]?.(this.span, parent);
       if (answer !== undefined && answer !== null) return answer as Answer<Method>;
     }

@@ -2,6 +2,7 @@
 // use the same few words, in an exception's class, a status or a finish reason.
 import type { Outcome } from '../../core/run.js';
 import { type Span, StatusCode } from '../../core/span.js';
+import type { KeySet } from './content/key-sets.js';
 import { asText } from './content/values.js';
 
 export type Stop = Exclude<Outcome, 'success'>;
@@ -13,6 +14,7 @@ const PAUSE_WORD =
   /^(interrupt|suspend(ed)?|pause(d|turn)?|inputrequired|requiresaction|(awaiting|pending|needs|requires)approval)$/;
 const STATUS_KEY = /(run|agent|workflow|graph|task|tool)[._](status|state)$/;
 const DEFERRAL_KEY = /tool[._](call[._])?(deferral|deferred|suspended|interrupted)\b/;
+const PAUSE_KEY = new RegExp(`${STATUS_KEY.source}|${DEFERRAL_KEY.source}`);
 
 const CANCELLATION = /^(asyncio\.)?(exceptions\.)?(CancelledError|AbortError)\b/;
 /** A guardrail that broke has blocked nothing. */
@@ -34,7 +36,7 @@ function bare(word: string): string {
 }
 
 /** Whether a span ended in order to wait for someone. Some libraries mark that as an error, and some as a success. */
-export function isPause({ attributes, events, status }: Span): boolean {
+export function isPause({ attributes, events, status }: Span, keys: KeySet): boolean {
   const words = [attributes['error.type'], attributes['langfuse.observation.status_message']];
   if (status.code === StatusCode.error) words.push(status.message);
   for (const event of events) {
@@ -42,7 +44,7 @@ export function isPause({ attributes, events, status }: Span): boolean {
       words.push(event.attributes['exception.type'], event.attributes['exception.message']);
   }
   if (words.some((text) => typeof text === 'string' && PAUSE_CLASS.test(text))) return true;
-  for (const key in attributes) {
+  for (const key of keys.where(PAUSE_KEY)) {
     const value = attributes[key];
     if (!value || value === 'false' || (typeof value === 'string' && value.length > 40)) continue;
     if (DEFERRAL_KEY.test(key) || (STATUS_KEY.test(key) && PAUSE_WORD.test(bare(asText(value))))) return true;
@@ -61,6 +63,7 @@ export function stopOfFailure({ attributes, events }: Span, message: string): St
 
 /** Null for a reply that came to its end, and for a reason that is not known. */
 export function stopOfFinish(reason: string): Stop | null {
+  if (reason === 'stop') return null;
   const word = bare(reason);
   return FINISHES.find(([pattern]) => pattern.test(word))?.[1] ?? null;
 }

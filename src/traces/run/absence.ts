@@ -51,8 +51,8 @@ function unvouched({ nodes }: Tree, calls: readonly ModelCall[], { repeated }: T
   // A prompt vouches once it has repeated the reply before it, which shows that its form is read.
   for (const call of calls) if (call.next && repeated.has(call)) witnesses.set(speakerOf(call.node), call.next);
   // If earlier spans were lost, any form of an agent's first prompt may be the only one to show it.
-  const followers = new Set(calls.map(({ next }) => next));
-  const openers = new Set(calls.flatMap((call) => (followers.has(call) ? [] : call.spans)));
+  const openers = new Set<SpanNode>();
+  for (const call of calls) if (!call.previous) for (const node of call.spans) openers.add(node);
   // A span that only wraps such an agent has the same work to show.
   const around = new Set<SpanNode>();
   const speakers = new Set(calls.map(({ node }) => speakerOf(node)));
@@ -93,6 +93,7 @@ export function unexplainedCallIn(
   const isNew = (name: string): boolean => !names.has(name) && !compared.some((each) => isQualified(each, name));
   const signOn = (node: SpanNode, keys?: RegExp): Unread | null => {
     const mentions = node.mentionedCalls(keys).filter(([name]) => isNew(name));
+    if (mentions.length === 0) return null;
     // A call that came out of a span and did not go in is of this turn, whatever a prompt suggests.
     const given = new Set(mentions.flatMap(([name, key]) => (OUTPUT.test(key) ? [] : name)));
     const what = mentions.find(([name]) => !earlierNames.has(name) || !given.has(name))?.[1];
@@ -114,7 +115,8 @@ export function unexplainedCallIn(
     if (isNew(name))
       return { field: 'tools', cause: 'unexplained_call', spanId: span.spanId, what: 'The text of a prompt' };
   }
-  const counted = new Set(calls.flatMap(({ spans }) => spans));
+  const counted = new Set<SpanNode>();
+  for (const { spans } of calls) for (const node of spans) counted.add(node);
   const aboveCalls = spansAbove(tree.nodes, 'model');
   const open = new Set(unvouched(tree, calls, testimony));
   for (const node of tree.nodes) {

@@ -25,9 +25,9 @@ export function leadsOf({ root, nodes }: Tree): SpanNode[] {
  */
 export function topCallsOf({ nodes }: Tree, calls: readonly ModelCall[]): ModelCall[] {
   const open = calls.filter((call) => !call.node.inside);
-  const speakers = new Set(open.map((call) => call.node.owner));
-  if (speakers.size < 2 && !nodes.some((node) => node.adopted)) return open;
+  if (open.every((call) => call.node.owner === open[0]?.node.owner) && !nodes.some((node) => node.adopted)) return open;
 
+  const speakers = new Set(open.map((call) => call.node.owner));
   const levels = new Array<number>(nodes.length);
   for (const node of nodes) {
     const isSpeaker = node.type === 'agent' && speakers.has(node);

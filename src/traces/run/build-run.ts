@@ -4,7 +4,7 @@ import { plain } from '../dialects/content/values.js';
 import { agentsIn, leadsOf, topCallsOf } from './agents.js';
 import { openingOf, type Speakers } from './conversation.js';
 import { coverageOf } from './coverage.js';
-import { facetsOf } from './dimensions.js';
+import { addFacets } from './dimensions.js';
 import { endingOf } from './ending.js';
 import { conversationIn } from './exchanges.js';
 import { finalToolOf, withoutCarrier } from './final-tool.js';
@@ -88,8 +88,9 @@ export function buildRun(parts: RunParts): Run {
   const toolCalls = withoutCarrier(tools, final);
   const completeness = coverage.earlierCalls === 'lost' ? 'partial' : parts.completeness;
   const mayHaveGoneOn = parts.isAnswered === true || completeness === 'partial';
-  const { history, ...opening } = openingOf(speakers);
-  const { outcome, error, ...ending } = endingOf(tree, speakers, { tools, final, mayHaveGoneOn });
+  const opening = openingOf(speakers);
+  const ending = endingOf(tree, speakers, { tools, final, mayHaveGoneOn });
+  const { outcome, error } = ending;
   if (outcome === 'paused') for (const call of unansweredCallsOf(speakers.topCalls.at(-1), tools)) call.error = null;
   const firstCall = speakers.topCalls[0] ?? calls[0];
   const asked = checkedText('input', opening.input, lead, firstCall);
@@ -100,14 +101,18 @@ export function buildRun(parts: RunParts): Run {
   addSubAgentTurns(tree, calls, tools, subAgents);
 
   const members = nodes.map((node) => node.span);
-  const outermost = [root?.span ?? members[0], lead?.span].filter((span) => span !== undefined);
-  const origin = originOf([...new Set([...outermost, ...ancestors, ...members])]);
+  const outermost = [root?.span ?? members[0], lead === root ? undefined : lead?.span].filter(
+    (span) => span !== undefined,
+  );
+  const above = [...outermost, ...ancestors];
+  const origin = originOf([...above, ...members.filter((span) => !outermost.includes(span))]);
   const startNs = outermost[0]?.startNs ?? 0n;
   const last = root?.span ?? members.toSorted((a, b) => Number(a.endNs - b.endNs)).at(-1);
   const startedAt = millisecondsIn(startNs);
   const hasAllCalls = coverage.earlierCalls === 'none';
   const usages: Parameters<typeof totalsOf>[4] = new Map();
-  const { models, ...sums } = totalsOf(tree, calls, opaque, startedAt, usages);
+  const sums = totalsOf(tree, calls, opaque, startedAt, usages);
+  const { models } = sums;
   const totals = hasAllCalls ? sums : UNKNOWN_TOTALS;
   // An agent that shows none of its work made calls that cannot be counted.
   const areCounted =
@@ -117,7 +122,7 @@ export function buildRun(parts: RunParts): Run {
   const unread = [...unclear, ...asked.unread, ...answered.unread, ...(toolsVisible ? [] : coverage.unread)];
   const { documents, retrievals } = retrievedIn(nodes);
 
-  return {
+  const run: Run = {
     id: runIdOf(traceId, spanId),
     traceId,
     spanId,
@@ -137,7 +142,7 @@ export function buildRun(parts: RunParts): Run {
     input,
     answer,
     error,
-    history,
+    history: opening.history,
     messages: turnOf(speakers, tools, { input, answer }, subAgents),
     tools: toolCalls,
     toolsVisible,
@@ -156,13 +161,9 @@ export function buildRun(parts: RunParts): Run {
     metadata: plain(lead?.metadata() ?? {}) as Run['metadata'],
     spans: nodes.map((node) => timelineEntryOf(node, startNs)),
     scopes: [...new Set(nodes.filter(({ role }) => role !== 'other').map(({ span }) => span.scope))],
-    ...(retrievals && { retrievals }),
-    ...(unread.length > 0 && { unread }),
-    ...facetsOf(
-      unclear.length > 0 ? undefined : speakers.topCalls.at(-1),
-      models,
-      [...outermost, ...ancestors],
-      parts.dimensions,
-    ),
   };
+  if (retrievals) run.retrievals = retrievals;
+  if (unread.length > 0) run.unread = unread;
+  addFacets(run, unclear.length > 0 ? undefined : speakers.topCalls.at(-1), above, parts.dimensions);
+  return run;
 }

@@ -46,6 +46,7 @@ function repeatsFailure(answer: string, call: ModelCall | undefined): boolean {
  * through, so a failure stands unless the model was asked again or a span above it has an answer of its own.
  */
 function unhandledFailureIn({ nodes }: Tree, { topCalls }: Speakers, answer: string | null): SpanNode | undefined {
+  if (nodes.every((node) => node.failure() === null)) return undefined;
   const call = topCalls.at(-1);
   const path = pathTo(call?.node);
   if (answer === null || repeatsFailure(answer, call)) {
@@ -75,8 +76,8 @@ function unhandledFailureIn({ nodes }: Tree, { topCalls }: Speakers, answer: str
 function shortEndingOf({ leads, topCalls }: Speakers, answer: string | null): Ending | null {
   const call = topCalls.at(-1);
   const speakers = [...(call?.spans ?? []), ...enclosing(leads.at(-1), call)];
-  const reasons = speakers.flatMap((node) => node.finishReasons());
-  const outcome = reasons.map(stopOfFinish).find(Boolean);
+  let outcome: Stop | null = null;
+  for (const node of speakers) for (const reason of node.finishReasons()) outcome ??= stopOfFinish(reason);
   if (!outcome || (call && answer !== null && answer.trim() !== repliedBy(call)?.trim())) return null;
   // The text up to a limit is delivered. What was written before an error, an abort or a filter is no answer.
   return { outcome, error: WHY[outcome], answer: outcome === 'budget_exceeded' ? answer : null };

@@ -18,6 +18,9 @@ export class ModelCall {
   loop: SpanNode | null = null;
   /** Its span covers a whole tool loop, of which it records one request at most. */
   isWholeLoop = false;
+  /** The call of the same agent before this one, and its first. */
+  previous: ModelCall | null = null;
+  opener: ModelCall = this;
   #next: ModelCall | null = null;
   #reply: Reply | undefined;
   #requests: ToolRequest[] | undefined;
@@ -36,6 +39,8 @@ export class ModelCall {
 
   set next(call: ModelCall) {
     this.#next = call;
+    call.previous = this;
+    call.opener = this.opener;
     this.#reply = this.#requests = undefined;
   }
 
@@ -104,7 +109,8 @@ export class ModelCall {
 
   /** A streamed reply can be recorded with its text and without its tool calls. The next prompt then has both. */
   #fullestReply(): Reply {
-    const recorded = this.spans.map((node) => this.#replyOn(node)).reduce(crossed);
+    let recorded = this.#replyOn(this.node);
+    for (const node of this.spans) if (node !== this.node) recorded = crossed(recorded, this.#replyOn(node));
     const { messages } = recorded;
     if (messages?.some((message) => message.toolCalls)) return recorded;
     const repeated = this.#repeatedReply();
@@ -270,10 +276,9 @@ export function linkTurns(calls: readonly ModelCall[]): void {
 
 /** A tool ran during an agent's only model span, whose reply asks for none. So there was a request before that reply. */
 export function markWholeLoops({ nodes }: Tree, calls: readonly ModelCall[]): void {
-  const followers = new Set(calls.map(({ next }) => next));
   const sole = new Map<SpanNode | null, ModelCall>();
   for (const call of calls) {
-    if (call.next || followers.has(call) || call.endedForTool() || call.requests().length > 0) continue;
+    if (call.next || call.previous || call.endedForTool() || call.requests().length > 0) continue;
     sole.set(call.node.owner ?? call.node.inside, call);
   }
   for (const node of sole.size > 0 ? nodes : []) {

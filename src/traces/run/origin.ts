@@ -37,11 +37,14 @@ export function originOf(spans: readonly Span[]): Origin {
   // Log records are among a span's events.
   for (const { events } of spans) for (const { attributes } of events) all.push(attributes);
   const own = [all[0] as Attributes, resource];
+  const { sessionId, userId, tenant } = ownersIn(all);
   return {
     service: labelOf(resource['service.name']),
     version: firstLabel(own, VERSION_KEYS),
     environment: firstLabel(own, ENVIRONMENT_KEYS),
-    ...ownersIn(all),
+    sessionId,
+    userId,
+    tenant,
     isEval: isMarked(resource) || spans.some(isEvalSpan),
   };
 }

@@ -11,11 +11,15 @@ import type { SpanNode, Tree } from './tree.js';
 /** A reply has few calls, and each that is weighed costs a search of the run. */
 const MOST_WEIGHED = 64;
 
+function isPausedTool(node: SpanNode): boolean {
+  return node.type === 'tool' && node.isPaused();
+}
+
 /** A tool that paused is run again from its start once it may go on. Only that second span is the call. */
 export function dropResumedTools({ nodes }: Tree): void {
+  if (!nodes.some(isPausedTool)) return;
   const finished = new Map<string, SpanNode>();
   const tools = nodes.filter(({ type }) => type === 'tool');
-  if (!tools.some((node) => node.isPaused())) return;
   const keyOf = (node: SpanNode): string =>
     `${node.toolName()} ${node.label('toolCallId') ?? asText(node.toolArgs(node.parent?.span))}`;
   for (const node of tools.reverse()) {
@@ -27,9 +31,9 @@ export function dropResumedTools({ nodes }: Tree): void {
 
 /** A call that paused has neither succeeded nor failed. */
 export function leavePausedCallsOpen({ nodes }: Tree, { list }: Tools): void {
-  const paused = new Set<string | null>();
-  for (const node of nodes) if (node.type === 'tool' && node.isPaused()) paused.add(node.span.spanId);
-  for (const call of paused.size > 0 ? list : []) {
+  if (!nodes.some(isPausedTool)) return;
+  const paused = new Set<string | null>(nodes.filter(isPausedTool).map(({ span }) => span.spanId));
+  for (const call of list) {
     if (!paused.has(call.spanId)) continue;
     Object.assign(call, { result: null, error: null });
     delete call.errorMessage;
@@ -77,12 +81,12 @@ export function endsOnRequest(
   mayHaveGoneOn: boolean,
 ): boolean {
   const call = topCalls.at(-1);
+  if (!call || (call.requests().length === 0 && !call.asksUnrecorded())) return false;
   const mayWait = ({ spanId }: ToolCall): boolean => {
     const node = spanId === null ? undefined : nodes.findLast(({ span }) => span.spanId === spanId);
     return !node || node.wouldRecordResult();
   };
   const open = unansweredCallsOf(call, tools).slice(-MOST_WEIGHED).filter(mayWait);
-  if (!call) return false;
   if (root && call.spans.includes(root)) return (open.length > 0 || call.asksUnrecorded()) && !mayHaveGoneOn;
   // Where content is not recorded, neither is an answer. And a handoff is run by starting the other agent.
   if (open.every(({ args }) => args === null)) return false;

@@ -65,6 +65,7 @@ function foundNothing(node: SpanNode): boolean {
 
 /** A retriever built from others passes on the documents it kept, so theirs are not added, and it is the one step. */
 export function retrievedIn(nodes: readonly SpanNode[]): Pick<Run, 'documents' | 'retrievals'> {
+  if (!nodes.some(({ type }) => type === 'retrieval')) return { documents: [] };
   const covered = new Set<SpanNode | null>();
   const documents: RetrievedDocument[] = [];
   const retrievals = new Map<SpanNode | null, Retrieval>();

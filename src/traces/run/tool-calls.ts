@@ -71,17 +71,21 @@ function resultsAfter(call: ModelCall, requests: readonly Request[]): Map<ToolRe
 
 function groupsOf(calls: readonly ModelCall[], { steps }: Testimony): Group[] {
   // A call that waited for approval is listed again once it is made.
-  const approved = new Set(calls.flatMap((call) => call.requests().map((each) => hostedOutcomeOf(each)?.approves)));
+  const approved = new Set<string | null | undefined>();
+  for (const call of calls) for (const request of call.requests()) approved.add(hostedOutcomeOf(request)?.approves);
   const requestsOf = (all: readonly ToolRequest[]): Request[] =>
     all.filter(({ id }) => id === null || !approved.has(id)).map((asked) => ({ asked, execution: null }));
-  return [...calls, null].flatMap((call) => {
-    const groups = (steps.get(call) ?? []).map((step): Group => {
+  const groups: Group[] = [];
+  for (const call of [...calls, null]) {
+    for (const step of steps.get(call) ?? []) {
       const requests = requestsOf(step.requests);
-      return { call: null, requests, results: () => paired(requests, step.results) };
-    });
-    const requests = requestsOf(call?.requests() ?? []);
-    return call ? [...groups, { call, requests, results: () => resultsAfter(call, requests) }] : groups;
-  });
+      groups.push({ call: null, requests, results: () => paired(requests, step.results) });
+    }
+    if (!call?.requests().length) continue;
+    const requests = requestsOf(call.requests());
+    groups.push({ call, requests, results: () => resultsAfter(call, requests) });
+  }
+  return groups;
 }
 
 function toolCallOf(execution: Execution, asked: ToolRequest = execution): ToolCall {
@@ -115,7 +119,8 @@ function gistOf(message: string): string {
 
 /** A failed call that returned nothing has its span's message for a result. */
 function withFailure(tool: ToolCall, execution: Execution | null): ToolCall {
-  const spans = tool.error && execution ? execution.spans.filter(({ span }) => span.scope !== ENGINE_SCOPE) : [];
+  if (!tool.error || !execution) return tool;
+  const spans = execution.spans.filter(({ span }) => span.scope !== ENGINE_SCOPE);
   const message = spans.map((node) => node.failureMessage()).findLast(Boolean);
   if (!message) return tool;
   if (tool.result === null) tool.result = message;
@@ -125,7 +130,8 @@ function withFailure(tool: ToolCall, execution: Execution | null): ToolCall {
 
 /** Spans that no request accounts for, and that say so in a way that leaves the tool's name in doubt. */
 function doubtsOf(unasked: readonly Execution[], requests: readonly Request[]): Unread[] {
-  const open = new Set(unasked.length > 0 ? requests.map(({ asked, execution }) => (execution ? null : asked.id)) : []);
+  if (unasked.length === 0) return [];
+  const open = new Set(requests.map(({ asked, execution }) => (execution ? null : asked.id)));
   return unasked.flatMap(({ id, name, isTitled, spans }): Unread[] => {
     const { spanId } = spans[0].span;
     if (id !== null && open.has(id)) return [{ field: 'tools', cause: 'contradiction', spanId, what: "a call's name" }];
@@ -137,7 +143,8 @@ function doubtsOf(unasked: readonly Execution[], requests: readonly Request[]): 
 
 export function toolsIn(tree: Tree, calls: readonly ModelCall[], testimony: Testimony): Tools {
   const groups = groupsOf(calls, testimony);
-  const all = groups.flatMap(({ requests }) => requests);
+  const all: Request[] = [];
+  for (const { requests } of groups) for (const request of requests) all.push(request);
   const unasked = matchRequests(all, executionsIn(tree)).reverse();
 
   const tools: Tools = { list: [], byRequest: new Map(), unread: doubtsOf(unasked, all) };

@@ -80,8 +80,17 @@ function matchBy({ keyOf, accepts }: Rule, requests: readonly Request[], executi
   }
 }
 
+/** Whether the strictest rule would take them. Most runs have a span for each request, in the same order. */
+function isPlainPair({ id, name, args }: ToolRequest, execution: Execution | undefined): boolean {
+  return Boolean(id) && id === execution?.id && name === execution.name && !conflict(args, execution.args);
+}
+
 /** Pairs each request with the span that carried it out, and returns the spans that no request accounts for. */
 export function matchRequests(requests: readonly Request[], executions: Execution[]): Execution[] {
+  if (requests.length === executions.length && requests.every(({ asked }, at) => isPlainPair(asked, executions[at]))) {
+    for (const [at, request] of requests.entries()) request.execution = executions[at] as Execution;
+    return [];
+  }
   let unmatched = executions;
   for (const rule of RULES) {
     if (unmatched.length === 0 || requests.length === 0) break;

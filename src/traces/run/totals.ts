@@ -29,8 +29,8 @@ function agentTotalsIn({ nodes }: Tree, calls: readonly ModelCall[]): ModelCall[
 
 /** A wrapper's sum stands for the calls in it when they have no counts of their own. */
 function withWrapperTotals(calls: readonly ModelCall[]): readonly ModelCall[] {
+  if (!calls.some(({ wrapper }) => wrapper)) return calls;
   const summed = new Set(calls.flatMap(({ wrapper }) => wrapper ?? []));
-  if (summed.size === 0) return calls;
   for (const call of calls) if (call.wrapper && call.usage()) summed.delete(call.wrapper);
   for (const wrapper of summed) if (!wrapper.usage()) summed.delete(wrapper);
   const others = calls.filter(({ wrapper }) => !wrapper || !summed.has(wrapper));
@@ -87,9 +87,9 @@ export function totalsOf(
   const totals: Totals = { models: [], inputTokens: 0, cachedTokens: null, outputTokens: 0, cost: 0 };
   let answered = 0;
   const agentTotals = agentTotalsIn(tree, calls);
-  const summing = new Set(agentTotals.map(({ node }) => node));
+  const summing = opaque.length > 0 ? new Set(agentTotals.map(({ node }) => node)) : null;
   const isSummed = (agent: SpanNode): boolean =>
-    pathTo(agent).some((node) => summing.has(node) && (node === agent || node.sumsSubAgents()));
+    pathTo(agent).some((node) => summing?.has(node) && (node === agent || node.sumsSubAgents()));
   const uncounted = opaque.filter((node) => !isSummed(node)).map((node) => new ModelCall([node]));
   for (const call of [...withWrapperTotals(withoutRunningTotals(calls)), ...agentTotals, ...uncounted]) {
     const model = call.setting('model');
@@ -107,6 +107,7 @@ export function totalsOf(
       usages.set(call, [known?.input ?? null, known?.cacheRead ?? null, known?.output ?? null, cost]);
   }
   totals.models = [...models];
-  if (answered === 0) return { ...totals, inputTokens: null, outputTokens: null, cost: null };
-  return totals.inputTokens === null ? { ...totals, cachedTokens: null } : totals;
+  if (answered === 0) totals.inputTokens = totals.outputTokens = totals.cost = null;
+  if (totals.inputTokens === null) totals.cachedTokens = null;
+  return totals;
 }

@@ -1,11 +1,14 @@
 import { AaaAttribute } from '../../core/attributes.js';
 import { OUTCOMES, type Outcome, type SpanRole } from '../../core/run.js';
 import type { Span } from '../../core/span.js';
+import type { Classified } from '../dialects/index.js';
 import { Reading } from '../dialects/reading.js';
 
 export interface Member {
   span: Span;
   role: SpanRole;
+  /** What `classify` gave for this very span, if it has been asked. */
+  classified?: Classified;
 }
 
 /** A span in its place in a run. */
@@ -18,7 +21,8 @@ export class SpanNode extends Reading {
   readonly children: SpanNode[] = [];
   /** Its place in the order of starts. */
   order = -1;
-  depth = 0;
+  /** How far below the run span or a missing parent it is, once it is in the tree. */
+  depth = -1;
   /** Its parent is not in the run, so it hangs from the run span. */
   adopted = false;
   /** The nearest tool, retriever or chore above it. Nothing said inside one is said to the user. */
@@ -26,8 +30,8 @@ export class SpanNode extends Reading {
   /** The agent it works for, itself included: the nearest one, or else the outermost chain, since the last tool. */
   owner: SpanNode | null = null;
 
-  constructor({ span, role }: Member) {
-    super(span);
+  constructor({ span, role, classified }: Member) {
+    super(span, classified);
     this.role = role;
     const sequence = span.attributes[AaaAttribute.sequence];
     this.sequence = Number.isFinite(sequence) ? (sequence as number) : null;
@@ -51,17 +55,24 @@ function compare<T extends bigint | string>(a: T, b: T): number {
 function byStart(a: SpanNode, b: SpanNode): number {
   return (
     compare(a.span.startNs, b.span.startNs) ||
-    (a.sequence ?? 0) - (b.sequence ?? 0) ||
+    bySequence(a, b) ||
     compare(a.span.endNs, b.span.endNs) ||
     compare(a.span.spanId, b.span.spanId)
   );
+}
+
+function bySequence(a: SpanNode, b: SpanNode): number {
+  return (a.sequence ?? 0) - (b.sequence ?? 0);
 }
 
 /** Sequence numbers order the spans that have one, if they all come from one counter. Clocks order the rest. */
 function inStartOrder(nodes: SpanNode[]): SpanNode[] {
   nodes.sort(byStart);
   const counted = nodes.filter((node) => node.sequence !== null);
-  counted.sort((a, b) => (a.sequence as number) - (b.sequence as number));
+  const isInOrder = (node: SpanNode, at: number): boolean =>
+    at === 0 || bySequence(counted[at - 1] as SpanNode, node) < 0;
+  if (counted.every(isInOrder)) return nodes;
+  counted.sort(bySequence);
   if (counted.some((node, index) => node.sequence === counted[index - 1]?.sequence)) return nodes;
   let next = 0;
   return nodes.map((node) => (node.sequence === null ? node : (counted[next++] as SpanNode)));
@@ -69,7 +80,8 @@ function inStartOrder(nodes: SpanNode[]): SpanNode[] {
 
 /** Links the members of a run into a tree, whatever their order. Missing parents and cycles leave no span out. */
 export function treeOf(members: readonly Member[], runSpanId: string): Tree {
-  const byId = new Map(members.map((member) => [member.span.spanId, new SpanNode(member)]));
+  const byId = new Map<string, SpanNode>();
+  for (const member of members) byId.set(member.span.spanId, new SpanNode(member));
   const sorted = inStartOrder([...byId.values()]);
   const root = byId.get(runSpanId) ?? null;
   const strays: SpanNode[] = [];
@@ -80,25 +92,26 @@ export function treeOf(members: readonly Member[], runSpanId: string): Tree {
     else strays.push(node);
   }
 
-  const topDown: SpanNode[] = [];
-  const reached = new Set<SpanNode>();
-  for (const top of root ? [root, ...strays, ...sorted] : [...strays, ...sorted]) {
-    if (reached.has(top)) continue;
-    top.adopted = root !== null && top !== root;
-    top.parent = top.adopted ? root : null;
-    reached.add(top);
-    for (let index = topDown.push(top) - 1; index < topDown.length; index++) {
-      const node = topDown[index] as SpanNode;
-      for (const child of node.children) {
-        if (reached.has(child)) continue;
-        child.parent = node;
-        child.depth = node.depth + 1;
-        reached.add(child);
-        topDown.push(child);
-      }
+  if (root) hang(root, null);
+  for (const node of strays) hang(node, root);
+  for (const node of sorted) if (node.depth < 0) hang(node, root);
+  return { root, nodes: numbered(sorted) };
+}
+
+/** Puts a span in the tree, with all below it that are not there yet. */
+function hang(top: SpanNode, root: SpanNode | null): void {
+  top.adopted = root !== null;
+  top.parent = root;
+  top.depth = 0;
+  const reached = [top];
+  for (const node of reached) {
+    for (const child of node.children) {
+      if (child.depth >= 0) continue;
+      child.parent = node;
+      child.depth = node.depth + 1;
+      reached.push(child);
     }
   }
-  return { root, nodes: numbered(sorted) };
 }
 
 /** Numbers the spans. A parent goes before its children, even where coarse or skewed clocks say otherwise. */

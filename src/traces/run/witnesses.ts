@@ -119,6 +119,7 @@ class Hearing {
 
   /** `call` is the one whose prompt these messages are, or null for a transcript. */
   hear(node: SpanNode, call: ModelCall | null, messages: Message[], inputs: (string | undefined)[], isFirst = false) {
+    if (messages.length === 0) return;
     const own = indexOfInput(messages, inputs);
     const start = (own >= 0 ? own : messages.findLastIndex(({ role }) => role === 'user')) + 1;
     for (const { name } of requestsIn(messages.slice(0, start))) this.testimony.earlierNames.add(name);
@@ -180,19 +181,15 @@ class Hearing {
   }
 }
 
-/** An agent's calls after `first`, if its last prompt plainly repeats their replies and shows no other call. */
-function plainSequelOf(first: ModelCall): ModelCall[] {
-  const sequel: ModelCall[] = [];
+/** Whether the last prompt of an agent plainly repeats its replies from `first` on, and shows no other call. */
+function isPlainLoop(first: ModelCall): boolean {
   const requests: ToolRequest[] = [];
-  for (let call = first; call.next; call = call.next) {
-    if (call.requests().length === 0) return [];
-    for (const request of call.requests()) requests.push(request);
-    sequel.push(call.next);
+  let last = first;
+  for (; last.next; last = last.next) {
+    if (last.requests().length === 0) return false;
+    for (const request of last.requests()) requests.push(request);
   }
-  const last = sequel.at(-1);
-  return last?.spans.some(({ span }, at) => addsOnlyCalls((first.spans[at] ?? first.node).span, span, requests))
-    ? sequel
-    : [];
+  return last.spans.some(({ span }, at) => addsOnlyCalls((first.spans[at] ?? first.node).span, span, requests));
 }
 
 /**
@@ -203,26 +200,25 @@ export function testimonyOf({ nodes }: Tree, calls: readonly ModelCall[], leads:
   const hearing = new Hearing(calls);
   const { repeated, unrecorded } = hearing.testimony;
   const given = latestUserText(leads[0]?.prompt());
-  const previous = new Map(calls.map((call) => [call.next, call]));
-  const firsts = new Map(calls.toReversed().map((call) => [speakerOf(call.node), call]));
-  const plain = new Set([...firsts.values()].flatMap(plainSequelOf));
+  const plain = new Set<ModelCall>();
+  for (const call of calls) if (!call.previous && call.next && isPlainLoop(call)) plain.add(call);
   for (const call of calls.toReversed()) {
-    const before = previous.get(call);
-    if (before && plain.has(call)) {
+    const before = call.previous;
+    if (before && plain.has(call.opener)) {
       repeated.add(before);
       continue;
     }
     if (isEngineAgent(call.node.owner ?? undefined)) continue;
     if (before && repeated.has(call) && repeated.has(before)) continue;
-    const inputs = [call.node.inside ? undefined : given, latestUserText(firsts.get(speakerOf(call.node))?.prompt())];
-    hearing.hear(call.node, call, call.prompt() ?? [], inputs, before === undefined);
+    const inputs = [call.node.inside ? undefined : given, latestUserText(call.opener.prompt())];
+    hearing.hear(call.node, call, call.prompt() ?? [], inputs, before === null);
   }
   const fromPrompts = unrecorded.length;
-  const tellers = new Set(leads);
+  let told = 0;
   for (const node of nodes) {
-    if ((node.type === 'agent' || tellers.has(node)) && !isEngineAgent(node)) {
-      hearing.hear(node, null, node.reply() ?? [], []);
-    }
+    const isLead = node === leads[told];
+    if (isLead) told++;
+    if ((node.type === 'agent' || isLead) && !isEngineAgent(node)) hearing.hear(node, null, node.reply() ?? [], []);
   }
   // Where no reply was recorded, a transcript cannot be laid beside the calls.
   if (calls.every((call) => call.reply() === null)) unrecorded.length = fromPrompts;

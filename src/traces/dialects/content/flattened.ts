@@ -1,5 +1,6 @@
 // Lists that a convention spreads over many attributes, such as `prefix.0.role`. A prefix ends in a dot.
 import type { Span } from '../../../core/span.js';
+import { keySetOf } from './key-sets.js';
 import { amountOf, type Fields } from './values.js';
 
 /** Where conventions flatten a prompt and a reply. */
@@ -65,10 +66,11 @@ function pathOf(key: string): Step[] {
 type Branch = Map<Step, unknown>;
 
 function unflatten({ attributes }: Span, prefix: string): unknown[] {
+  const keys = keySetOf(attributes).where(prefix);
+  if (keys.length === 0) return [];
   let root: Branch | undefined;
   const start = pathOf(prefix).length - 1;
-  for (const key in attributes) {
-    if (!key.startsWith(prefix)) continue;
+  for (const key of keys) {
     const path = pathOf(key);
     if (typeof path[start] !== 'number') continue;
     root ??= new Map();

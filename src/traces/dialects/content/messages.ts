@@ -222,7 +222,7 @@ function withoutCommentary(items: unknown[]): unknown[] {
  * must say that it is a message.
  */
 export function messagesOf(value: unknown, defaultRole?: Role): Message[] | null {
-  if (value === undefined) return null;
+  if (value === undefined || (Array.isArray(value) && value.length === 0)) return null;
   const messages: Message[] = [];
   let unknown: string | undefined;
   for (const item of withoutCommentary(listOf(decodedList(value)))) {

@@ -1,5 +1,6 @@
 import type { Attributes, Span } from '../../../core/span.js';
 import type { Field, Usage } from '../dialect.js';
+import type { KeySet } from './key-sets.js';
 import { amountOf, decoded, firstOf, isFields } from './values.js';
 
 /** A usage object as OpenAI or LangChain reports it, whose totals include their details, or as Anthropic does. */
@@ -45,40 +46,50 @@ const THINKS_APART = /gemini|grok/i;
 /** A prompt is not read to find out that it is no number. */
 const LONGEST_COUNT = 32;
 
-function countUnder(attributes: Attributes, pattern: RegExp): number | null {
-  for (const key in attributes) {
+function countUnder(attributes: Attributes, keys: readonly string[]): number | null {
+  for (const key of keys) {
     const value = attributes[key];
     const count = typeof value === 'string' && value.length > LONGEST_COUNT ? null : amountOf(value);
-    if (count && pattern.test(key)) return count;
+    if (count) return count;
   }
   return null;
 }
 
-function hourWritesIn(attributes: Attributes, response: unknown): number | null {
+function hourWritesIn(attributes: Attributes, keys: KeySet, response: unknown): number | null {
   const objects = Object.keys(attributes).flatMap((key) => (key.includes('usage') ? [attributes[key]] : []));
   const texts = [...objects, response].filter((text) => typeof text === 'string');
   return (
-    countUnder(attributes, HOUR_WRITE_COUNT) ??
+    countUnder(attributes, keys.where(HOUR_WRITE_COUNT)) ??
     amountOf(texts.map((text) => HOUR_WRITE_FIELD.exec(text)?.[1]).find(Boolean))
   );
 }
 
 /** Reasoning that the output count leaves out. The total shows that, or else a count too large to be part of it. */
-function reasoningLeftOut({ input, output }: Usage, attributes: Attributes, value: (field: Field) => unknown): number {
+function reasoningLeftOut(
+  { input, output }: Usage,
+  attributes: Attributes,
+  keys: KeySet,
+  value: (field: Field) => unknown,
+): number {
   if (output === null) return 0;
   const total = amountOf(value('totalTokens'));
   const surplus = total === null || input === null ? null : total - input - output;
   if (surplus !== null && surplus <= 0) return 0;
-  const reasoning = countUnder(attributes, REASONING_COUNT);
+  const reasoning = countUnder(attributes, keys.where(REASONING_COUNT));
   if (reasoning !== null) return reasoning > output || (surplus ?? 0) >= reasoning ? reasoning : 0;
   return surplus !== null && THINKS_APART.test(String(value('model'))) ? surplus : 0;
 }
 
 /** A span's counts, with what changes its price and is recorded apart from them. */
-export function completedUsage(usage: Usage, attributes: Attributes, value: (field: Field) => unknown): Usage {
-  const reasoning = reasoningLeftOut(usage, attributes, value);
+export function completedUsage(
+  usage: Usage,
+  attributes: Attributes,
+  keys: KeySet,
+  value: (field: Field) => unknown,
+): Usage {
+  const reasoning = reasoningLeftOut(usage, attributes, keys, value);
   if (reasoning > 0) usage.output = (usage.output ?? 0) + reasoning;
-  const hourWrites = usage.cacheWrite ? hourWritesIn(attributes, value('output')) : null;
+  const hourWrites = usage.cacheWrite ? hourWritesIn(attributes, keys, value('output')) : null;
   if (hourWrites) usage.hourCacheWrite = Math.min(hourWrites, usage.cacheWrite ?? 0);
   return usage;
 }

@@ -1,6 +1,7 @@
 import { canonicalJson } from '../../../core/canonical-json.js';
 import { parseExactJson } from '../../../core/exact-json.js';
 import type { Attributes } from '../../../core/span.js';
+import { keySetOf } from './key-sets.js';
 
 export type Fields = Record<string, unknown>;
 
@@ -81,7 +82,7 @@ export function canonical(value: unknown): string {
 
 /** The attributes whose keys start with `prefix`, by the rest of their keys. Null when there are none. */
 export function fieldsUnder(attributes: Attributes, prefix: string): Fields | null {
-  const keys = Object.keys(attributes).filter((key) => key.startsWith(prefix));
+  const keys = keySetOf(attributes).where(prefix);
   return keys.length > 0
     ? Object.fromEntries(keys.map((key) => [key.slice(prefix.length), decoded(attributes[key])]))
     : null;
