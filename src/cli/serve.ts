@@ -2,10 +2,12 @@ import { writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { parseBrokers } from '../config/kafka.js';
 import { configFileOf } from '../config/load.js';
+import type { Config } from '../config/schema.js';
 import { messageOf } from '../core/errors.js';
 import { describeAccess, tokensOf, withAccessFrom } from '../server/access/tokens.js';
 import type { GrpcPort } from '../server/grpc.js';
 import { logger } from '../server/operations/logger.js';
+import { Reloader } from '../server/reload.js';
 import { describeRetention } from '../server/retain.js';
 import { parseRoles, ROLES } from '../server/roles.js';
 import { serve } from '../server/serve.js';
@@ -47,12 +49,25 @@ function hideFromGit(dataFolder: string): void {
   }
 }
 
+/** The configuration as a server sees it, with what flags and the environment add. */
+export async function serverConfig(file: string | undefined, flags: Pick<ServeFlags, 'kafka'>): Promise<Config> {
+  const config = withAccessFrom(process.env, await loadConfigWithSinks(file));
+  if (flags.kafka !== undefined) config.kafka.brokers = parseBrokers(flags.kafka);
+  return config;
+}
+
 export async function serveCommand(flags: ServeFlags): Promise<number> {
   const stopped = stopRequest();
-  const file = configFileOf(flags.config);
-  const config = withAccessFrom(process.env, await loadConfigWithSinks(file));
+  const reloads = new Reloader();
+  process.on('SIGHUP', reloads.request);
+  let file: string | undefined;
+  function read(): Promise<Config> {
+    // A file that has gone is an error, and no reason to go over to the default checks.
+    file ??= configFileOf(flags.config);
+    return serverConfig(file, flags);
+  }
+  const config = await read();
   const roles = flags.roles === undefined ? ROLES : parseRoles(flags.roles);
-  if (flags.kafka !== undefined) config.kafka.brokers = parseBrokers(flags.kafka);
   const { brokers } = config.kafka;
   // On Kafka, only the store has anything to keep on disk.
   const dataFolder = flags.memory || (brokers && !roles.includes('store')) ? null : resolve(flags.data);
@@ -63,28 +78,35 @@ export async function serveCommand(flags: ServeFlags): Promise<number> {
 
   const grpc = grpcPortOf(flags);
   const { host, port, acceptLogLoss: acceptsLogLoss } = flags;
-  const starting = serve({ config, roles, dataFolder, acceptsLogLoss, host, port, grpc, warn: log.warn });
+  const starting = serve({ config, roles, dataFolder, acceptsLogLoss, host, port, grpc, warn: log.warn, reloads });
   const server = await Promise.race([starting, stopped]);
   // A server that is still starting holds no partition and has nothing to save.
   if (!server) return 0;
   if (dataFolder) hideFromGit(dataFolder);
   const listed = (names: readonly (string | undefined)[]): string => names.join(', ') || 'none';
+  const describe = (): Record<string, string | undefined> => ({
+    config: file ?? 'none, so the default checks apply',
+    keeps: dataFolder ? describeRetention(server.config.retention) : undefined,
+    groups: listed(server.config.evaluators.map(({ group }) => group)),
+    sinks: listed(sinksOf(server.config).map(({ name }) => name)),
+    access: describeAccess(tokensOf(server.config)),
+  });
   const grpcOff = `${grpc ? `off, since port ${grpc.port} is taken` : 'off'}; --grpc-port gives it a port`;
   log.info(`aaa is listening on ${server.url} (OTLP at /v1/traces and /v1/logs, status at /api/status)`, {
     grpc: flags.grpc && roles.includes('ingest') ? (server.grpcUrl ?? grpcOff) : undefined,
     ui: `${server.url}/`,
-    config: file ?? 'none, so the default checks apply',
     kafka: brokers && `${brokers.join(',')}, in the topics ${config.kafka.prefix}.*`,
     data: dataFolder ?? (brokers ? undefined : 'in memory, lost when the server stops'),
-    keeps: dataFolder ? describeRetention(config.retention) : undefined,
-    groups: listed(config.evaluators.map(({ group }) => group)),
-    sinks: listed(sinksOf(config).map(({ name }) => name)),
     roles: roles === ROLES ? undefined : listed(roles),
-    access: describeAccess(tokensOf(config)),
+    ...describe(),
   });
+  reloads.start({ read, apply: server.reload, describe, log });
 
   try {
-    await Promise.race([stopped, server.died]).finally(() => server.stop());
+    await Promise.race([stopped, server.died]).finally(() => {
+      reloads.stop();
+      return server.stop();
+    });
     return 0;
   } catch (error) {
     log.error(messageOf(error));

@@ -61,7 +61,7 @@ export class Tombstones {
   /** `mapping` tells whose a span is, and what, where no convention does. */
   constructor(
     tombstones: Iterable<Tombstone> = [],
-    readonly mapping?: Mapping,
+    public mapping?: Mapping,
   ) {
     for (const each of tombstones) this.add(each);
   }

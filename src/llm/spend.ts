@@ -42,7 +42,7 @@ export class SpendCap implements SpendLimit {
 
   /** `setting` is where the user gave the amount. */
   constructor(
-    readonly maxCost: number,
+    public maxCost: number,
     private readonly setting = 'maxCost',
   ) {
     if (typeof maxCost === 'number' && maxCost >= 0) return;

@@ -30,6 +30,10 @@ export class TelemetryWriter {
     this.#dictionaries = new Dictionaries(maxBytes, maxAgeMs);
   }
 
+  set maxAgeMs(ms: number) {
+    this.#dictionaries.maxAgeMs = ms;
+  }
+
   /** At most one record for each trace. */
   async append(records: readonly NewRecord[]): Promise<void> {
     for (const record of records) this.#restIfEnded(record);

@@ -64,6 +64,12 @@ function entryOf(spec: MetricSpec): [key: string, options: unknown] {
   return typeof spec === 'string' ? [spec, null] : (Object.entries(spec)[0] as [string, unknown]);
 }
 
+/** Whether the metric's code lies outside this package, in a user's file or another library. */
+export function loadsCode(spec: MetricSpec): boolean {
+  const definition = DEFINITIONS.get(entryOf(spec)[0]);
+  return !definition || 'load' in definition;
+}
+
 function issuesOf(spec: unknown): Issue[] {
   const custom = (message: string, path: string[] = []): Issue[] => [{ code: 'custom', message, path }];
   if (typeof spec !== 'string' && !(isPlainObject(spec) && Object.keys(spec).length > 0)) {

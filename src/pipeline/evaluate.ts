@@ -17,6 +17,8 @@ export interface Evaluator extends Selection {
   scorer: Scorer;
   scope?: Subject;
   maxCost?: number;
+  /** For a `maxCost` that is shared with the stages before and after this one. Asked when a partition is taken up. */
+  cap?(): SpendCap | undefined;
   maxCostPerDay?: number;
   /** Where its spend is kept. On the log, by default. */
   accounts?: Accounts;
@@ -24,7 +26,7 @@ export interface Evaluator extends Selection {
 
 export function evaluateStage(evaluator: Evaluator): Stage {
   const { group, maxCost, maxCostPerDay } = evaluator;
-  const caps = maxCost === undefined ? [] : [new SpendCap(maxCost)];
+  const ownCap = maxCost === undefined ? undefined : new SpendCap(maxCost);
   let shared: SpendLedger | undefined;
   let cappedOn = '';
   function noteCap({ clock, warn }: StageContext, verdicts: readonly Verdict[]): void {
@@ -46,7 +48,7 @@ export function evaluateStage(evaluator: Evaluator): Stage {
       shared ??= new SpendLedger({ accounts, group, maxCostPerDay, clock, warn });
       const ledger = shared;
       const subjects = evaluator.scope === 'session' ? sessionSubjects(log, claim, evaluator) : runSubjects(evaluator);
-      const limits = [...caps, ...ledger.limits];
+      const limits = [evaluator.cap?.() ?? ownCap ?? [], ledger.limits].flat();
       return EvaluateConsumer.open(context, claim, {
         evaluator,
         subjects,

@@ -78,9 +78,10 @@ export class Ingest {
   }
 
   /** Until `signal` aborts, ticks the partitions that have open traces, or kept records that are due to expire. */
-  async tick(everyMs: number, signal: AbortSignal): Promise<void> {
+  async tick(everyMs: number | (() => number), signal: AbortSignal): Promise<void> {
     const { log, clock } = this.context;
-    for (await sleep(clock, everyMs, signal); !signal.aborted; await sleep(clock, everyMs, signal)) {
+    const pause = (): Promise<unknown> => sleep(clock, typeof everyMs === 'number' ? everyMs : everyMs(), signal);
+    for (await pause(); !signal.aborted; await pause()) {
       this.writer.expire();
       try {
         const isHeld = clock.now() < this.#heldUntil;

@@ -1,5 +1,7 @@
 import { Worker } from 'node:worker_threads';
 import type { Config, EvaluatorConfig } from '../config/schema.js';
+import { unlessAborted } from '../core/abort.js';
+import { sleep, systemClock } from '../core/clock.js';
 import { AaaError, messageOf } from '../core/errors.js';
 import { connect, type Peer } from '../core/threads.js';
 import type { Verdict } from '../core/verdict.js';
@@ -20,6 +22,8 @@ import type { ScoreName } from './withdrawals.js';
 /** A module that never finishes loading would otherwise hold up the start for good. */
 const LOAD_TIMEOUT_MS = 120_000;
 const REVIVE_AFTER_MS = 2000;
+/** For the stage to write the last verdicts. */
+const LAST_WRITE_MS = 200;
 /** Each group has a thread, and V8 would give each 48 MB or more for objects that last one run. */
 const YOUNG_HEAP_MB = 6;
 
@@ -116,6 +120,14 @@ export class IsolatedScorer implements Scorer {
       const job = { id, scope: scopeId, failures: {}, json, cache, isSuspect: false, resolve, reject };
       if (this.#waiting.push(job) === 1) queueMicrotask(() => this.#dispatch());
     });
+  }
+
+  /** Starts on no more runs, and gives those under way a while to finish, so that no judge is paid for them twice. */
+  async windDown(timeoutMs: number): Promise<void> {
+    this.#isClosed = true;
+    const finished = this.#sent.size > 0 && this.#thread?.peer.windDown().catch(() => {});
+    if (finished) await unlessAborted(finished, AbortSignal.timeout(timeoutMs));
+    await sleep(systemClock, LAST_WRITE_MS);
   }
 
   async close(): Promise<void> {

@@ -32,6 +32,8 @@ export interface MetricThread {
   load(): Promise<{ versions: string[]; names: ScoreName[] }>;
   /** The block holds each job's run, in order. */
   take(jobs: Job[], block: Uint8Array): void;
+  /** Starts no more jobs. Resolves once the results of those under way have been sent. */
+  windDown(): Promise<void>;
   /** Calls off the scope's judges. */
   endScope(scope: number): void;
 }

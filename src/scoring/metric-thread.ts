@@ -5,7 +5,7 @@ import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import pLimit from 'p-limit';
 import type { EvaluatorConfig } from '../config/schema.js';
 import { release } from '../core/buffers.js';
-import { systemClock } from '../core/clock.js';
+import { sleep, systemClock } from '../core/clock.js';
 import { outlineOf } from '../core/errors.js';
 import { parseRun } from '../core/run-json.js';
 import { connect } from '../core/threads.js';
@@ -56,6 +56,11 @@ const host = connect<MetricHost>(parentPort as MessagePort, {
       return limit(score, job, json, termsOf(job.scope));
     });
     void Promise.all(scores).then(() => release([block]));
+  },
+  async windDown() {
+    limit.clearQueue();
+    while (limit.activeCount > 0) await sleep(systemClock, HOLD_RESULTS_MS);
+    send();
   },
   endScope(scope) {
     scopes.get(scope)?.ending.abort();

@@ -6,7 +6,8 @@ import type { SourceStatus } from '../pipeline/source/kafka-source.js';
 import type { StageContext } from '../pipeline/stage.js';
 import type { Accounts } from '../scoring/spend/accounts.js';
 import type { ConfigurationWatch } from './operations/configurations.js';
-import type { Fingerprints } from './stages.js';
+import type { StageSettings } from './stages.js';
+import type { Fingerprints } from './units.js';
 
 /** A log, and what a server must do differently for its kind. */
 export interface Backend {
@@ -17,6 +18,8 @@ export interface Backend {
   accounts?: Accounts;
   /** Creates the configuration's groups. Called once the metrics and sinks are known to work. */
   prepare(fingerprints: Fingerprints): Promise<void>;
+  /** The same for a later configuration. Once `stopLeaving` resolves, the groups that it lacks stand still here. */
+  rearrange(settings: StageSettings, fingerprints: Fingerprints, stopLeaving: () => Promise<void>): Promise<void>;
   /** Why ingest should refuse more right now, or null. */
   pressure(): AaaError | null;
   /** Why some of the stages' work has stood still for a while, or null. */

@@ -21,11 +21,13 @@ export async function arrangeGroups(
   // The default checks have the name of a file's unnamed group, but its backlog is not theirs to score.
   const own = plan.filter(({ group }) => !(config.isDefault && group.startsWith(EVALUATOR_PREFIX)));
   const wasConfigured = mark !== null && existsSync(mark);
-  for (const { topic, group } of await unplannedGroups(log, wasConfigured ? own : plan)) await log.park(topic, group);
+  const leaving = await unplannedGroups(log, wasConfigured ? own : plan);
+  for (const { topic, group } of leaving) await log.park(topic, group);
   if (mark && config.isDefault) rmSync(mark, { force: true });
   else if (mark && !wasConfigured) writeFileSync(mark, '');
   for (const { topic, group } of own) await log.resume(topic, group);
-  await createGroups(log, plan, log.parked());
+  // Scores may still be coming, so a new sink also starts where one without a backlog has stopped.
+  await createGroups(log, plan, [...leaving, ...log.parked()]);
 
   for (const [name, records] of Object.entries(backlogsOf(log))) {
     const kept = `${name} is not configured now, and its backlog of ${counted(records, 'record')} is kept.`;

@@ -21,8 +21,9 @@ export async function embeddedBackend(
   files: FileWatch,
   warn: (message: string) => void,
 ): Promise<Backend> {
-  const { dataFolder, config } = settings;
-  const plan = groupPlan(settings);
+  const { dataFolder } = settings;
+  let { config } = settings;
+  let plan = groupPlan(settings);
   const log = dataFolder === null ? memoryLog() : (await import('../log/sqlite-storage.js')).sqliteLog(dataFolder);
   const accounts = dataFolder === null ? undefined : new FolderAccounts(dataFolder);
   let shortage: AaaError | null = null;
@@ -68,6 +69,11 @@ export async function embeddedBackend(
       await arrangeGroups(log, plan, settings, warn);
       upkeep();
       timer = setInterval(upkeep, UPKEEP_EVERY_MS);
+    },
+    async rearrange(next, _fingerprints, stopLeaving) {
+      await stopLeaving();
+      await arrangeGroups(log, groupPlan(next), next, warn);
+      [config, plan] = [next.config, groupPlan(next)];
     },
     pressure() {
       const loss = files.loss({ logOnly: true });

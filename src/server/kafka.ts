@@ -12,9 +12,10 @@ import { KafkaLog } from '../log/kafka/kafka-log.js';
 import { KafkaSource } from '../pipeline/source/kafka-source.js';
 import type { Backend } from './backend.js';
 import { movedSinks } from './moved-sinks.js';
-import { ConfigurationWatch } from './operations/configurations.js';
+import { ConfigurationWatch, type PeersOf } from './operations/configurations.js';
 import { SharedLog } from './shared-log.js';
 import { groupPlan, type StageSettings } from './stages.js';
+import type { Fingerprints } from './units.js';
 
 const MIN_TOLERANCE_MS = 1000;
 
@@ -31,8 +32,7 @@ export async function kafkaBackend(
     await folder?.log.close();
     throw error;
   });
-  const plan = groupPlan(settings);
-  const log = new SharedLog(kafka, plan, folder?.id ?? null);
+  const log = new SharedLog(kafka, groupPlan(settings), folder?.id ?? null);
 
   const context = { log: kafka, clock: systemClock, warn };
   const { spans = false, logs = false, from = undefined } = options.source || {};
@@ -42,20 +42,33 @@ export async function kafkaBackend(
   ];
   const wantsHistory = config.evaluators.some((evaluator) => evaluator.from === 'earliest');
   const toleranceMs = Math.max(MIN_TOLERANCE_MS, config.assembly.quietMs / 5);
-  const compared = plan
-    .filter(({ group }) => group === ASSEMBLE_GROUP || group.startsWith(EVALUATOR_PREFIX))
-    .map(({ topic, group }) => [group, () => kafka.peers(topic, group)] as const);
+  const compared = new Map<string, PeersOf>();
+
+  async function arrange(next: StageSettings, prints: Fingerprints, stopLeaving?: () => Promise<void>): Promise<void> {
+    const plan = groupPlan(next);
+    if (!next.config.isDefault) await kafka.saveFact('configured', {});
+    else if (roles.includes('evaluate') && (await kafka.fact('configured'))) throw lacksConfiguration(options);
+    // Before a sink stops, since one that still runs is the surest match for a new address.
+    const moved = await movedSinks(kafka, plan, warn);
+    await stopLeaving?.();
+    const planned = new SharedLog(kafka, plan, log.storeId);
+    planned.movedSinks = moved;
+    await createGroups(planned, plan, await planned.retired());
+    Object.assign(log, { plan, movedSinks: moved, fingerprints: prints });
+    compared.clear();
+    for (const { topic, group } of plan) {
+      if (group === ASSEMBLE_GROUP || group.startsWith(EVALUATOR_PREFIX))
+        compared.set(group, () => kafka.peers(topic, group));
+    }
+  }
 
   return {
     log,
     folder,
-    configurations: new ConfigurationWatch(new Map(compared), context),
+    configurations: new ConfigurationWatch(compared, context),
+    rearrange: arrange,
     async prepare(fingerprints) {
-      log.fingerprints = fingerprints;
-      if (!config.isDefault) await kafka.saveFact('configured', {});
-      else if (roles.includes('evaluate') && (await kafka.fact('configured'))) throw lacksConfiguration(options);
-      log.movedSinks = await movedSinks(kafka, plan, warn);
-      await createGroups(log, plan, await log.retired());
+      await arrange(settings, fingerprints);
       if (!roles.includes('ingest')) return;
       for (const { topic } of sources) await topic.prepare(from ?? (wantsHistory ? 'earliest' : 'latest'));
     },

@@ -1,8 +1,11 @@
+import type { Config } from '../config/schema.js';
+import { unlessAborted } from '../core/abort.js';
 import { systemClock } from '../core/clock.js';
 import { answerEraseRequests } from '../erasure/erase-requests.js';
 import { Eraser } from '../erasure/eraser.js';
 import type { ErasableStore } from '../erasure/store-erasure.js';
-import { type Log, Topic } from '../log/log.js';
+import { ASSEMBLE_GROUP } from '../log/groups.js';
+import { groupKey, type Log, Topic } from '../log/log.js';
 import { Ingest } from '../pipeline/ingest.js';
 import type { Backend } from './backend.js';
 import { embeddedBackend } from './embedded.js';
@@ -11,7 +14,11 @@ import { Intake, STOPPING } from './intake.js';
 import { deltasOf } from './memory.js';
 import { Health } from './operations/health.js';
 import { caughtUp } from './operations/pipeline-status.js';
-import { type StageSettings, type StageThread, startStageThread } from './stages.js';
+import { groupPlan, type StageSettings, type StageThread, startStageThread } from './stages.js';
+import type { Fingerprints } from './units.js';
+
+/** How long a group or sink that a reload removes gets to finish. What it leaves is kept as its backlog. */
+const LEAVING_MS = 3000;
 
 type Warn = (message: string) => void;
 
@@ -30,6 +37,7 @@ export class Pipeline {
   readonly #stages: StageThread;
   readonly #stopping = new AbortController();
   readonly #tasks: (Promise<unknown> | undefined)[] = [];
+  #switching: Promise<unknown> | undefined;
   #die: (error: Error) => void = () => {};
 
   static async open(settings: StageSettings, warn: Warn): Promise<Pipeline> {
@@ -42,7 +50,7 @@ export class Pipeline {
   }
 
   private constructor(
-    readonly settings: StageSettings,
+    public settings: StageSettings,
     readonly backend: Backend,
     private readonly files: FileWatch,
     private readonly warn: Warn,
@@ -80,7 +88,7 @@ export class Pipeline {
 
   /** Resolves once telemetry can be accepted and every group's starting point is fixed. */
   async prepare(): Promise<void> {
-    await this.backend.prepare(await this.#stages.load());
+    await this.backend.prepare(await this.#stages.load(this.settings.config));
     this.files.start();
     await this.#eraser.start();
     if (this.ingests) await this.ingest.mark('resume');
@@ -89,12 +97,47 @@ export class Pipeline {
   run(): void {
     const { backend, ingest, health } = this;
     const { signal } = this.#stopping;
-    this.#stages.run();
+    this.#switching = this.#stages.run().catch(this.#die);
     this.#tasks.push(this.#eraser.run(signal), backend.configurations?.run(signal));
     if (backend.folder) this.#tasks.push(answerEraseRequests(backend.folder.path, this.#eraser, this.warn, signal));
     if (!this.ingests) return;
-    const tickMs = Math.min(Math.max(this.settings.config.assembly.quietMs / 5, 50), 1000);
+    const tickMs = (): number => Math.min(Math.max(this.settings.config.assembly.quietMs / 5, 50), 1000);
     this.#tasks.push(ingest.tick(tickMs, signal), backend.feed?.(ingest, signal, health.report).catch(this.#die));
+  }
+
+  /** Changes to another configuration while ingest goes on. If it rejects, the present one stays. One call at a time. */
+  async reload(config: Config): Promise<void> {
+    const { signal } = this.#stopping;
+    await this.#switching;
+    const fingerprints = signal.aborted ? undefined : await unlessAborted(this.#stages.load(config), signal);
+    if (!fingerprints || signal.aborted) throw STOPPING;
+    const switching = this.#switchTo({ ...this.settings, config }, fingerprints);
+    this.#switching = switching.catch(() => {});
+    await switching;
+  }
+
+  async #switchTo(next: StageSettings, fingerprints: Fingerprints): Promise<void> {
+    try {
+      await this.backend.rearrange(next, fingerprints, () => this.#stopLeaving(next));
+      this.settings = next;
+      this.#eraser.log.tombstones.mapping = next.config.mapping;
+      this.ingest.writer.maxAgeMs = deltasOf(next.config).maxAgeMs;
+    } catch (error) {
+      await this.#stages.discard();
+      throw error;
+    } finally {
+      await this.#stages.run();
+    }
+  }
+
+  /** No run is made meanwhile, so a group that takes another's place starts exactly where that one ends. */
+  async #stopLeaving(next: StageSettings): Promise<void> {
+    const staying = new Set(groupPlan(next).map(groupKey));
+    const leaving = groupPlan(this.settings).flatMap((each) => (staying.has(groupKey(each)) ? [] : each.group));
+    if (leaving.length === 0) return;
+    await this.#stages.pause([ASSEMBLE_GROUP]);
+    await caughtUp({ log: this.log, clock: systemClock }, LEAVING_MS, (group) => leaving.includes(group));
+    await this.#stages.pause(leaving);
   }
 
   /** Takes nothing more in. The stages go on until `close`. */
@@ -102,7 +145,7 @@ export class Pipeline {
     this.#stopping.abort();
     this.health.report('server', STOPPING.message);
     this.backend.windDown?.();
-    await Promise.all(this.#tasks);
+    await Promise.all([...this.#tasks, this.#switching]);
   }
 
   /** What is on the log gets `drainMs` to reach the sinks. Whatever does not is taken up at the next start. */

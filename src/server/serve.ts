@@ -7,15 +7,18 @@ import { AaaError } from '../core/errors.js';
 import { sinkEntriesOf } from '../sinks/registry.js';
 import { otlpHandler } from '../traces/receiver/otlp-http.js';
 import { Guard } from './access/guard.js';
-import { checkTokens, tokensOf } from './access/tokens.js';
+import { type SiteRules, siteCheck } from './access/sites.js';
+import { checkTokens, type Tokens, tokensOf } from './access/tokens.js';
 import { addressOf, isLoopback, leadsTo, urlOf } from './addresses.js';
-import { type WebUi, webUi } from './api/routes.js';
+import type { WebUi } from './api/routes.js';
 import { dropBacklog } from './backlogs.js';
 import type { GrpcListener, GrpcPort } from './grpc.js';
 import { closeServer, httpServer, listen } from './http.js';
 import type { ServerStatus } from './operations/server-status.js';
 import { StatusBoard } from './operations/status.js';
 import { Pipeline } from './pipeline.js';
+import { type Reloader, withFixedSettings } from './reload.js';
+import { reloadableUi } from './reloadable-ui.js';
 import { ROLES } from './roles.js';
 import type { StageSettings } from './stages.js';
 import { leaveAddress } from './whereabouts.js';
@@ -28,6 +31,8 @@ export interface ServeOptions extends StageSettings {
   port: number;
   grpc?: GrpcPort;
   warn(message: string): void;
+  /** For the status. */
+  reloads?: Pick<Reloader, 'last'>;
 }
 
 export interface RunningServer {
@@ -35,6 +40,9 @@ export interface RunningServer {
   /** Absent when gRPC is off. */
   grpcUrl: string | undefined;
   status(): Promise<ServerStatus>;
+  readonly config: Config;
+  /** Resolves to the settings that need a restart. If it rejects, nothing has changed. One call at a time. */
+  reload(config: Config): Promise<string[]>;
   /** Rejects if the pipeline ends by itself. */
   died: Promise<never>;
   /** Settles nothing: open traces carry on at the next start. */
@@ -43,14 +51,14 @@ export interface RunningServer {
 
 /** Resolves once telemetry is accepted and every group's starting point is fixed. */
 export async function serve(options: ServeOptions): Promise<RunningServer> {
-  const { host, port, grpc: grpcPort, warn, ...settings } = options;
+  const { host, port, grpc: grpcPort, warn, reloads, ...settings } = options;
   const address = await addressOf(host);
-  const guard = guardOf(options, address);
+  const guard = new Guard(...accessOf(options, address), { clock: systemClock, warn });
   await checkSinks(settings.config, { address, port });
 
   const pipeline = await Pipeline.open(settings, warn);
-  const board = new StatusBoard(pipeline, guard);
-  const ui = webUi(settings);
+  const board = new StatusBoard(pipeline, guard, reloads);
+  const ui = reloadableUi(settings);
   const server = httpServerOf(pipeline, guard, board, ui);
   const stopped = new AbortController();
   let grpc: GrpcListener | undefined;
@@ -81,12 +89,27 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
   }
   pipeline.run();
 
+  async function reload(wanted: Config): Promise<string[]> {
+    const { config, needsRestart } = withFixedSettings(pipeline.settings.config, wanted);
+    const access = accessOf({ ...options, config }, address);
+    await checkSinks(config, { address, port: (server.address() as AddressInfo | null)?.port ?? port });
+    await guard.followSignOuts(pipeline.backend.log, stopped.signal, access[0]);
+    await pipeline.reload(config);
+    guard.change(...access);
+    ui.change(pipeline.settings);
+    return needsRestart;
+  }
+
   let stopping: Promise<void> | undefined;
   const runsAll = ROLES.every((role) => settings.roles.includes(role));
   return {
     url: urlOf(server.address() as AddressInfo),
     grpcUrl: grpc?.url,
     status: () => board.status(),
+    get config() {
+      return pipeline.settings.config;
+    },
+    reload,
     died: pipeline.died,
     stop() {
       stopping ??= stop(runsAll ? DRAIN_MS : 0);
@@ -95,13 +118,18 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
   };
 }
 
-function guardOf({ config, roles, host, warn }: ServeOptions, address: string): Guard {
+/** Throws if a server could not run with them. */
+export function accessOf(
+  { config, roles, host }: Pick<ServeOptions, 'config' | 'roles' | 'host'>,
+  address: string,
+): [Tokens, SiteRules] {
   const tokens = tokensOf(config);
   // On Kafka, telemetry can come by the Collector's topics alone.
   const needsSenders = roles.includes('ingest') && !config.kafka.brokers;
   checkTokens(tokens, { exposedOn: isLoopback(address) ? null : address, needsSenders });
   const sites = { host, isLoopback: isLoopback(address), allowedHosts: config.allowedHosts };
-  return new Guard(tokens, sites, { clock: systemClock, warn });
+  siteCheck(sites);
+  return [tokens, sites];
 }
 
 function httpServerOf(pipeline: Pipeline, guard: Guard, board: StatusBoard, ui: WebUi): Server {

@@ -2,7 +2,7 @@ import { grouped } from '../core/grouped.js';
 import { type GroupPlan, STORE_GROUP, STORE_PREFIX } from '../log/groups.js';
 import type { KafkaLog } from '../log/kafka/kafka-log.js';
 import { type GroupCheckpoint, groupKey, type Log } from '../log/log.js';
-import type { Fingerprints } from './stages.js';
+import type { Fingerprints } from './units.js';
 
 const REMEMBER_STATE_MS = 10_000;
 
@@ -22,8 +22,8 @@ export class SharedLog implements Log {
 
   constructor(
     private readonly kafka: KafkaLog,
-    private readonly plan: readonly GroupPlan[],
-    private readonly storeId: string | null,
+    public plan: readonly GroupPlan[],
+    readonly storeId: string | null,
   ) {
     this.partitions = kafka.partitions;
   }

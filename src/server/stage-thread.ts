@@ -1,110 +1,167 @@
 // The entry of the thread that runs every stage but ingest, so that none of them delays an acknowledgement.
-import { setMaxListeners } from 'node:events';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
-import type { EvaluatorConfig } from '../config/schema.js';
+import type { Config, EvaluatorConfig } from '../config/schema.js';
 import { systemClock } from '../core/clock.js';
 import { connect } from '../core/threads.js';
 import { erasable } from '../erasure/store-erasure.js';
-import { ASSEMBLE_GROUP } from '../log/groups.js';
+import { SpendCap } from '../llm/spend.js';
+import { ASSEMBLE_GROUP, evaluatorGroup, evaluatorPlan, SESSIONS_PREFIX, SINK_PREFIX } from '../log/groups.js';
 import { remoteLog } from '../log/remote.js';
+import { loadsCode } from '../metrics/registry.js';
 import { fingerprint } from '../metrics/version.js';
 import { evaluateStage } from '../pipeline/evaluate.js';
 import { exportStages } from '../pipeline/export.js';
-import { runStage, type Stage } from '../pipeline/stage.js';
+import type { Stage } from '../pipeline/stage.js';
 import { storeStages } from '../pipeline/store.js';
 import { IsolatedScorer } from '../scoring/isolated-scorer.js';
 import { FolderAccounts } from '../scoring/spend/folder-accounts.js';
-import { sinksOf } from '../sinks/registry.js';
+import { sinkEntriesOf, sinksOf } from '../sinks/registry.js';
 import type { Store } from '../store/store.js';
 import { assemblyOf } from './memory.js';
 import { retain } from './retain.js';
 import type { Role } from './roles.js';
-import type { Fingerprints, StageHost, StageThread, StageThreadData } from './stages.js';
+import type { StageHost, StageThread, StageThreadData } from './stages.js';
+import { type Unit, Units } from './units.js';
 
-const { config, roles, dataFolder, logPort, partitions } = workerData as StageThreadData;
-const stages: Stage[] = [];
-const resources: { close?(): unknown }[] = [];
-const fingerprints: Fingerprints = {};
-const stopping = new AbortController();
+/** How long a reload waits for work in flight. What takes longer is done again. */
+const WIND_DOWN_MS = 5000;
+
+const { isOnKafka, roles, dataFolder, logPort, partitions } = workerData as StageThreadData;
+const units = new Units();
+const accounts = dataFolder === null || isOnKafka ? undefined : new FolderAccounts(dataFolder);
+/** By group. What has been spent under `maxCost` outlasts a reload. */
+const caps = new Map<string, SpendCap>();
 let store: Store | undefined;
-let running: Promise<unknown> = Promise.resolve();
-setMaxListeners(0, stopping.signal);
 
 const warn = (message: string): void => void host.warn.asEvent(message);
 
 /** What may suit one machine and not another, such as `concurrency` or the path of a module, is left out. */
-function fingerprintOf(evaluator: EvaluatorConfig, versions: string[]): string {
+function fingerprintOf(config: Config, evaluator: EvaluatorConfig, versions: string[]): string {
   const { sample, always, where, tenant, maxCostPerDay, scope, steps, idle } = evaluator;
   const subjects = scope === 'run' ? [] : [scope, steps, idle];
   const redaction = { ...config.redaction, module: config.redaction.module !== undefined };
   return fingerprint([versions.toSorted(), sample, always, where, tenant, maxCostPerDay, redaction, ...subjects]);
 }
 
-const STAGES_OF: Record<Role, () => Promise<Stage[]>> = {
-  ingest: async () => [],
-  async assemble() {
+function capOf({ group, maxCost }: EvaluatorConfig): SpendCap | undefined {
+  if (maxCost === undefined) return undefined;
+  const cap = caps.get(group) ?? new SpendCap(maxCost);
+  cap.maxCost = maxCost;
+  caps.set(group, cap);
+  return cap;
+}
+
+function evaluatorUnit(config: Config, evaluator: EvaluatorConfig): Unit {
+  const { group } = evaluator;
+  return {
+    name: evaluatorGroup(group),
+    settings: [evaluator, config.models, config.redaction],
+    readsFiles: evaluator.metrics.some(loadsCode) || config.redaction.module !== undefined,
+    async open(own) {
+      // Until it takes over, the group's problems are its predecessor's.
+      let isInCharge = false;
+      const onHealth = (problem: string | null): unknown =>
+        isInCharge && host.onHealth.asEvent(`metrics:${group}`, problem);
+      const onJudgeProblem = (problem: string | null): unknown =>
+        isInCharge && host.onJudgeProblem.asEvent(group, problem);
+      const scorer = new IsolatedScorer(config, evaluator, warn, onJudgeProblem, onHealth);
+      own(scorer);
+      own({ close: () => onHealth(null) });
+      await scorer.start();
+      const print = fingerprintOf(config, evaluator, scorer.versions);
+      return {
+        stages: [evaluateStage({ ...evaluator, scorer, accounts, cap: () => capOf(evaluator) })],
+        fingerprints: Object.fromEntries(evaluatorPlan(evaluator).map((planned) => [planned.group, print])),
+        async task() {
+          isInCharge = true;
+        },
+        windDown: () => scorer.windDown(WIND_DOWN_MS),
+      };
+    },
+  };
+}
+
+function sessionsUnit(config: Config, evaluator: EvaluatorConfig): Unit {
+  const options = assemblyOf(config, partitions, dataFolder !== null);
+  return {
+    name: SESSIONS_PREFIX + evaluator.group,
+    settings: [evaluator, options],
+    open: async () => ({ stages: (await import('../pipeline/sessions.js')).sessionStages(evaluator, options) }),
+  };
+}
+
+/** A batch that is cut short is replayed from the last snapshot, which the next mapping might read as other runs. */
+function finishingItsBatch(stage: Stage): Stage {
+  return {
+    ...stage,
+    open(context, claim) {
+      const later = new AbortController();
+      const abort = (): void => later.abort(claim.signal.reason);
+      claim.signal.addEventListener('abort', () => setTimeout(abort, WIND_DOWN_MS).unref(), { once: true });
+      return stage.open(context, { ...claim, signal: later.signal });
+    },
+  };
+}
+
+const UNITS_OF: Record<Role, (config: Config) => Unit[] | Promise<Unit[]>> = {
+  ingest: () => [],
+  async assemble(config) {
+    const { assembleStage } = await import('../pipeline/assemble.js');
     const options = assemblyOf(config, partitions, dataFolder !== null);
-    fingerprints[ASSEMBLE_GROUP] = fingerprint({ ...options, maxOpenBytes: 0 });
-    return [(await import('../pipeline/assemble.js')).assembleStage(options)];
+    const fingerprints = { [ASSEMBLE_GROUP]: fingerprint({ ...options, maxOpenBytes: 0 }) };
+    const stages = [finishingItsBatch(assembleStage(options))];
+    return [{ name: 'assemble', settings: options, open: () => ({ stages, fingerprints }) }];
   },
-  async store() {
+  async store(config) {
     if (dataFolder === null) return [];
-    store = (await import('../store/sqlite/store.js')).SqliteStore.forWriting(dataFolder);
-    resources.push(store);
-    return storeStages(store);
+    // Its place cannot change, so it is opened once.
+    store ??= (await import('../store/sqlite/store.js')).SqliteStore.forWriting(dataFolder);
+    const opened = store;
+    return [
+      { name: 'store', settings: null, open: () => ({ stages: storeStages(opened) }) },
+      {
+        name: 'retention',
+        settings: config.retention,
+        open: () => ({ task: (context, signal) => retain(opened, config.retention, context, signal) }),
+      },
+    ];
   },
-  async evaluate() {
-    const accounts = dataFolder === null || config.kafka.brokers ? undefined : new FolderAccounts(dataFolder);
-    if (accounts) resources.push(accounts);
-    const all = await Promise.all(
-      config.evaluators.map(async (evaluator) => {
-        const scorer = new IsolatedScorer(
-          config,
-          evaluator,
-          warn,
-          (problem) => host.onJudgeProblem.asEvent(evaluator.group, problem),
-          (problem) => host.onHealth.asEvent(`metrics:${evaluator.group}`, problem),
-        );
-        resources.push(scorer);
-        await scorer.start();
-        const own = [evaluateStage({ ...evaluator, scorer, accounts })];
-        if (evaluator.scope === 'session') {
-          const { sessionStages } = await import('../pipeline/sessions.js');
-          own.push(...sessionStages(evaluator, assemblyOf(config, partitions, dataFolder !== null)));
-        }
-        for (const { group } of own) fingerprints[group] = fingerprintOf(evaluator, scorer.versions);
-        return own;
-      }),
-    );
-    return all.flat();
-  },
-  async export() {
-    const sinks = sinksOf(config);
-    resources.push(...sinks);
-    await Promise.all(sinks.map((sink) => sink.open?.()));
-    return exportStages(sinks);
+  evaluate: (config) =>
+    config.evaluators.flatMap((evaluator) => [
+      evaluatorUnit(config, evaluator),
+      ...(evaluator.scope === 'session' ? [sessionsUnit(config, evaluator)] : []),
+    ]),
+  export(config) {
+    const entries = sinkEntriesOf(config);
+    return sinksOf(config).map((sink, index) => ({
+      name: SINK_PREFIX + sink.name,
+      settings: entries[index],
+      readsFiles: entries[index]?.otlp?.caFile !== undefined,
+      async open(own) {
+        own(sink);
+        await sink.open?.();
+        return { stages: exportStages([sink]) };
+      },
+    }));
   },
 };
 
 const host = connect<StageHost>(parentPort as MessagePort, {
-  async load() {
-    stages.push(...(await Promise.all(roles.map((role) => STAGES_OF[role]()))).flat());
-    return fingerprints;
-  },
-  run() {
-    const log = remoteLog(logPort, partitions);
+  load: async (config) => units.load((await Promise.all(roles.map((role) => UNITS_OF[role](config)))).flat()),
+  pause: (groups) => units.pause(groups),
+  discard: () => units.discard(),
+  run(): Promise<void> {
     // On Kafka each read and checkpoint is a request, and there is one for each partition.
-    const tempo = config.kafka.brokers ? { paceMs: 50, commitEveryMs: 1000 } : { paceMs: 25, commitEveryMs: 200 };
-    const context = { log, clock: systemClock, warn, onHealth: host.onHealth.asEvent, ...tempo };
-    const retaining = store && retain(store, config.retention, context, stopping.signal);
-    running = Promise.all([retaining, ...stages.map((stage) => runStage(context, stage, stopping.signal))]);
+    const tempo = isOnKafka ? { paceMs: 50, commitEveryMs: 1000 } : { paceMs: 25, commitEveryMs: 200 };
+    return units.run({ log, clock: systemClock, warn, onHealth: host.onHealth.asEvent, ...tempo });
   },
   search: async (requests) => (store ? erasable(store).search(requests) : {}),
   erasedUpTo: async () => (store ? erasable(store).erasedUpTo() : 0),
   erase: async (job) => (store ? erasable(store).erase(job) : 0),
   async stop() {
-    stopping.abort();
-    await running;
-    await Promise.all(resources.map((resource) => resource.close?.()));
+    await units.close();
+    accounts?.close();
+    await store?.close();
   },
 } satisfies StageThread);
+const log = remoteLog(logPort, partitions);

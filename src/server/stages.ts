@@ -11,6 +11,7 @@ import { exportStages } from '../pipeline/export.js';
 import { sinksOf } from '../sinks/registry.js';
 import { stageHeapMb } from './memory.js';
 import type { Role } from './roles.js';
+import type { Fingerprints } from './units.js';
 
 /** A batch's objects die young in this much. V8 would take twice as much on Node 20 and more on Node 24, for little. */
 const YOUNG_HEAP_MB = 24;
@@ -24,18 +25,21 @@ export interface StageSettings {
   acceptsLogLoss?: boolean;
 }
 
-export interface StageThreadData extends StageSettings {
+export interface StageThreadData extends Pick<StageSettings, 'roles' | 'dataFolder'> {
+  isOnKafka: boolean;
   logPort: MessagePort;
   partitions: number;
 }
 
-/** By group, a hash of the settings that decide this process's output. */
-export type Fingerprints = Record<string, string>;
-
 export interface StageThread extends ErasableStore {
-  /** Opens the store and the sinks, and loads the metrics. Rejects if any of them cannot be used. */
-  load(): Promise<Fingerprints>;
-  run(): void;
+  /** Opens the store and the sinks, and loads the metrics. Rejects if any of them cannot be used. Whatever runs goes on. */
+  load(config: Config): Promise<Fingerprints>;
+  /** Stops the stages of these groups at a checkpoint, until the next `run`. */
+  pause(groups: string[]): Promise<void>;
+  /** Gives up what was loaded. */
+  discard(): Promise<void>;
+  /** Puts what was loaded in place of what runs, and resumes what was paused. */
+  run(): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -68,11 +72,13 @@ export function startStageThread(
   setFlagsFromString('--heap-growing-percent=100');
   const { port1, port2: logPort } = new MessageChannel();
   shareLog(log, port1);
-  const workerData: StageThreadData = { ...settings, logPort, partitions: log.partitions };
+  const { config, roles, dataFolder } = settings;
+  const isOnKafka = config.kafka.brokers !== undefined;
+  const workerData: StageThreadData = { roles, dataFolder, isOnKafka, logPort, partitions: log.partitions };
   const worker = new Worker(new URL('./stage-thread.js', import.meta.url), {
     workerData,
     transferList: [logPort],
-    resourceLimits: { maxYoungGenerationSizeMb: YOUNG_HEAP_MB, maxOldGenerationSizeMb: stageHeapMb(settings.config) },
+    resourceLimits: { maxYoungGenerationSizeMb: YOUNG_HEAP_MB, maxOldGenerationSizeMb: stageHeapMb(config) },
   });
   const thread = connect<StageThread>(worker, host);
   let isAlive = true;
@@ -85,11 +91,13 @@ export function startStageThread(
   };
   worker.on('error', die).on('exit', (code) => die(`exit code ${code}`));
   return {
-    load: () => thread.load(),
+    load: (next) => thread.load(next),
+    pause: (groups) => thread.pause(groups),
+    discard: () => thread.discard(),
     search: (requests) => thread.search(requests),
     erasedUpTo: () => thread.erasedUpTo(),
     erase: (job) => thread.erase(job),
-    run: () => void thread.run.asEvent(),
+    run: () => thread.run(),
     async stop() {
       if (isAlive) await thread.stop();
       isAlive = false;

@@ -65,6 +65,7 @@ export async function startServer(cwd, { args = [], env = {}, cli = CLI } = {}) 
     post,
     send: (spans) => post('/v1/traces', encodeSpans(spans)),
     status: async () => (await fetch(`${url}/api/status`)).json(),
+    signal: (name) => child.kill(name),
     stop(signal = 'SIGTERM') {
       child.kill(signal);
       return ended;

@@ -19,7 +19,7 @@ export class Dictionaries {
 
   constructor(
     private readonly maxBytes: number,
-    private readonly maxAgeMs = Number.POSITIVE_INFINITY,
+    public maxAgeMs = Number.POSITIVE_INFINITY,
   ) {}
 
   /** Undefined if the trace has no dictionary, and there is no room for one. */

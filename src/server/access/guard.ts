@@ -12,18 +12,23 @@ const WARN_EVERY_MS = 60_000;
 /** Decides who comes in, over HTTP and gRPC alike. */
 export class Guard {
   /** Throws if another site's page may have made the request. */
-  readonly checkSite: (headers: IncomingHttpHeaders) => void;
+  checkSite: (headers: IncomingHttpHeaders) => void;
   /** Requests of senders that were turned away. */
   deniedSenders = 0;
   #endedSessions: EndedSessions | undefined;
   #warnedAt = Number.NEGATIVE_INFINITY;
 
   constructor(
-    readonly tokens: Tokens,
+    public tokens: Tokens,
     sites: SiteRules,
     readonly context: { clock: Clock; warn(message: string): void },
   ) {
     this.checkSite = siteCheck(sites);
+  }
+
+  /** For a new configuration. A cookie ends with the token that signed it. */
+  change(tokens: Tokens, sites: SiteRules): void {
+    [this.checkSite, this.tokens] = [siteCheck(sites), tokens];
   }
 
   /** Throws unless the request has the right. */
@@ -40,8 +45,8 @@ export class Guard {
   }
 
   /** No cookie counts before this resolves, since it may have been signed out. */
-  async followSignOuts(log: Log, signal: AbortSignal): Promise<void> {
-    if (this.tokens.read === undefined) return;
+  async followSignOuts(log: Log, signal: AbortSignal, tokens = this.tokens): Promise<void> {
+    if (tokens.read === undefined || this.#endedSessions) return;
     const ended = new EndedSessions(log, this.context.clock);
     await ended.catchUp();
     this.#endedSessions = ended;

@@ -26,6 +26,7 @@ export class ConfigurationWatch {
 
   async run(signal: AbortSignal): Promise<void> {
     for (; !signal.aborted; await sleep(this.context.clock, LOOK_EVERY_MS, signal)) {
+      for (const stage of Object.keys(this.counts)) if (!this.stages.has(stage)) delete this.counts[stage];
       // An outage is reported by those who need the broker.
       await unlessAborted(Promise.allSettled([...this.stages].map(([stage, of]) => this.#look(stage, of))), signal);
     }

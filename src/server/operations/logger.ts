@@ -11,15 +11,23 @@ export interface Logger {
   info(message: string, facts?: Record<string, string | undefined>): void;
   warn(message: string): void;
   error(message: string): void;
+  /** A message as a warning would show it. */
+  scrubbed(message: string): string;
+  /** From now on, the secrets of these settings are taken out too. */
+  hide(settings: object): void;
 }
 
-/** The values under keys that name a secret, and those of headers. PWD is the shell's folder, not a password. */
+/** The values under keys that name a secret, those of headers and webhooks, and the passwords in URLs. PWD is the shell's folder, not a password. */
 function secretsIn(value: unknown, isSecret = false): string[] {
-  if (typeof value === 'string') return isSecret ? [value, value.replace(/^(?:bearer|basic) +/i, '')] : [];
+  if (typeof value === 'string' && isSecret) return [value, value.replace(/^(?:bearer|basic) +/i, '')];
+  if (typeof value === 'string') return /^\w+:\/\/[^/:]*:([^/]*)@/.exec(value)?.slice(1) ?? [];
   return Object.entries(value ?? {}).flatMap(([key, inner]) =>
     secretsIn(
       inner,
-      isSecret || key === 'headers' || (typeof inner === 'string' && key !== 'PWD' && isSecretName(key)),
+      isSecret ||
+        key === 'headers' ||
+        key === 'webhook' ||
+        (typeof inner === 'string' && key !== 'PWD' && isSecretName(key)),
     ),
   );
 }
@@ -29,12 +37,21 @@ function secretsIn(value: unknown, isSecret = false): string[] {
  * are taken out of them, with whatever else looks like a secret or personal data.
  */
 export function logger(stream: { isTTY?: boolean; write(text: string): unknown }, settings: object): Logger {
-  const secrets = secretsIn(settings)
-    .filter(({ length }) => length >= MIN_SECRET_LENGTH)
-    .sort((a, b) => b.length - a.length);
   const redactor = standardRedactor();
+  let secrets: string[] = [];
+  hide(settings);
 
-  function write(level: keyof Logger, message: string, facts: Record<string, string | undefined> = {}): void {
+  function hide(more: object): void {
+    secrets = [...new Set([...secrets, ...secretsIn(more)])]
+      .filter(({ length }) => length >= MIN_SECRET_LENGTH)
+      .sort((a, b) => b.length - a.length);
+  }
+
+  function write(
+    level: 'info' | 'warn' | 'error',
+    message: string,
+    facts: Record<string, string | undefined> = {},
+  ): void {
     const time = new Date().toISOString();
     if (!stream.isTTY) return void stream.write(`${printable(JSON.stringify({ time, level, message, ...facts }))}\n`);
     const lines = Object.entries(facts).flatMap(([name, fact]) => (fact ? `  ${name.padEnd(7)} ${fact}` : []));
@@ -50,5 +67,7 @@ export function logger(stream: { isTTY?: boolean; write(text: string): unknown }
     info: (message, facts) => write('info', message, facts),
     warn: (message) => write('warn', scrubbed(message)),
     error: (message) => write('error', scrubbed(message)),
+    scrubbed,
+    hide,
   };
 }

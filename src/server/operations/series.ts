@@ -36,9 +36,21 @@ function byResult<Key extends string>(
 }
 
 /** These differ from process to process, and are added up. */
-export function processFamilies({ ingest, problems }: ProcessStatus, groups: LogStatus['groups'] = {}): Family[] {
+export function processFamilies(
+  { ingest, problems, reload }: ProcessStatus,
+  groups: LogStatus['groups'] = {},
+): Family[] {
   return [
     family('process_ready', '1 while /readyz passes.', [[Object.keys(problems).length === 0 ? 1 : 0]]),
+    family('process_reload_ok', '0 if the last reload was refused.', [[reload?.ok === false ? 0 : 1]]),
+    family('process_restart_needed', '1 if a reload found changes that only a restart brings into use.', [
+      [reload?.needsRestart.length ? 1 : 0],
+    ]),
+    family(
+      'process_reloads_total',
+      'Times that the configuration was loaded again.',
+      byResult(reload ?? { succeeded: 0, failed: 0 }, ['succeeded', 'failed']),
+    ),
     family('process_memory_bytes', 'Resident memory.', [[process.memoryUsage.rss()]]),
     family('process_received_total', 'Spans and log records put on the log.', [
       [ingest.spans, { signal: 'traces' }],

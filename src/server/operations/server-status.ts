@@ -2,7 +2,21 @@ import type { IngestCounts } from '../../pipeline/ingest.js';
 import type { SourceStatus } from '../../pipeline/source/kafka-source.js';
 import type { PipelineStatus } from './pipeline-status.js';
 
+/** How the last SIGHUP went. */
+export interface ReloadStatus {
+  at: string;
+  ok: boolean;
+  /** Why the file was refused. */
+  problem?: string;
+  /** The settings of the last accepted file that only a restart can bring into use. */
+  needsRestart: string[];
+  /** Reloads since this process started. */
+  succeeded: number;
+  failed: number;
+}
+
 export interface ProcessStatus {
+  reload?: ReloadStatus;
   /** Since this process started. `refused` counts requests, and `denied` those that had no right to send. */
   ingest: IngestCounts & { refused: number; denied: number };
   /** Why this process is not ready, part by part. */

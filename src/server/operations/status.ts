@@ -3,6 +3,7 @@ import { systemClock } from '../../core/clock.js';
 import type { Guard } from '../access/guard.js';
 import { backlogsOf } from '../backlogs.js';
 import type { Pipeline } from '../pipeline.js';
+import type { Reloader } from '../reload.js';
 import { type Entry, SetAsideIndex } from '../set-aside/waiting.js';
 import { pipelineStatus } from './pipeline-status.js';
 import { HighWater, pipelineFamilies, processFamilies, stagesOf } from './series.js';
@@ -20,6 +21,7 @@ export class StatusBoard {
   constructor(
     private readonly pipeline: Pipeline,
     private readonly guard: Pick<Guard, 'deniedSenders'>,
+    private readonly reloads?: Pick<Reloader, 'last'>,
   ) {
     this.#setAside = new SetAsideIndex(pipeline.backend.log);
   }
@@ -51,6 +53,7 @@ export class StatusBoard {
     const { health, ingest, intake } = this.pipeline;
     return {
       problems: await health.problems(),
+      reload: this.reloads?.last,
       ingest: { ...ingest.counts, refused: intake.refused, denied: this.guard.deniedSenders },
     };
   }
