@@ -69,6 +69,8 @@ export const scopeSettings = {
     .catchall(dimensionValues)
     .optional(),
   always: rulesOf(z.object(RUN_FIELDS).catchall(dimensionValues)),
+  /** A run that fails one of these scores from outside is judged whatever the sample, and is in no mean. */
+  onFeedback: names,
 };
 
 type Scoped = z.output<z.ZodObject<typeof scopeSettings>>;
@@ -89,6 +91,8 @@ export function scopeProblems(group: Scoped, dimensions: readonly string[]): [pa
   const problems = [...problemsOf(where, ['where']), ...always.flatMap((rule, at) => problemsOf(rule, ['always', at]))];
   if (idle !== undefined && scope !== 'session')
     problems.push([['idle'], '"idle" is for a group with scope: session.']);
+  if (group.onFeedback && scope === 'session')
+    problems.push([['onFeedback'], '"onFeedback" picks runs, so it is not for a group with scope: session.']);
   return problems;
 }
 

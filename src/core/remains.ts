@@ -33,14 +33,15 @@ export function erasedScores(record: ScoresRecord): ScoresRecord {
 
 /** For a session of which an earlier turn was erased. */
 export function withoutReasons(record: ScoresRecord): ScoresRecord {
-  const { run, group, chance, subject, scoredAt } = record;
+  const { run, group, chance, pace, subject, scoredAt } = record;
   const verdicts = record.verdicts.map((verdict) => {
     const { id, name, version, status, value, passed, code, cost, tokens, lowerIsBetter } = verdict;
-    const { source, metric, category, byAbsence, replaces, step, key, picked } = verdict;
+    const { source, metric, category, byAbsence, replaces, step, key, picked, chance: own } = verdict;
     return {
       ...{ id, name, version, status, value, passed, reason: null, code, cost, tokens, lowerIsBetter },
       ...{ source, metric, category, byAbsence, replaces, step, key, picked },
+      ...(own !== undefined && { chance: own }),
     };
   });
-  return { run, group, chance, subject, scoredAt, verdicts };
+  return { run, group, chance, pace, subject, scoredAt, verdicts };
 }

@@ -170,6 +170,8 @@ export interface RunHeader {
   firstEndNs?: string;
   /** A late parent made its spans part of another run, so neither it nor its verdicts count any more. */
   withdrawn?: true;
+  /** On a copy in `aaa.runs`, the group that feedback asked to judge the run. Every other reader passes over the copy. */
+  pickedFor?: string;
   /** Only on a session. Its `id` and `revision` are then its own, and the other fields are those of its last run. */
   session?: SessionFacts;
 }
@@ -291,6 +293,7 @@ export function headerOf(run: RunHeader): RunHeader {
     revision: run.revision,
     firstEndNs: run.firstEndNs,
     withdrawn: run.withdrawn,
+    pickedFor: run.pickedFor,
     session: run.session,
   };
 }

@@ -15,6 +15,8 @@ export interface ScoresRecord {
   group: string;
   /** The chance that the run had of being selected, above 0 and up to 1. */
   chance: number;
+  /** The share of the selected runs that a daily budget left to the judges. Absent if 1. Later revisions keep it. */
+  pace?: number;
   /** `run` if absent. */
   subject?: Subject;
   /** Milliseconds since the epoch, recorded once. Absent in format 1, where the log's time stands for it. */

@@ -53,6 +53,8 @@ export interface Verdict {
   author?: string;
   /** On a score from outside, a digest of its `id` or else its author. Only scores that share it replace each other. */
   key?: string;
+  /** On a judge's verdict under a paced budget, its own chance of selection, which is below that of its record. */
+  chance?: number;
   /** Present on a verdict that feedback asked for, outside the sample. It is in no mean. */
   picked?: true;
   /** Present on a pass that more spans could overturn, since it rests on something not having happened. */

@@ -9,6 +9,8 @@ export const EVALUATOR_PREFIX = 'evaluate:';
 /** A group with `scope: session` has two more stages, before its evaluator. */
 export const TURNS_PREFIX = 'turns:';
 export const SESSIONS_PREFIX = 'sessions:';
+/** A group with `onFeedback` has a stage in the store's role, which finds the runs that feedback asks for. */
+export const PICKS_PREFIX = 'picks:';
 export const SINK_PREFIX = 'export:';
 
 export const evaluatorGroup = (name: string): string => EVALUATOR_PREFIX + name;

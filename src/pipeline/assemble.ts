@@ -102,7 +102,9 @@ class PartitionAssembler implements Consumer {
     const from = this.#runsEnd ?? this.#keep[Topic.runs] ?? 0;
     await eachWritten(this.context, this.claim, { topic: Topic.runs, from }, (value) => {
       const notice = lateNoticeIn(value);
-      this.#noteWritten(notice ? keyOfNotice(notice) : keyOfRun(decodeRun(value).header));
+      if (notice) return this.#noteWritten(keyOfNotice(notice));
+      const { header } = decodeRun(value);
+      if (header.pickedFor === undefined) this.#noteWritten(keyOfRun(header));
     });
     return this;
   }

@@ -32,7 +32,7 @@ interface Outcome {
   isWritten: boolean;
 }
 
-const keyOf = (run: Job['header']): string => `${run.id}/${revisionOf(run)}`;
+const keyOf = (run: Job['header']): string => `${run.id}/${revisionOf(run)}${run.pickedFor ? '/picked' : ''}`;
 
 /**
  * One group's work on one partition. When a batch takes long, its unfinished runs and all later selected ones are copied
@@ -167,14 +167,15 @@ export class EvaluateConsumer implements Consumer {
 
   async #run(job: Job): Promise<void> {
     const { header } = job;
+    const isPicked = header.pickedFor !== undefined;
     let earlier: Outcome['earlier'] = null;
-    if (revisionOf(header) > 1) {
+    if (revisionOf(header) > 1 || isPicked) {
       const before = [...this.#underWay.values()].filter((other) => other.job.header.id === header.id);
       await Promise.all(before.map(({ finished }) => finished));
-      earlier = await this.#history.before(header);
+      earlier = await this.#history[isPicked ? 'since' : 'before'](header);
     }
     const written = this.#written.size > 0 ? this.#written.get(keyOf(header)) : undefined;
-    const record = written ?? (await this.setup.scorer.recordOf(job, earlier));
+    const record = written ?? (await this.setup.scorer[isPicked ? 'pickedRecordOf' : 'recordOf'](job, earlier));
     await this.#finish({ job, record, earlier, isWritten: written !== undefined });
   }
 

@@ -8,6 +8,7 @@ import { sessionSubjects } from '../scoring/sessions/subjects.js';
 import { type Accounts, carryOver, dayOf } from '../scoring/spend/accounts.js';
 import { SpendLedger } from '../scoring/spend/ledger.js';
 import { accountsOn } from '../scoring/spend/log-accounts.js';
+import { Pacer } from '../scoring/spend/pacer.js';
 import { runSubjects } from '../scoring/subjects.js';
 import { EvaluateConsumer } from './evaluate-consumer.js';
 import type { Stage, StageContext } from './stage.js';
@@ -16,6 +17,7 @@ export interface Evaluator extends Selection {
   group: string;
   scorer: Scorer;
   scope?: Subject;
+  concurrency?: number;
   maxCost?: number;
   /** For a `maxCost` that is shared with the stages before and after this one. Asked when a partition is taken up. */
   cap?(): SpendCap | undefined;
@@ -25,9 +27,10 @@ export interface Evaluator extends Selection {
 }
 
 export function evaluateStage(evaluator: Evaluator): Stage {
-  const { group, maxCost, maxCostPerDay } = evaluator;
+  const { group, maxCost, maxCostPerDay, concurrency = 8 } = evaluator;
   const ownCap = maxCost === undefined ? undefined : new SpendCap(maxCost);
   let shared: SpendLedger | undefined;
+  let pacer: Pacer | undefined;
   let cappedOn = '';
   function noteCap({ clock, warn }: StageContext, verdicts: readonly Verdict[]): void {
     const capped = verdicts.find(({ code }) => code === SPEND_CAP);
@@ -47,12 +50,13 @@ export function evaluateStage(evaluator: Evaluator): Stage {
       }
       shared ??= new SpendLedger({ accounts, group, maxCostPerDay, clock, warn });
       const ledger = shared;
+      if (maxCostPerDay !== undefined) pacer ??= new Pacer(ledger, { maxCostPerDay, concurrency, clock });
       const subjects = evaluator.scope === 'session' ? sessionSubjects(log, claim, evaluator) : runSubjects(evaluator);
       const limits = [evaluator.cap?.() ?? ownCap ?? [], ledger.limits].flat();
       return EvaluateConsumer.open(context, claim, {
         evaluator,
         subjects,
-        scorer: new GroupScorer({ evaluator, subjects, limits, clock, signal: claim.signal }),
+        scorer: new GroupScorer({ evaluator, subjects, limits, pacer, clock, signal: claim.signal }),
         onScored(verdicts) {
           ledger.record(verdicts);
           noteCap(context, verdicts);

@@ -60,6 +60,7 @@ function noteOf(
   const notice = lateNoticeIn(value);
   if (notice) return notice.ownerOnly ? undefined : { kind: 'late', run: notice.id };
   const { header } = decodeRun(value);
+  if (header.pickedFor !== undefined) return undefined;
   // It no longer says whose it is, so it stays where it was.
   if (header.erased && !header.withdrawn) return undefined;
   const { id: run, startedAt, withdrawn, isEval } = header;

@@ -24,6 +24,7 @@ function runEntry({ value, time: arrivedAt, offset }: LogRecord): Entry {
     return { offset, count: 0, notices: [{ ...notice, arrivedAt }] };
   }
   const { header, json } = decodeRun(value);
+  if (header.pickedFor !== undefined) return { offset, count: 0 };
   checkKeys([header.id], [header.startedAt]);
   return { offset, count: revisionOf(header) === 1 ? 1 : 0, runs: [{ header, json, arrivedAt }] };
 }

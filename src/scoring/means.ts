@@ -51,7 +51,7 @@ export class Means {
   }
 
   add(verdicts: readonly Verdict[], chance: number): void {
-    for (const { name, version, value, lowerIsBetter } of verdicts) {
+    for (const { name, version, value, lowerIsBetter, chance: own = chance } of verdicts) {
       let sums = this.#sums.get(name);
       if (value === null || (!sums && this.#sums.size >= MOST_NAMES)) continue;
       if (sums?.version !== version) {
@@ -59,17 +59,17 @@ export class Means {
         this.#sums.set(name, sums);
       }
       if (lowerIsBetter) sums.lowerIsBetter = true;
-      addTo(sums, value, chance);
+      addTo(sums, value, own);
     }
   }
 
   /** Takes verdicts that were added out of the means again. */
   takeBack(verdicts: readonly Verdict[], chance: number): void {
-    for (const { name, version, value } of verdicts) {
+    for (const { name, version, value, chance: own = chance } of verdicts) {
       const sums = this.#sums.get(name);
       if (value === null || sums?.version !== version || sums.replaced?.count === sums.count) continue;
       sums.replaced ??= { count: 0, weight: 0, total: 0 };
-      addTo(sums.replaced, value, chance);
+      addTo(sums.replaced, value, own);
     }
   }
 

@@ -10,6 +10,8 @@ import { decodeScores, isTooNew } from '../log/records.js';
 const MOST_RECORDS = 200_000;
 const READ_WAIT_MS = 1000;
 
+type Revision = Pick<RunHeader, 'id' | 'revision' | 'startedAt'>;
+
 /** The record, if this group's evaluator wrote it. A store writes under the group's name too, to replace its passes. */
 export function ownScores(value: Uint8Array, group: string): ScoresRecord | undefined {
   try {
@@ -45,7 +47,16 @@ export class ScoreHistory {
   }
 
   /** The record of the latest revision before this one. Null if there is none, undefined if it can no longer be told. */
-  before(run: Pick<RunHeader, 'id' | 'revision' | 'startedAt'>): Promise<ScoresRecord | null | undefined> {
+  before(run: Revision): Promise<ScoresRecord | null | undefined> {
+    return this.#latest(run, (other) => revisionOf(other) < revisionOf(run) && other.pickedFor === undefined);
+  }
+
+  /** As `before`, for this revision or a later one, also where feedback asked for it. */
+  since(run: Revision): Promise<ScoresRecord | null | undefined> {
+    return this.#latest(run, (other) => revisionOf(other) >= revisionOf(run));
+  }
+
+  #latest(run: Revision, isWanted: (other: RunHeader) => boolean): Promise<ScoresRecord | null | undefined> {
     return this.#inTurn(async () => {
       await this.#catchUp();
       const hash = crc32(run.id) | 0;
@@ -54,7 +65,7 @@ export class ScoreHistory {
         if (at === -1) break;
         const record = await this.#recordAt(this.#offsets[at] as number);
         if (record === undefined) return undefined;
-        if (record.run.id === run.id && revisionOf(record.run) < revisionOf(run)) return record;
+        if (record.run.id === run.id && isWanted(record.run)) return record;
       }
       return run.startedAt > this.#horizon ? null : undefined;
     });

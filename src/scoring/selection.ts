@@ -60,6 +60,10 @@ export interface Choice {
   leftOut: 'filtered' | 'sampledOut' | null;
   /** Whether the sample has it, whatever its fields. */
   isInSample: boolean;
+  /** Whether it is scored whatever the sample. */
+  isAlways: boolean;
+  /** What the sample hashes. */
+  key: string;
 }
 
 /** `key` is a run's trace id or a session's key. A session is taken for any one of its turns. */
@@ -67,11 +71,16 @@ export function choiceOf(key: string, fits: readonly Fit[], { sample = 1 }: Sele
   const isInSample = isSampled(key, sample);
   const isAlways = fits.some((fit) => fit.isAlways);
   const leftOut = fits.some((fit) => fit.matches) ? (isAlways || isInSample ? null : 'sampledOut') : 'filtered';
-  return { chance: isAlways ? 1 : sample, leftOut, isInSample };
+  return { chance: isAlways ? 1 : sample, leftOut, isInSample, isAlways, key };
 }
 
 export function selectRun(run: RunHeader, selection: Selection): Choice {
   return choiceOf(run.traceId, [fitOf(run, selection)], selection);
+}
+
+/** Feedback asks for a run only where the group's filters would take it. */
+export function pickRun(run: RunHeader, selection: Selection): Choice {
+  return choiceOf(run.traceId, [{ ...fitOf(run, selection), isAlways: true }], { sample: 1 });
 }
 
 /** Whether some revision of it could be sampled. */

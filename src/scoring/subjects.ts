@@ -3,11 +3,11 @@ import type { RunHeader } from '../core/run.js';
 import type { ScoresRecord } from '../core/score-record.js';
 import { type Batch, type LogRecord, Topic } from '../log/log.js';
 import { decodeRun, lateNoticeIn, type RunRecord } from '../log/records.js';
-import { type Choice, type Selection, selectRun, takesAll } from './selection.js';
+import { type Choice, pickRun, type Selection, selectRun, takesAll } from './selection.js';
 
 /** One revision of a run or a session. */
 export interface Job {
-  header: Pick<RunHeader, 'id' | 'revision' | 'withdrawn' | 'startedAt'>;
+  header: Pick<RunHeader, 'id' | 'revision' | 'withdrawn' | 'startedAt' | 'pickedFor'>;
   choice: Choice;
   /** Its offset names it, also while it waits. */
   source: LogRecord;
@@ -29,14 +29,16 @@ export interface Subjects<Own extends Job = Job> {
   takeInErasures(jobAt: (offset: number) => Own | undefined, readAgain: () => Promise<Batch>): Promise<boolean>;
 }
 
-export function runSubjects(selection: Selection): Subjects<Job & RunRecord> {
+export function runSubjects(selection: Selection & { group: string }): Subjects<Job & RunRecord> {
   return {
     topic: Topic.runs,
     mayQueue: !takesAll(selection),
     jobOf(source) {
       if (lateNoticeIn(source.value)) return undefined;
       const { header, json } = decodeRun(source.value);
-      return { header, json, source, choice: selectRun(header, selection) };
+      if (header.pickedFor === undefined) return { header, json, source, choice: selectRun(header, selection) };
+      const choice = pickRun(header, selection);
+      return header.pickedFor === selection.group && !choice.leftOut ? { header, json, source, choice } : undefined;
     },
     withContent: (job, _earlier, use) => use(job),
     async takeInErasures(jobAt, readAgain) {

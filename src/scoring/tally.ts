@@ -32,6 +32,7 @@ export const EVALUATOR_COUNTS = [
   ...REPLACEABLE.map((name) => `${REPLACED}${name}` as const),
   'setAside',
   'overCap',
+  'picked',
   'judgeCost',
   'lostWaiting',
 ] as const;
@@ -64,6 +65,11 @@ export class Tally {
     earlier: ScoresRecord | null | undefined,
   ): void {
     const { counts } = this;
+    if (run.pickedFor !== undefined) {
+      if (record) counts.picked++;
+      for (const { cost = 0 } of givenIn(record)) counts.judgeCost += cost;
+      return;
+    }
     if (earlier) this.#replace(earlier, choice);
     else if (revisionOf(run) > 1 && (earlier === null || !record)) this.#replaceLeftOut(choice);
     const verdicts = givenIn(record);
@@ -75,14 +81,15 @@ export class Tally {
     if (record) this.#means.add(verdicts, record.chance);
     if (run.withdrawn) return;
     counts.seen++;
-    counts[runEndingOf(verdicts, choice.leftOut)]++;
+    counts[runEndingOf(verdicts, choice.leftOut, record?.pace)]++;
   }
 
   #replace(earlier: ScoresRecord, choice: Job['choice']): void {
     const verdicts = givenIn(earlier);
     for (const verdict of verdicts) this.#takeBack(VERDICT_COUNTS[endingOf(verdict)]);
     this.#means.takeBack(verdicts, earlier.chance);
-    if (!earlier.run.withdrawn && this.#takeBack(runEndingOf(verdicts, choice.leftOut))) this.#takeBack('seen');
+    if (!earlier.run.withdrawn && this.#takeBack(runEndingOf(verdicts, choice.leftOut, earlier.pace)))
+      this.#takeBack('seen');
   }
 
   /** Nothing records why a run was left out, so the likelier reason is taken. */
@@ -101,8 +108,8 @@ export class Tally {
 }
 
 /** A run is errored if any of its verdicts is, and skipped only if all are. One without a step that matches is filtered. */
-function runEndingOf(verdicts: readonly Verdict[], leftOut: RunEnding | null): RunEnding {
-  if (verdicts.length === 0) return leftOut ?? 'filtered';
+function runEndingOf(verdicts: readonly Verdict[], leftOut: RunEnding | null, pace?: number): RunEnding {
+  if (verdicts.length === 0) return leftOut ?? (pace === undefined ? 'filtered' : 'sampledOut');
   const has = (status: Verdict['status']): boolean => verdicts.some((verdict) => verdict.status === status);
   return has('error') ? 'errored' : has('scored') ? 'scored' : 'skipped';
 }

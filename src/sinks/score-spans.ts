@@ -37,6 +37,7 @@ function resultAttributes(score: ScoreRecord): Attributes {
     'aaa.eval.group': group,
     'aaa.eval.metric_version': version,
     'aaa.eval.chance': chance < 1 ? asDouble(chance) : undefined,
+    'aaa.eval.picked': score.picked,
   };
 }
 

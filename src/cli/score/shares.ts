@@ -12,13 +12,13 @@ export class Shares {
   readonly #weights = new Map<string, Map<string, number>>();
 
   add({ group, verdicts, chance }: ScoresRecord): void {
-    for (const { name, category } of verdicts) {
+    for (const { name, category, chance: own = chance } of verdicts) {
       if (!category) continue;
       const score = `${group}/${name}`;
       if (!this.#weights.has(score) && this.#weights.size >= MOST_SCORES) continue;
       const weights = this.#weights.get(score) ?? new Map<string, number>();
       const kept = weights.has(category) || weights.size < MOST_CATEGORIES ? category : OTHER;
-      this.#weights.set(score, weights.set(kept, (weights.get(kept) ?? 0) + 1 / chance));
+      this.#weights.set(score, weights.set(kept, (weights.get(kept) ?? 0) + 1 / own));
     }
   }
 

@@ -9,7 +9,7 @@ import { isWeakSkip, type RecordedVerdict, type ScoresRecord, scoresRecordOf } f
 import { stepsOf } from '../../core/steps.js';
 import type { Verdict } from '../../core/verdict.js';
 import { MODEL_MISCONFIGURED, MODEL_UNAVAILABLE, sumIfKnown } from '../../llm/meter.js';
-import { SpendCap } from '../../llm/spend.js';
+import { SPEND_CAP, SpendCap } from '../../llm/spend.js';
 import { gapInSteps } from '../../metrics/evidence.js';
 import type { Judging, Metric } from '../../metrics/metric.js';
 import { versionOf } from '../../metrics/version.js';
@@ -73,7 +73,7 @@ interface Task {
 }
 
 function isSameResult(a: Verdict, b: Verdict): boolean {
-  const fields = ['name', 'version', 'status', 'code', 'value', 'passed', 'reason'] as const;
+  const fields = ['name', 'version', 'status', 'code', 'value', 'passed', 'reason', 'picked'] as const;
   return fields.every((field) => a[field] === b[field]) && (a.category ?? null) === (b.category ?? null);
 }
 
@@ -90,6 +90,8 @@ export class RecordedGroup {
   readonly #limit: LimitFunction;
   readonly #judging: Judging;
   readonly #ledger: SpendLedger;
+  /** From then on the runs that a narrower sample left out stay unjudged, so the others still stand for them. */
+  #isCapReached = false;
   readonly #store = batched<Arrived<ScoresRecord>>(async (scores) => {
     await this.setup.recording?.store.add({ scores, toOutbox: this.setup.recording.toOutbox });
   });
@@ -155,11 +157,13 @@ export class RecordedGroup {
       const [all, fresh]: [Omit<RecordedVerdict, 'id'>[], Verdict[]] = [[], []];
       for (const part of this.#parts(task, this.scoring.metrics)) {
         for (const each of part.standing) {
-          all.push({ ...plainVerdict(each), replaces: stored.at(each.step).countOf(each.name) - 1 });
+          const own = this.#isCapReached && each.chance < chance ? { chance: each.chance } : {};
+          all.push({ ...plainVerdict(each), ...own, replaces: stored.at(each.step).countOf(each.name) - 1 });
         }
-        if (part.standing.length > 0) await this.#raiseChance(task, part.standing);
+        if (part.standing.length > 0 && !this.#isCapReached) await this.#raiseChance(task, part.standing);
         const given = await this.#scoreRest(task.run, part, this.#judging);
         fresh.push(...given);
+        this.#isCapReached ||= given.some(({ code }) => code === SPEND_CAP);
         this.#ledger.record(given);
         const verdicts = this.#numbered([...part.paid, ...given], stored);
         all.push(...verdicts);

@@ -26,6 +26,7 @@ export function plainVerdict(stored: KeptVerdict): Verdict {
     scoredAt: _at,
     runId: _id,
     extent: _e,
+    picked: _p,
     ...verdict
   } = stored;
   return verdict;
@@ -117,7 +118,8 @@ export class StoredVerdicts {
   standingOf(metric: Metric): KeptVerdict[] | undefined {
     const current = this.currentOf(metric);
     const stand = current.every(
-      (verdict) => verdict.version === versionOf(metric) && isFinal(verdict) && this.isUpToDate(verdict),
+      (verdict) =>
+        verdict.version === versionOf(metric) && isFinal(verdict) && this.isUpToDate(verdict) && !verdict.picked,
     );
     return current.length > 0 && stand ? current : undefined;
   }

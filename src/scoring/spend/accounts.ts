@@ -10,6 +10,10 @@ export interface Account {
   spent: number;
   /** For calls in flight. */
   reserved: number;
+  /** Under a daily cap, what judging all that it selects would have cost in the hour before `at`. */
+  demand: number;
+  /** The share of those that it judged then. */
+  pace: number;
   /** When it was saved, in milliseconds since the epoch. */
   at: number;
 }
@@ -37,6 +41,7 @@ export async function carryOver(
     const spent = (counts[`spent.${day}`] ?? 0) + (counts[`reserved.${day}`] ?? 0);
     if (spent === 0) continue;
     const holder = `partition ${partition}`;
-    await accounts.save({ day, group: group.slice(EVALUATOR_PREFIX.length), holder, spent, reserved: 0, at: 0 });
+    const name = group.slice(EVALUATOR_PREFIX.length);
+    await accounts.save({ day, group: name, holder, spent, reserved: 0, demand: 0, pace: 1, at: 0 });
   }
 }

@@ -10,7 +10,7 @@ const SPEND_FILE: DatabaseFile = {
   migrations: [
     `CREATE TABLE IF NOT EXISTS accounts (
        day TEXT, "group" TEXT, holder TEXT, spent REAL NOT NULL, reserved REAL NOT NULL, at REAL NOT NULL,
-       PRIMARY KEY (day, "group", holder)) WITHOUT ROWID`,
+       demand REAL NOT NULL, pace REAL NOT NULL, PRIMARY KEY (day, "group", holder)) WITHOUT ROWID`,
   ],
 };
 
@@ -32,7 +32,9 @@ export class FolderAccounts implements Accounts {
   async save(account: Account): Promise<void> {
     const database = await this.#open();
     database.prepare("DELETE FROM accounts WHERE day < date(?, '-7 days')").run(account.day);
-    database.prepare('REPLACE INTO accounts VALUES ($day, $group, $holder, $spent, $reserved, $at)').run(account);
+    database
+      .prepare('REPLACE INTO accounts VALUES ($day, $group, $holder, $spent, $reserved, $at, $demand, $pace)')
+      .run(account);
   }
 
   close(): void {

@@ -11,6 +11,8 @@ const POLL_MS = 250;
 const RETRY_MS = 2000;
 /** A process that has saved nothing for this long may be dead, so its calls in flight count in full. */
 const SILENT_MS = 10_000;
+/** A forecast can do with accounts of this age. */
+const FRESH_MS = 5000;
 
 export interface LedgerSetup {
   accounts: Accounts;
@@ -30,11 +32,15 @@ type OwnAccount = Pick<Account, 'day' | 'spent' | 'reserved'> & { inFlight: numb
 export class SpendLedger {
   /** What a judge's calls must be reserved under. */
   readonly limits: readonly SpendLimit[];
+  /** What the latest call set aside, in USD. */
+  lastReservation = 0;
   readonly #holder = randomUUID();
   readonly #save = batched<null>(() => this.#write());
   readonly #refresh = batched<null>(() => this.#readOthers());
   #own: OwnAccount = { day: '', spent: 0, reserved: 0, inFlight: 0 };
+  #pacing: Pick<Account, 'demand' | 'pace'> = { demand: 0, pace: 1 };
   #others: Account[] = [];
+  #readAt = Number.NEGATIVE_INFINITY;
   #nextChange: { wake: AbortController; done: Promise<void> } | undefined;
   #isFailing = false;
 
@@ -53,12 +59,29 @@ export class SpendLedger {
     void this.#tried(this.#save);
   }
 
+  /** Today, by every process, as far as this one knows. */
+  get spent(): number {
+    return this.#totals().spent;
+  }
+
+  /** Today's accounts of the other processes, past and present. If they cannot be read, those last read stand. */
+  async others(): Promise<Account[]> {
+    if (Math.abs(this.setup.clock.now() - this.#readAt) > FRESH_MS) await this.#tried(this.#refresh);
+    return this.#others.filter(({ day }) => day === this.#today().day);
+  }
+
+  /** Goes into this process's account when that is next saved. */
+  note(pacing: Pick<Account, 'demand' | 'pace'>): void {
+    this.#pacing = pacing;
+  }
+
   /** Resolves once what has been spent is saved, or cannot be. */
   async flush(): Promise<void> {
     if (this.#own.spent > 0) await this.#tried(this.#save);
   }
 
   async #reserve(usd: number, cap: number, signal: AbortSignal | undefined): Promise<Settle> {
+    this.lastReservation = usd;
     for (; ; await this.#change()) {
       await this.#persistently(this.#refresh, signal);
       const { spent, reserved } = this.#totals();
@@ -125,11 +148,12 @@ export class SpendLedger {
   #write(): Promise<void> {
     const { accounts, group, clock } = this.setup;
     const { day, spent, reserved } = this.#today();
-    return accounts.save({ day, group, holder: this.#holder, spent, reserved, at: clock.now() });
+    return accounts.save({ day, group, holder: this.#holder, spent, reserved, ...this.#pacing, at: clock.now() });
   }
 
   async #readOthers(): Promise<void> {
     const all = await this.setup.accounts.of(this.#today().day);
+    this.#readAt = this.setup.clock.now();
     this.#others = all.filter(({ group, holder }) => group === this.setup.group && holder !== this.#holder);
   }
 

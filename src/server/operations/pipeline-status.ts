@@ -44,6 +44,10 @@ export type GroupStatus = Backlog &
     spentToday?: number;
     maxCostPerDay?: number;
     maxCost?: number;
+    /** The share of its selected runs that were lately judged, so that `maxCostPerDay` lasts. Absent if all were. */
+    pace?: number;
+    /** Runs outside the sample that were judged because of their feedback. */
+    picked: number;
     /** Verdicts skipped for a spend cap. */
     overCap: number;
     /** Present while this process's calls to a judge are failing. */
@@ -124,6 +128,11 @@ export async function pipelineStatus(
   const today = await accounts.of(dayOf(clock));
   const spentBy = (name: string): number =>
     today.reduce((total, { group, spent }) => total + (group === name ? spent : 0), 0);
+  const paceOf = (name: string): number | undefined => {
+    const own = today.filter(({ group, demand }) => group === name && demand > 0);
+    const pace = own.sort((a, b) => b.at - a.at)[0]?.pace;
+    return pace === 1 ? undefined : pace;
+  };
   const named = (name: string): GroupTotals[] => all.filter(({ group }) => group === name);
   const stored = (topic: Topic): number =>
     sum(
@@ -152,9 +161,10 @@ export async function pipelineStatus(
     groups: under(EVALUATOR_PREFIX, (group, name) => ({
       ...endingsOf(group),
       ...sum([...group, ...named(TURNS_PREFIX + name), ...named(SESSIONS_PREFIX + name)], BACKLOG),
-      ...sum(group, ['judgeCost', 'overCap']),
+      ...sum(group, ['judgeCost', 'overCap', 'picked']),
       ...(group[0]?.topic === Topic.sessions && sum(named(SESSIONS_PREFIX + name), ['openSessions'])),
       spentToday: spentBy(name) || undefined,
+      pace: paceOf(name),
       means: new Means(group[0]?.totals).byName,
       scoreSums: sumsIn(group[0]?.totals),
     })),

@@ -98,7 +98,7 @@ export function eventOf(score: ScoreRecord, held?: HeldScore): ScoreEvent | null
       comment: reason,
       environment: VALID_ENVIRONMENT.test(environment) ? environment : undefined,
       metadata: {
-        ...{ group, metricVersion: version, passed, chance, judgeCost: score.cost ?? null },
+        ...{ group, metricVersion: version, passed, chance, picked: score.picked, judgeCost: score.cost ?? null },
         ...{ subject, source, category, ...rank, eventTime },
       },
     },

@@ -60,7 +60,7 @@ function verdictRowsOf(record: ScoresRecord, scoredAt: number, row: RunRow): Ver
     const byAbsence = given.byAbsence ?? (record.scoredAt === undefined && source === 'code' ? null : undefined);
     // biome-ignore format: one shape for every verdict
     return { group, name, version, status, value, passed, reason, code, subject, source, category, revision,
-      chance, scoredAt, cost, tokens, byAbsence, lowerIsBetter, metric, replaces, step,
+      chance: given.chance ?? chance, scoredAt, cost, tokens, byAbsence, lowerIsBetter, metric, replaces, step,
       author: row.erased ? undefined : given.author, key: given.key, picked: given.picked };
   });
 }

@@ -41,7 +41,7 @@ function SkippedToday({ group, inAll }: { group: string; inAll: number }): VNode
 
 /** `hasRuns` is false where this process has no store to ask about today. */
 export function Spend({ name, group, hasRuns }: { name: string; group: GroupStatus; hasRuns: boolean }): VNode {
-  const { judgeCost, spentToday = 0, maxCostPerDay, maxCost, overCap, judgeProblem } = group;
+  const { judgeCost, spentToday = 0, maxCostPerDay, maxCost, overCap, judgeProblem, pace } = group;
   const share = maxCostPerDay ? spentToday / maxCostPerDay : 1;
   const notes = [
     maxCostPerDay === undefined ? 'No daily cap' : `${dollars(judgeCost)} in all`,
@@ -56,6 +56,11 @@ export function Spend({ name, group, hasRuns }: { name: string; group: GroupStat
       parts={maxCostPerDay === undefined ? [] : [[share, share < 0.9 ? 'hue-0' : 'bad-fill']]}
     >
       <small class="muted">{notes.filter(Boolean).join(', ')}</small>
+      {pace !== undefined && (
+        <small class="warn">
+          Judging {Number((pace * 100).toPrecision(2))}% of the selected runs, so that the budget lasts the day
+        </small>
+      )}
       {overCap > 0 && hasRuns && <SkippedToday group={name} inAll={overCap} />}
       {overCap > 0 && !hasRuns && <small class="warn">{countOf(overCap, 'verdict')} skipped at a cap in all</small>}
       {judgeProblem && <small class="bad">{judgeProblem}</small>}
