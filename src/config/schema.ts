@@ -8,6 +8,7 @@ import { modelsSchema } from '../llm/models.js';
 import { metricSpec } from '../metrics/registry.js';
 import { type AssemblyOptions, DEFAULT_ASSEMBLY } from '../traces/assembly/options.js';
 import { mappingSchema } from '../traces/dialects/mapping/schema.js';
+import { alertProblems, alertSchema } from './alerts.js';
 import { kafkaSection } from './kafka.js';
 import { dimensionsSchema, groupSettings, scopeProblems, scopeSettings, usd, withSteps } from './selection.js';
 import { sourcesSection } from './sources.js';
@@ -95,6 +96,8 @@ const limits = z.strictObject({
 });
 
 const ui = z.strictObject({
+  /** Where people reach the web UI, for the links in alerts. The default is the address that the server listens on. */
+  url: httpUrl.optional(),
   /** By name, where a browser finds a trace. The default is a link to each Jaeger or Langfuse that is configured. */
   links: z
     .record(
@@ -120,6 +123,7 @@ export const configSchema = z.strictObject({
   evaluators,
   /** Each kind of sink brings its own options. See `sinks/config.ts`. */
   sinks: optional(z.array(z.unknown()), []),
+  alerts: optional(z.array(alertSchema).max(100, 'expected at most 100 alerts'), []),
   sources: optional(sourcesSection, {}),
   assembly: optional(assembly, {}),
   mapping: z.preprocess((value) => value ?? undefined, mappingSchema.optional()),
@@ -142,6 +146,10 @@ export function checkAcrossSections(config: z.output<typeof configSchema>, conte
   for (const [index, group] of config.evaluators.entries()) {
     for (const [path, message] of scopeProblems(group, config.dimensions ?? []))
       context.addIssue({ code: 'custom', path: ['evaluators', index, ...path], message });
+  }
+  for (const [index, rule] of config.alerts.entries()) {
+    for (const [path, message] of alertProblems(rule, config.dimensions ?? []))
+      context.addIssue({ code: 'custom', path: ['alerts', index, ...path], message });
   }
 }
 

@@ -58,8 +58,10 @@ export class Pacer {
     };
   }
 
+  /** 0 until it is known, and under a cap too small to pay for a run in every hour, which is not paced. */
   get #costPerRun(): number {
-    return this.#judged.runs > 0 ? this.#judged.cost / this.#judged.runs : 0;
+    const cost = this.#judged.cost / this.#judged.runs;
+    return cost * 24 <= this.setup.maxCostPerDay ? cost : 0;
   }
 
   #pace(others: readonly Account[]): number {
