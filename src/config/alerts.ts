@@ -36,7 +36,8 @@ export function alertProblems(rule: AlertRule, dimensions: readonly string[]): [
     return known.includes(key) ? [] : [[[field], message]];
   });
   const [first, second] = CONDITIONS.filter((key) => rule[key] !== undefined);
-  if (second) problems.push([[second], `An alert has one condition. Write one for "${first}" and one for "${second}".`]);
+  if (second)
+    problems.push([[second], `An alert has one condition. Write one for "${first}" and one for "${second}".`]);
   if (!first && !rule.by) problems.push([[], 'Say when to alert, with "below", "above", "silentFor" or "by".']);
   if (first && rule.margin !== undefined)
     problems.push([['margin'], `"margin" is for comparing two values, and does not go with "${first}".`]);

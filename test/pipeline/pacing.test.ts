@@ -32,7 +32,9 @@ async function judged(group) {
 }
 
 const runsFrom = (first, count, fields = () => ({})) =>
-  Array.from({ length: count }, (_, n) => nthRun(first + n, { input: 'Hi.', answer: `No. ${first + n}.`, ...fields(n) }));
+  Array.from({ length: count }, (_, n) =>
+    nthRun(first + n, { input: 'Hi.', answer: `No. ${first + n}.`, ...fields(n) }),
+  );
 
 test('with three times the traffic that the cap pays for, every hour is judged and the mean is that of the day', async () => {
   const { pipeline, prompts, emit, verdicts } = await judged({ maxCostPerDay: 400 });
