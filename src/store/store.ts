@@ -84,6 +84,8 @@ export interface RunQuery extends Scope {
   id?: string;
   /** Only the runs at these places, of which there may be a few thousand. */
   at?: readonly Cursor[];
+  /** Only about one run in so many, spread evenly over time. A store picks the same ones whatever else is asked. */
+  oneIn?: number;
   tenant?: readonly string[];
   userId?: readonly string[];
   sessionId?: readonly string[];

@@ -24,6 +24,20 @@ export function storeContract(name, create) {
   describe(`${name}: steps and sessions`, () => subjectContract(setUp));
   describe(`${name}: models, dimensions and categories`, () => labelContract(setUp));
 
+  test(`${name}: oneIn picks an even part of the runs, and the same whatever else is asked`, async () => {
+    const { store } = await setUp();
+    const runs = Array.from({ length: 3000 }, (_, n) => nthRun(n, { verdicts: [verdict('tone', n % 2)] }));
+    await addToStore(store, runs);
+    const picked = await runsIn(store, { oneIn: 10 });
+    const failed = await runsIn(store, { oneIn: 10, scores: [[{ result: 'failed' }]] });
+    expect(failed).toEqual(picked.filter(({ scores }) => !scores[0].passed));
+    for (const half of [failed, picked.filter(({ startedAt }) => startedAt < runs[1500].startedAt)]) {
+      expect(Math.abs(half.length - 150)).toBeLessThan(40);
+    }
+    expect(await store.count({ oneIn: 10 })).toEqual({ count: picked.length, next: null });
+    expect(Math.abs((await runsIn(store, { oneIn: 300 })).length - 10)).toBeLessThan(10);
+  });
+
   describe(`${name}: adding`, () => {
     test('a run, every field of its verdicts, and the offset are there after reopening', async () => {
       const run = nthRun(1);

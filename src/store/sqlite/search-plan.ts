@@ -12,6 +12,11 @@ import type { TextSearch } from './text-search.js';
 /** The start of an id that more runs share is looked for in order of time, so that no page sorts them all. */
 const MOST_BY_ID = 1000;
 
+/** 2^32 over the golden ratio. Its multiples spread evenly, whatever rhythm the traffic has. */
+const SPREAD = 2654435761;
+/** From this `oneIn` on, looking each picked run up is cheaper than passing over an index. */
+const SPARSE = 256;
+
 const CURRENT = `verdicts WHERE run = runs.seq AND code <> '${WITHDRAWN}'`;
 
 /** Each as a condition on a verdict, and on a rollup of verdicts. */
@@ -78,6 +83,15 @@ function sourceOf(query: RunQuery, parameters: Parameters, inSessions: boolean):
   );
 }
 
+function spreadSeqs(sql: Sql, below: number): number[] {
+  const [first = 1, last = 0] = ['min', 'max'].map(
+    (end) => sql<number | null>(`SELECT ${end}(seq) FROM runs`).pluck().get() ?? undefined,
+  );
+  const seqs: number[] = [];
+  for (let seq = first; seq <= last; seq++) if (Math.imul(seq, SPREAD) >>> 0 < below) seqs.push(seq);
+  return seqs;
+}
+
 export function planOf(sql: Sql, query: RunQuery, text: TextSearch | undefined, inSessions = false): SearchPlan {
   const { id, tenant, userId, sessionId, sessionKey, outcome, scores = [], history } = query;
   const parameters = new Parameters();
@@ -110,11 +124,20 @@ export function planOf(sql: Sql, query: RunQuery, text: TextSearch | undefined, 
   }
 
   const { values } = parameters;
-  if (sessionKey !== undefined) return { source: sourceOf(query, parameters, true), terms, rollups: [], values };
+  const { oneIn = 1 } = query;
+  const below = Math.ceil(2 ** 32 / oneIn);
+  const picked = oneIn > 1 ? ` AND (seq * ${SPREAD}) & ${2 ** 32 - 1} < ${parameters.of(below)}` : '';
+  const plan = (source: string, through: RollupTerms[] = []): SearchPlan => {
+    return { source: source + picked, terms, rollups: through, values };
+  };
+  const among = (seqs: number[]): SearchPlan =>
+    plan(`runs NOT INDEXED WHERE seq IN (SELECT value FROM json_each(${parameters.of(JSON.stringify(seqs))}))`);
+  if (sessionKey !== undefined) return plan(sourceOf(query, parameters, true));
   const rows = new RunRows(sql);
-  const seqs = query.at?.flatMap((place) => rows.seqAt(place) ?? []) ?? (id ? rows.seqsOf(id, MOST_BY_ID) : undefined);
-  if (!seqs || (!query.at && seqs.length === MOST_BY_ID))
-    return { source: sourceOf(query, parameters, inSessions), terms, rollups, values };
-  const among = `seq IN (SELECT value FROM json_each(${parameters.of(JSON.stringify(seqs))}))`;
-  return { source: `runs NOT INDEXED WHERE ${among}`, terms, rollups: [], values };
+  if (query.at) return among(query.at.flatMap((place) => rows.seqAt(place) ?? []));
+  const withId = id ? rows.seqsOf(id, MOST_BY_ID) : undefined;
+  if (withId && withId.length < MOST_BY_ID) return among(withId);
+  if (oneIn >= SPARSE) return among(spreadSeqs(sql, below));
+  // Going through the rollups would cost more than a sample saves.
+  return plan(sourceOf(query, parameters, inSessions), oneIn > 1 ? [] : rollups);
 }
