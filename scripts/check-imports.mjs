@@ -9,6 +9,7 @@ const LAYERS = `core statistics llm traces engine metrics config log store sinks
 /** Packages that only some places may import. */
 const OWNERS = {
   'better-sqlite3': ['log/database.ts', 'store/sqlite/statements.ts'],
+  '@clickhouse': ['store/clickhouse/connection.ts'],
   kafkajs: ['log/kafka/connection.ts', 'log/kafka/requests.ts'],
 };
 

@@ -129,7 +129,7 @@ program
   .option('--data <dir>', 'the folder for the log and the stored runs', '.aaa')
   .addOption(new Option('--memory', 'keep the log in memory and store nothing').conflicts('data'))
   .option('--kafka <brokers>', 'keep the log on Kafka, such as kafka-1:9092,kafka-2:9092')
-  .option('--roles <list>', 'the stages to run, of ingest,assemble,store,evaluate,export (default: all)')
+  .option('--roles <list>', 'the stages to run, of ingest,assemble,store,evaluate,export, or just ui (default: all)')
   .option('--accept-log-loss', 'start although log.db is empty or older than store.db')
   .action(lazily(async () => (await import('./serve.js')).serveCommand));
 

@@ -13,6 +13,7 @@ import { SPEND_CAP } from '../llm/spend.js';
 import { datasetRedactorOf } from '../scoring/configured.js';
 import { isJudgeDown, type RecordedGroup } from '../scoring/recorded/recorded-group.js';
 import { recordedRun, recordedSession } from '../scoring/recorded/subjects.js';
+import { clickHouseOf } from '../store/open.js';
 import { counted, note, print } from './output.js';
 import type { SourceFlags } from './run-source.js';
 import { openGroups } from './score/groups.js';
@@ -67,7 +68,12 @@ export async function fromTracesCommand(files: string[], flags: Flags): Promise<
   const scoresNow = needsVerdicts && (files.length > 0 || options.from !== undefined);
   const sections = scoresNow
     ? undefined
-    : (['redaction', 'assembly', 'mapping', ...(options.from ? ['sources'] : [])] as const);
+    : ([
+        'redaction',
+        'assembly',
+        'mapping',
+        ...(options.from ? ['sources'] : files.length > 0 ? [] : ['store']),
+      ] as const);
   const config = await loadConfig(configFileOf(configFile), sections);
   const redactor = scrub && (await datasetRedactorOf(config));
 
@@ -84,6 +90,7 @@ export async function fromTracesCommand(files: string[], flags: Flags): Promise<
     dimensions: config.dimensions,
     mapping: config.mapping,
     sources: config.sources,
+    store: { clickhouse: clickHouseOf(config) },
     warn: note,
     outcomes: outcome?.includes('any') ? null : (outcome as FromTracesOptions['outcomes']),
     failed: typeof failed === 'string' ? failed.split(',') : failed,

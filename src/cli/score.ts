@@ -1,5 +1,4 @@
 import { pMapIterable } from 'p-map';
-import { DEFAULT_DATA_FOLDER } from '../config/data-folder.js';
 import { configFileOf } from '../config/load.js';
 import { AaaError } from '../core/errors.js';
 import { scoresOf } from '../core/score-record.js';
@@ -8,6 +7,7 @@ import { isJudgeDown, type RecordedGroup } from '../scoring/recorded/recorded-gr
 import { type Recorded, recordedRun, recordedSession } from '../scoring/recorded/subjects.js';
 import { loadConfigWithSinks } from '../sinks/config.js';
 import { sinksOf } from '../sinks/registry.js';
+import { openStore } from '../store/open.js';
 import type { OpenSource } from '../store/run-source.js';
 import { note, print, printJson } from './output.js';
 import { runSourceOf, type SourceFlags } from './run-source.js';
@@ -57,7 +57,7 @@ export async function scoreCommand(files: string[], flags: ScoreFlags): Promise<
   }
   const store =
     flags.export && !flags.estimate && source.store
-      ? (await import('../store/sqlite/store.js')).SqliteStore.forWriting(flags.data ?? DEFAULT_DATA_FOLDER)
+      ? await openStore(config, { data: flags.data, writes: true })
       : undefined;
   const { groups, close } = await openGroups(config, flags, store && { store, toOutbox: hasSinks });
   const judges = groups.flatMap((group) => group.judges.flatMap(scoreNamesOf));

@@ -3,7 +3,7 @@ import { basename, join, resolve } from 'node:path';
 import { parseBrokers } from '../config/kafka.js';
 import { configFileOf } from '../config/load.js';
 import type { Config } from '../config/schema.js';
-import { messageOf } from '../core/errors.js';
+import { AaaError, messageOf } from '../core/errors.js';
 import { describeAccess, tokensOf, withAccessFrom } from '../server/access/tokens.js';
 import type { GrpcPort } from '../server/grpc.js';
 import { logger } from '../server/operations/logger.js';
@@ -70,7 +70,14 @@ export async function serveCommand(flags: ServeFlags): Promise<number> {
   const roles = flags.roles === undefined ? ROLES : parseRoles(flags.roles);
   const { brokers } = config.kafka;
   // On Kafka, only the store has anything to keep on disk.
-  const dataFolder = flags.memory || (brokers && !roles.includes('store')) ? null : resolve(flags.data);
+  const { clickhouse } = config.store;
+  const isDiskless = brokers ? clickhouse || !roles.includes('store') : roles.length === 0;
+  const dataFolder = flags.memory || isDiskless ? null : resolve(flags.data);
+  if (roles.length === 0 && !clickhouse) {
+    const message =
+      'A process with the role "ui" alone reads ClickHouse. Set "store.clickhouse", or add the role "store".';
+    throw new AaaError('invalid_roles', { message });
+  }
   if (dataFolder) keepTemporaryFilesIn(dataFolder);
   const log = logger(process.stderr, { config, env: process.env });
   // Node's own listener would write warnings as plain text.
@@ -86,7 +93,9 @@ export async function serveCommand(flags: ServeFlags): Promise<number> {
   const listed = (names: readonly (string | undefined)[]): string => names.join(', ') || 'none';
   const describe = (): Record<string, string | undefined> => ({
     config: file ?? 'none, so the default checks apply',
-    keeps: dataFolder ? describeRetention(server.config.retention) : undefined,
+    store: clickhouse && `ClickHouse at ${new URL(clickhouse.url).origin}, in the database ${clickhouse.database}`,
+    keeps:
+      dataFolder || (clickhouse && roles.includes('store')) ? describeRetention(server.config.retention) : undefined,
     groups: listed(server.config.evaluators.map(({ group }) => group)),
     sinks: listed(sinksOf(server.config).map(({ name }) => name)),
     access: describeAccess(tokensOf(server.config)),

@@ -5,3 +5,5 @@ export const DEFAULT_DATA_FOLDER = '.aaa';
 export const STORE_ID_FILE = 'store-id';
 /** The name of a data folder that has its log to itself. */
 export const OWN_FOLDER_ID = 'local';
+/** Names the log of a data folder whose runs go to ClickHouse. */
+export const LOG_ID_FILE = 'log-id';

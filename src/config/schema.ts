@@ -12,6 +12,7 @@ import { alertProblems, alertSchema } from './alerts.js';
 import { kafkaSection } from './kafka.js';
 import { dimensionsSchema, groupSettings, scopeProblems, scopeSettings, usd, withSteps } from './selection.js';
 import { sourcesSection } from './sources.js';
+import { storeSection } from './store.js';
 
 const SIZE = /^(\d+(?:\.\d+)?) ?(?:([KMGT])i?)?B?$/i;
 
@@ -131,6 +132,7 @@ export const configSchema = z.strictObject({
   limits: optional(limits, {}),
   retention: optional(retention, {}),
   kafka: optional(kafkaSection, {}),
+  store: optional(storeSection, {}),
   ui: optional(ui, {}),
   /** Bearer tokens: to send telemetry, to scrape /metrics, to read everything, and to change what is stored. */
   token,

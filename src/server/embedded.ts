@@ -62,7 +62,7 @@ export async function embeddedBackend(
     folder: dataFolder === null ? undefined : { id: OWN_FOLDER_ID, path: dataFolder, log },
     accounts,
     async prepare() {
-      if (dataFolder !== null && settings.roles.includes('store')) {
+      if (dataFolder !== null && settings.roles.includes('store') && !settings.config.store.clickhouse) {
         const { checkLogAgainstStore } = await import('./log-check.js');
         await checkLogAgainstStore(log, dataFolder, settings.acceptsLogLoss ?? false);
       }

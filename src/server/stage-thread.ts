@@ -16,6 +16,7 @@ import { storeStages } from '../pipeline/store.js';
 import { IsolatedScorer } from '../scoring/isolated-scorer.js';
 import { FolderAccounts } from '../scoring/spend/folder-accounts.js';
 import { sinkEntriesOf, sinksOf } from '../sinks/registry.js';
+import { hasStore, logIdOf, openStore } from '../store/open.js';
 import type { Store } from '../store/store.js';
 import { assemblyOf } from './memory.js';
 import { retain } from './retain.js';
@@ -25,6 +26,7 @@ import { type Unit, Units } from './units.js';
 
 /** How long a reload waits for work in flight. What takes longer is done again. */
 const WIND_DOWN_MS = 5000;
+const STORE_PACE_MS = 500;
 
 const { isOnKafka, roles, dataFolder, logPort, partitions } = workerData as StageThreadData;
 const units = new Units();
@@ -113,9 +115,10 @@ const UNITS_OF: Record<Role, (config: Config) => Unit[] | Promise<Unit[]>> = {
     return [{ name: 'assemble', settings: options, open: () => ({ stages, fingerprints }) }];
   },
   async store(config) {
-    if (dataFolder === null) return [];
+    if (!hasStore({ config, dataFolder })) return [];
     // Its place cannot change, so it is opened once.
-    store ??= (await import('../store/sqlite/store.js')).SqliteStore.forWriting(dataFolder);
+    const logId = config.store.clickhouse && (isOnKafka ? `kafka:${config.kafka.prefix}` : logIdOf(dataFolder));
+    store ??= await openStore(config, { data: dataFolder, writes: true, log: logId, paceMs: STORE_PACE_MS });
     const opened = store;
     return [
       { name: 'store', settings: null, open: () => ({ stages: storeStages(opened) }) },

@@ -9,6 +9,7 @@ import { type Log, Topic } from '../log/log.js';
 import { shareLog } from '../log/remote.js';
 import { exportStages } from '../pipeline/export.js';
 import { sinksOf } from '../sinks/registry.js';
+import { hasStore } from '../store/open.js';
 import { stageHeapMb } from './memory.js';
 import type { Role } from './roles.js';
 import type { Fingerprints } from './units.js';
@@ -51,7 +52,7 @@ export interface StageHost {
 
 /** Every group of a configuration, whichever process runs it. */
 export function groupPlan({ config, dataFolder }: StageSettings): GroupPlan[] {
-  const stored = dataFolder === null ? [] : [Topic.runs, Topic.scores];
+  const stored = !hasStore({ config, dataFolder }) ? [] : [Topic.runs, Topic.scores];
   // Later stages first, so that each is in place before anything is written for it.
   return [
     ...exportStages(sinksOf(config)).map(({ topic, group }): GroupPlan => ({ topic, group, from: 'latest' })),

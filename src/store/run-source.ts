@@ -1,12 +1,14 @@
 import { existsSync } from 'node:fs';
 import { DEFAULT_DATA_FOLDER } from '../config/data-folder.js';
 import type { SourceSettings } from '../config/sources.js';
+import type { StoreSettings } from '../config/store.js';
 import { AaaError } from '../core/errors.js';
 import { checked } from '../core/options.js';
 import { facetOf, type Run } from '../core/run.js';
 import type { AssemblyOptions } from '../traces/assembly/options.js';
 import type { Mapping, MappingOptions } from '../traces/dialects/mapping/schema.js';
 import type { ReadOptions } from '../traces/files/recording.js';
+import { openStore } from './open.js';
 import type { RunFilter } from './run-filter.js';
 import { type RecordedSession, SessionSort, sessionsIn } from './session-source.js';
 import { eachRun, type RunQuery, type Store, type StoredRun } from './store.js';
@@ -17,6 +19,8 @@ export interface RunSourceOptions extends RunFilter {
   files?: readonly string[];
   /** The data folder of a server. */
   data?: string;
+  /** The `store` section of a server's configuration. If it names ClickHouse, that is read in place of the folder. */
+  store?: StoreSettings;
   from?: 'jaeger' | 'langfuse';
   /** The backend's, ahead of `sources` and the environment. */
   url?: string;
@@ -113,7 +117,7 @@ export async function openRunSourceWith(options: RunSourceOptions, reading: Read
   if (url !== undefined && from === undefined) refuse('--url goes with --from jaeger or --from langfuse.');
   const query = await queryOf(options);
   const mapping = options.mapping && (await checkedMapping(options.mapping));
-  if (from === undefined && files.length === 0) return storedSource(data, query);
+  if (from === undefined && files.length === 0) return storedSource(options, query);
 
   const onVerdicts = ON_VERDICTS.find((name) => options[name] !== undefined);
   if (onVerdicts) refuse(`--${onVerdicts} picks runs by their stored scores, which only a data folder holds.`);
@@ -174,11 +178,12 @@ export async function sourceOfRuns(
   return { runs, query, sessions, isTraffic: false, close: () => sort?.close() };
 }
 
-async function storedSource(data: string | undefined, query: RunQuery): Promise<OpenSource> {
-  if (data === undefined && !existsSync(DEFAULT_DATA_FOLDER)) {
+async function storedSource({ data, store: given }: RunSourceOptions, query: RunQuery): Promise<OpenSource> {
+  const section = given?.clickhouse && checked((await import('../config/store.js')).storeSection, given, 'store');
+  if (!section && data === undefined && !existsSync(DEFAULT_DATA_FOLDER)) {
     refuse('Give trace files, a data folder with --data, or a backend with --from.');
   }
-  const store = (await import('./sqlite/store.js')).SqliteStore.forReading(data ?? DEFAULT_DATA_FOLDER);
+  const store = await openStore({ store: section }, { data });
   const read = new WeakMap<Run, StoredRun>();
   async function* runs(): AsyncGenerator<Run> {
     for await (const found of eachRun(store, { ...query, order: 'oldest', history: true })) {

@@ -43,7 +43,23 @@ function spelledOut(given: TraceSource): FromTracesOptions & { runs?: RunSource[
 }
 
 export async function selectCases(given: TraceSource, more: FromTracesOptions): Promise<Selected> {
-  const { runs, files, data, from, url, sources, since, until, trace, assembly, dimensions, mapping, warn, ...rest } = {
+  const {
+    runs,
+    files,
+    data,
+    store,
+    from,
+    url,
+    sources,
+    since,
+    until,
+    trace,
+    assembly,
+    dimensions,
+    mapping,
+    warn,
+    ...rest
+  } = {
     ...spelledOut(given),
     ...more,
   };
@@ -51,7 +67,7 @@ export async function selectCases(given: TraceSource, more: FromTracesOptions): 
   if (settings.outcomes === undefined && !seeksLowScores(settings)) settings.outcomes = ['success'];
   const { algo, agent = algo, service, version, model, dimension, tenant, user, session, text } = settings;
   const filter = { since, until, trace, agent, service, version, model, dimension, tenant, user, session, text };
-  const where = { files, data, from, url, sources, assembly, dimensions, mapping, warn, ...filter };
+  const where = { files, data, store, from, url, sources, assembly, dimensions, mapping, warn, ...filter };
   // An agent in another service is a run of its own, but a child only if its caller is an agent too.
   const children = new Set<string>();
   const onRun = ({ traceId, subAgents }: Run): void => {

@@ -2,20 +2,21 @@
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { systemClock } from '../../core/clock.js';
 import { connect } from '../../core/threads.js';
-import { SqliteStore } from '../../store/sqlite/store.js';
+import { openStore } from '../../store/open.js';
 import { Queries } from './queries.js';
 import type { QueryThread, QueryThreadData } from './reader.js';
 import type { View } from './view.js';
 import { VIEWS } from './views.js';
 
 const { dataFolder, config } = workerData as QueryThreadData;
-const store = SqliteStore.forReading(dataFolder);
+// ClickHouse may have no tables yet, when this process starts ahead of those that fill it.
+const store = await openStore(config, { data: dataFolder, writes: config.store.clickhouse !== undefined });
 
 connect(parentPort as MessagePort, {
   async json(method, path, request) {
     const view = (await VIEWS[path]?.[method]?.()) as View;
     if (method === 'GET') return JSON.stringify(await view({ store, config, clock: systemClock }, request));
-    const writable = SqliteStore.forWriting(dataFolder);
+    const writable = await openStore(config, { data: dataFolder, writes: true });
     try {
       return JSON.stringify(await view({ store: writable, config, clock: systemClock }, request));
     } finally {

@@ -8,7 +8,7 @@ import type { Method } from './views.js';
 
 export interface QueryThreadData {
   config: Config;
-  dataFolder: string;
+  dataFolder: string | null;
 }
 
 export interface QueryThread {

@@ -50,10 +50,11 @@ export interface WebUi {
 }
 
 export function webUi({ config, roles, dataFolder }: StageSettings): WebUi {
-  const noStore = !roles.includes('store') ? 'role' : dataFolder === null ? 'memory' : null;
+  const withoutFolder = !roles.includes('store') ? 'role' : dataFolder === null ? 'memory' : null;
+  const noStore = config.store.clickhouse ? null : withoutFolder;
   const tokens = tokensOf(config);
   const ingest = isOpen(tokens) ? 'open' : tokens.ingest ? 'token' : 'closed';
-  const reader = noStore || dataFolder === null ? null : new Reader({ dataFolder, config });
+  const reader = noStore ? null : new Reader({ dataFolder, config });
 
   async function answerOf(path: string, request: IncomingMessage, response: ServerResponse): Promise<Answer> {
     const { view = '', id = '' } = viewAt(path) ?? {};
