@@ -134,10 +134,11 @@ export const configSchema = z.strictObject({
   kafka: optional(kafkaSection, {}),
   store: optional(storeSection, {}),
   ui: optional(ui, {}),
-  /** Bearer tokens: to send telemetry, to scrape /metrics, to read everything, and to change what is stored. */
+  /** Bearer tokens: to send telemetry, to scrape /metrics, to read everything, to label runs, and to change what is stored. */
   token,
   metricsToken: token,
   readToken: token,
+  reviewToken: token,
   adminToken: token,
   /** Names that the server answers to, beside addresses and localhost. */
   allowedHosts: oneOrMore(z.string()).optional(),

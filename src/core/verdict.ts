@@ -15,8 +15,12 @@ export interface StepFilter {
   ids?: readonly string[];
 }
 
+export const OUTSIDE_SOURCES = ['reviewer', 'user', 'external'] as const;
+export type OutsideSource = (typeof OUTSIDE_SOURCES)[number];
+
 /** Who gave a score. */
-export type Source = 'code' | 'judge' | 'reviewer' | 'user' | 'external';
+export const SOURCES = ['code', 'judge', ...OUTSIDE_SOURCES] as const;
+export type Source = (typeof SOURCES)[number];
 
 /**
  * The code of a skip that says there is no such verdict any more: the run was withdrawn, a revision took it out of its
@@ -51,7 +55,7 @@ export interface Verdict {
   category?: string | null;
   /** On a score from outside, who gave it, if they said. Erasure removes it. */
   author?: string;
-  /** On a score from outside, a digest of its `id` or else its author. Only scores that share it replace each other. */
+  /** On a score from outside, a digest of its `id` and its author. Only scores that share it replace each other. */
   key?: string;
   /** On a judge's verdict under a paced budget, its own chance of selection, which is below that of its record. */
   chance?: number;

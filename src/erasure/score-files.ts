@@ -18,7 +18,7 @@ function withoutContent(line: string, traceId: string, tombstones: Tombstones): 
   try {
     const score = JSON.parse(line) as { runId?: string; runIds?: string[]; sessionId?: string | null };
     if (!score.runIds && tombstones.isSpared(traceId, score.runId?.slice(traceId.length + 1) ?? '')) return line;
-    return JSON.stringify({ ...score, reason: null, ...(score.sessionId && { sessionId: null }) });
+    return JSON.stringify({ ...score, reason: null, author: undefined, ...(score.sessionId && { sessionId: null }) });
   } catch {
     // A crash cut it short, and the sink wrote it again.
     return '';

@@ -5,6 +5,8 @@ export const ASSEMBLE_GROUP = 'assemble';
 export const STORE_GROUP = 'store';
 /** On Kafka each store has a group of its own. */
 export const STORE_PREFIX = `${STORE_GROUP}:`;
+/** All stores share it, so that a score from outside is recorded once. */
+export const FEEDBACK_GROUP = 'feedback';
 export const EVALUATOR_PREFIX = 'evaluate:';
 /** A group with `scope: session` has two more stages, before its evaluator. */
 export const TURNS_PREFIX = 'turns:';

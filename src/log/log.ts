@@ -3,6 +3,8 @@ export const Topic = {
   telemetry: 'aaa.telemetry',
   runs: 'aaa.runs',
   scores: 'aaa.scores',
+  /** Scores from outside, until they have found their runs. */
+  feedback: 'aaa.feedback',
   /** Where the turns of sessions lie, and which sessions are due. A session keeps to one partition. It holds no content. */
   sessions: 'aaa.sessions',
   /** Copies of the runs that a group has selected and cannot score yet, in the form of records set aside. */

@@ -1,9 +1,11 @@
 // The formats of the records on the log. Each starts with one byte that gives its version.
 import { asBuffer } from '../core/bytes.js';
 import { AaaError } from '../core/errors.js';
+import { type DatedFeedback, traceOf } from '../core/feedback.js';
 import { headerOf, type LateNotice, type Run, type RunHeader } from '../core/run.js';
 import { stringifyRun } from '../core/run-json.js';
 import type { ScoresRecord } from '../core/score-record.js';
+import { OUTSIDE_SOURCES } from '../core/verdict.js';
 import type { LogRecord, NewRecord, Topic } from './log.js';
 
 /** Format 2 only adds to format 1, so one reader serves both. */
@@ -116,6 +118,18 @@ export function decodeScores(bytes: Uint8Array): ScoresRecord {
   const record = decodeJson<ScoresRecord>(bytes);
   if (!Array.isArray(record.verdicts)) throw new AaaError('unreadable', { message: 'This is not a record of scores.' });
   return record;
+}
+
+export function encodeFeedback(feedback: DatedFeedback): NewRecord {
+  return { key: traceOf(feedback) ?? '', value: encodeJson(feedback) };
+}
+
+export function decodeFeedback(bytes: Uint8Array): DatedFeedback {
+  const feedback = decodeJson<DatedFeedback>(bytes);
+  const { name, group, source, at } = feedback;
+  if (typeof name === 'string' && typeof group === 'string' && OUTSIDE_SOURCES.includes(source) && Number.isFinite(at))
+    return feedback;
+  throw new AaaError('unreadable', { message: 'This is not a score from outside.' });
 }
 
 export interface SetAsideNote {

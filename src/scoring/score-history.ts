@@ -2,9 +2,10 @@ import { crc32 } from 'node:zlib';
 import pLimit from 'p-limit';
 import { release } from '../core/buffers.js';
 import { type RunHeader, revisionOf } from '../core/run.js';
-import type { ScoresRecord } from '../core/score-record.js';
+import { type ScoresRecord, sourceOf } from '../core/score-record.js';
 import { type Batch, type Log, Topic } from '../log/log.js';
 import { decodeScores, isTooNew } from '../log/records.js';
+import { isFromMetric } from '../store/current.js';
 
 /** Over all partitions. Each takes 16 bytes of memory, and a restart reads them again. */
 const MOST_RECORDS = 200_000;
@@ -12,11 +13,12 @@ const READ_WAIT_MS = 1000;
 
 type Revision = Pick<RunHeader, 'id' | 'revision' | 'startedAt'>;
 
-/** The record, if this group's evaluator wrote it. A store writes under the group's name too, to replace its passes. */
+/** The record, if this group's evaluator wrote it. A store's skips and scores from outside may have its name too. */
 export function ownScores(value: Uint8Array, group: string): ScoresRecord | undefined {
   try {
     const record = decodeScores(value);
-    return record.group === group && !record.verdicts.some(({ replaces }) => replaces) ? record : undefined;
+    const isOthers = record.verdicts.some((each) => each.replaces || !isFromMetric(sourceOf(each)));
+    return record.group === group && !isOthers ? record : undefined;
   } catch (error) {
     // A record that is not ours is set aside by the stages that consume this topic.
     if (isTooNew(error)) throw error;

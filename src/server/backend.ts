@@ -22,6 +22,8 @@ export interface Backend {
   rearrange(settings: StageSettings, fingerprints: Fingerprints, stopLeaving: () => Promise<void>): Promise<void>;
   /** Why ingest should refuse more right now, or null. */
   pressure(): AaaError | null;
+  /** Why no score from outside could find its run, or null. */
+  whyNoStore(): Promise<AaaError | null>;
   /** Why some of the stages' work has stood still for a while, or null. */
   outage?(): AaaError | null;
   /** Until `signal` aborts, gives ingest the telemetry that waits elsewhere than at the receiver. */

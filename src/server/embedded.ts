@@ -75,6 +75,12 @@ export async function embeddedBackend(
       await arrangeGroups(log, groupPlan(next), next, warn);
       [config, plan] = [next.config, groupPlan(next)];
     },
+    async whyNoStore() {
+      if (dataFolder !== null && settings.roles.includes('store')) return null;
+      const why = dataFolder === null ? 'was started with --memory' : 'does not have the role "store"';
+      const message = `A score from outside finds its run in the store, and this server ${why}, so it has none.`;
+      return new AaaError('no_store', { message });
+    },
     pressure() {
       const loss = files.loss({ logOnly: true });
       if (loss) return loss;

@@ -12,6 +12,8 @@ export interface Routes {
   guard: Guard;
   /** Absent when this process does not ingest. */
   otlp: OtlpHandler | undefined;
+  /** Checks the token itself, since the right that it needs depends on the body. */
+  scores(request: IncomingMessage, response: ServerResponse): Promise<void>;
   /** The parts of the process that do not work now. */
   failing(): Promise<string[]>;
   status(): Promise<object>;
@@ -19,8 +21,8 @@ export interface Routes {
   /** `rest` is the path after /api/set-aside/. */
   setAside(rest: string, request: IncomingMessage, response: ServerResponse): Promise<void>;
   dropBacklog(name: string): object;
-  /** The web UI and its API, which only read. Resolves to false, having sent nothing, if the path is not theirs. */
-  ui?(path: string, request: IncomingMessage, response: ServerResponse): Promise<boolean>;
+  /** The web UI and its API. Resolves to false, having sent nothing, if the path is not theirs. */
+  ui?(path: string, request: IncomingMessage, response: ServerResponse, mayReview: () => boolean): Promise<boolean>;
 }
 
 /** Longer than the idle time of senders' and load balancers' pools, so that they close first and no request is reset. */
@@ -30,7 +32,7 @@ const KEEP_ALIVE_MS = 120_000;
 function rightFor(path: string, method: string | undefined): Right {
   // A sender that leaves out the path should hear that, and not be asked for a stronger token.
   if (path.startsWith('/v1/') || (path === '/' && method === 'POST')) return 'ingest';
-  if (method !== 'GET' && method !== 'HEAD') return 'admin';
+  if (method !== 'GET' && method !== 'HEAD') return /^\/api\/review(?:\/|$)/.test(path) ? 'review' : 'admin';
   return path === '/metrics' ? 'metrics' : 'read';
 }
 
@@ -49,7 +51,7 @@ export function httpServer(routes: Routes): Server {
     }
     if (path === '/' && isSignIn(request) && !isOpen(guard.tokens)) {
       guard.checkSite(headers);
-      return signIn(request, response, guard.tokens.read, guard.context.clock.now());
+      return signIn(request, response, guard.tokens, guard.context.clock.now());
     }
     if (
       path === '/' &&
@@ -58,13 +60,14 @@ export function httpServer(routes: Routes): Server {
       !guard.isSignedIn(headers)
     ) {
       guard.checkSite(headers);
-      return askToSignIn(response, guard.tokens.read);
+      return askToSignIn(response, guard.tokens);
     }
     if (path === '/sign-out') {
       checkMethod('POST', request, response);
       await guard.signOut(headers);
       return void response.writeHead(204, { 'set-cookie': clearedCookie(headers) }).end();
     }
+    if (path === '/api/scores') return routes.scores(request, response);
     guard.admit(rightFor(path, method), headers);
 
     const signal = OTLP_PATHS.get(path);
@@ -80,7 +83,7 @@ export function httpServer(routes: Routes): Server {
       const name = new URLSearchParams(request.url?.replace(/^[^?]*/, '')).get('name');
       return sendJson(response, 200, routes.dropBacklog(name ?? ''));
     }
-    if (await routes.ui?.(path, request, response)) return;
+    if (await routes.ui?.(path, request, response, () => guard.mayReview(headers))) return;
     const intake = routes.otlp
       ? 'Send OTLP to /v1/traces and /v1/logs.'
       : 'This process does not have the role "ingest".';

@@ -14,6 +14,7 @@ import { Intake, STOPPING } from './intake.js';
 import { deltasOf } from './memory.js';
 import { Health } from './operations/health.js';
 import { caughtUp } from './operations/pipeline-status.js';
+import { ScoreIntake } from './scores.js';
 import { groupPlan, type StageSettings, type StageThread, startStageThread } from './stages.js';
 import type { Fingerprints } from './units.js';
 
@@ -28,6 +29,7 @@ export class Pipeline {
   readonly log: Log;
   readonly ingest: Ingest;
   readonly intake: Intake;
+  readonly scores: ScoreIntake;
   readonly health: Health;
   /** By group, why its judge is failing. */
   readonly judgeProblems = new Map<string, string | null>();
@@ -70,7 +72,10 @@ export class Pipeline {
       backend.folder && { ...backend.folder, store },
     );
     this.log = this.#eraser.log;
-    this.ingest = new Ingest({ ...context, log: this.log }, backend.pressure, deltasOf(settings.config));
+    this.scores = new ScoreIntake({ ...context, log: this.log }, backend);
+    this.ingest = new Ingest({ ...context, log: this.log }, backend.pressure, deltasOf(settings.config), (events) =>
+      this.scores.acceptEvents(events),
+    );
     this.intake = new Intake(this.ingest, settings.config.limits, this.#stopping.signal);
     this.health = new Health(() => this.#probeLog());
     this.died = new Promise((_, reject) => {

@@ -139,6 +139,7 @@ function httpServerOf(pipeline: Pipeline, guard: Guard, board: StatusBoard, ui: 
   const server = httpServer({
     guard,
     otlp: pipeline.ingests ? otlpHandler(pipeline.intake) : undefined,
+    scores: (request, response) => pipeline.scores.answer(guard, request, response),
     failing: () => board.failingParts(),
     status: () => board.status(),
     metrics: () => board.metrics(pipelineName()),

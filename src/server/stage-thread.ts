@@ -11,6 +11,7 @@ import { loadsCode } from '../metrics/registry.js';
 import { fingerprint } from '../metrics/version.js';
 import { evaluateStage } from '../pipeline/evaluate.js';
 import { exportStages } from '../pipeline/export.js';
+import { feedbackStageOf } from '../pipeline/feedback.js';
 import type { Stage } from '../pipeline/stage.js';
 import { storeStages } from '../pipeline/store.js';
 import { IsolatedScorer } from '../scoring/isolated-scorer.js';
@@ -122,6 +123,12 @@ const UNITS_OF: Record<Role, (config: Config) => Unit[] | Promise<Unit[]>> = {
     const opened = store;
     return [
       { name: 'store', settings: null, open: () => ({ stages: storeStages(opened) }) },
+      {
+        name: 'feedback',
+        settings: [config.redaction, config.assembly.quietMs, config.retention],
+        readsFiles: config.redaction.module !== undefined,
+        open: async () => ({ stages: [await feedbackStageOf(config, opened)] }),
+      },
       {
         name: 'retention',
         settings: config.retention,

@@ -4,7 +4,7 @@ import type { Config } from '../config/schema.js';
 import { AaaError, messageOf } from '../core/errors.js';
 import { connect } from '../core/threads.js';
 import type { ErasableStore } from '../erasure/store-erasure.js';
-import { ASSEMBLE_GROUP, evaluatorPlan, type GroupPlan, STORE_GROUP } from '../log/groups.js';
+import { ASSEMBLE_GROUP, evaluatorPlan, FEEDBACK_GROUP, type GroupPlan, STORE_GROUP } from '../log/groups.js';
 import { type Log, Topic } from '../log/log.js';
 import { shareLog } from '../log/remote.js';
 import { exportStages } from '../pipeline/export.js';
@@ -56,6 +56,7 @@ export function groupPlan({ config, dataFolder }: StageSettings): GroupPlan[] {
   // Later stages first, so that each is in place before anything is written for it.
   return [
     ...exportStages(sinksOf(config)).map(({ topic, group }): GroupPlan => ({ topic, group, from: 'latest' })),
+    ...(stored.length > 0 ? [{ topic: Topic.feedback, group: FEEDBACK_GROUP, from: 'earliest' } as const] : []),
     ...stored.map((topic): GroupPlan => ({ topic, group: STORE_GROUP, from: 'earliest' })),
     ...config.evaluators.flatMap(evaluatorPlan),
     { topic: Topic.telemetry, group: ASSEMBLE_GROUP, from: 'earliest' },

@@ -5,7 +5,7 @@ import type { Log } from '../../log/log.js';
 import { EndedSessions } from './ended-sessions.js';
 import { type Session, sessionsIn } from './session.js';
 import { type SiteRules, siteCheck } from './sites.js';
-import { checkBearer, isOpen, type Right, type Tokens } from './tokens.js';
+import { checkBearer, isOpen, type Right, signInTokens, type Tokens } from './tokens.js';
 
 const WARN_EVERY_MS = 60_000;
 
@@ -34,19 +34,30 @@ export class Guard {
   /** Throws unless the request has the right. */
   admit(right: Right, headers: IncomingHttpHeaders): void {
     try {
-      this.checkSite(headers);
-      // A cookie goes with requests that the user never meant to make, so it can only read.
-      if ((right === 'read' || right === 'metrics') && this.isSignedIn(headers)) return;
-      checkBearer(right, this.tokens, headers.authorization);
+      this.#check(right, headers);
     } catch (error) {
       if (right === 'ingest') this.#noteDenied(error);
       throw error;
     }
   }
 
+  allows(right: Right, headers: IncomingHttpHeaders): boolean {
+    try {
+      this.#check(right, headers);
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
+  /** Whether the pages may offer to label. */
+  mayReview(headers: IncomingHttpHeaders): boolean {
+    return this.#isReviewer(headers) || this.allows('review', headers);
+  }
+
   /** No cookie counts before this resolves, since it may have been signed out. */
   async followSignOuts(log: Log, signal: AbortSignal, tokens = this.tokens): Promise<void> {
-    if (tokens.read === undefined || this.#endedSessions) return;
+    if (signInTokens(tokens).length === 0 || this.#endedSessions) return;
     const ended = new EndedSessions(log, this.context.clock);
     await ended.catchUp();
     this.#endedSessions = ended;
@@ -57,8 +68,8 @@ export class Guard {
     return isOpen(this.tokens) || this.hasSession(headers);
   }
 
-  hasSession(headers: IncomingHttpHeaders): boolean {
-    return this.#sessionsIn(headers).some((session) => this.#endedSessions?.has(session) === false);
+  hasSession(headers: IncomingHttpHeaders, tokens?: Tokens): boolean {
+    return this.#sessionsIn(headers, tokens).some((session) => this.#endedSessions?.has(session) === false);
   }
 
   /** Ends the request's session, so that a copy of its cookie is worth nothing either. */
@@ -67,9 +78,21 @@ export class Guard {
     for (const session of this.#sessionsIn(headers)) await this.#endedSessions?.end(session);
   }
 
-  #sessionsIn(headers: IncomingHttpHeaders): Session[] {
-    const { read } = this.tokens;
-    return read === undefined ? [] : sessionsIn(headers, read, this.context.clock.now());
+  #check(right: Right, headers: IncomingHttpHeaders): void {
+    this.checkSite(headers);
+    if ((right === 'read' || right === 'metrics') && this.isSignedIn(headers)) return;
+    // A cookie goes with requests that the user never meant to make, so the browser must say whose page this is.
+    const isFromOurPage = headers.origin !== undefined || headers['sec-fetch-site'] === 'same-origin';
+    if (right === 'review' && isFromOurPage && this.#isReviewer(headers)) return;
+    checkBearer(right, this.tokens, headers.authorization);
+  }
+
+  #isReviewer(headers: IncomingHttpHeaders): boolean {
+    return this.hasSession(headers, { review: this.tokens.review });
+  }
+
+  #sessionsIn(headers: IncomingHttpHeaders, tokens: Tokens = this.tokens): Session[] {
+    return signInTokens(tokens).flatMap((token) => sessionsIn(headers, token, this.context.clock.now()));
   }
 
   /** Senders drop what is refused, and most say little about it. */

@@ -1,4 +1,4 @@
-// A browser's session: a cookie that is signed with the read token, so every replica accepts it and none stores it.
+// A browser's session: a cookie that is signed with the token that was typed, so every replica accepts it and none stores it.
 import { createHmac, randomBytes } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { isSame } from './tokens.js';

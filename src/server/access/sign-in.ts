@@ -1,10 +1,10 @@
-// The page that asks a browser for the read token. It is served in place of the UI, so a link keeps its view.
+// The page that asks a browser for a token. It is served in place of the UI, so a link keeps its view.
 import { hash } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Allowance } from '../../traces/receiver/allowance.js';
 import { withBody } from '../../traces/receiver/body.js';
 import { sessionCookie } from './session.js';
-import { isSame } from './tokens.js';
+import { isSame, signInTokens, type Tokens } from './tokens.js';
 
 const MAX_FORM_BYTES = 16 * 1024;
 
@@ -23,12 +23,17 @@ const HEADERS = {
   'www-authenticate': 'Bearer',
 };
 
-const FORM = `<form method="post"><label>Read token
-<input name="token" type="password" autocomplete="current-password" required autofocus></label>
-<button>Sign in</button></form><p>It is the <code>AAA_READ_TOKEN</code> that this server was started with.</p>`;
-const WRONG = '<p role="alert">That is not the read token.</p>';
 const CLOSED =
   '<p>This server has no read token, so nobody can sign in. Start it with <code>AAA_READ_TOKEN</code> set.</p>';
+
+function formFor(tokens: Tokens, wasWrong = false): string {
+  const rights = (['read', 'review'] as const).filter((right) => tokens[right] !== undefined);
+  const name = `${rights.join(' or ')} token`;
+  const variables = rights.map((right) => `<code>AAA_${right.toUpperCase()}_TOKEN</code>`).join(' or ');
+  return `${wasWrong ? `<p role="alert">That is not the ${name}.</p>` : ''}<form method="post"><label>R${name.slice(1)}
+<input name="token" type="password" autocomplete="current-password" required autofocus></label>
+<button>Sign in</button></form><p>It is the ${variables} that this server was started with.</p>`;
+}
 
 function sendPage(response: ServerResponse, content: string): void {
   response.writeHead(401, HEADERS).end(
@@ -38,8 +43,8 @@ function sendPage(response: ServerResponse, content: string): void {
   );
 }
 
-export function askToSignIn(response: ServerResponse, token: string | undefined): void {
-  sendPage(response, token === undefined ? CLOSED : FORM);
+export function askToSignIn(response: ServerResponse, tokens: Tokens): void {
+  sendPage(response, signInTokens(tokens).length === 0 ? CLOSED : formFor(tokens));
 }
 
 export function isSignIn({ method, headers }: IncomingMessage): boolean {
@@ -52,12 +57,13 @@ const allowance = new Allowance();
 export async function signIn(
   request: IncomingMessage,
   response: ServerResponse,
-  token: string | undefined,
+  tokens: Tokens,
   now: number,
 ): Promise<void> {
-  if (token === undefined) return askToSignIn(response, token);
+  if (signInTokens(tokens).length === 0) return askToSignIn(response, tokens);
   const form = await withBody(request, MAX_FORM_BYTES, allowance, async (body) => new URLSearchParams(String(body)));
-  if (!isSame(form.get('token')?.trim() ?? '', token)) return sendPage(response, WRONG + FORM);
+  const token = signInTokens(tokens).find((each) => isSame(form.get('token')?.trim() ?? '', each));
+  if (token === undefined) return sendPage(response, formFor(tokens, true));
   // Relative, for a proxy that serves us under a path. The browser keeps the fragment.
   const location = `./${/\?.*/s.exec(request.url ?? '')?.[0] ?? ''}`;
   response.writeHead(303, { location, 'set-cookie': sessionCookie(request.headers, token, now) }).end();

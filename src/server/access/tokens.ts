@@ -3,7 +3,7 @@ import { hash, timingSafeEqual } from 'node:crypto';
 import type { Config } from '../../config/schema.js';
 import { AaaError } from '../../core/errors.js';
 
-export type Right = 'ingest' | 'metrics' | 'read' | 'admin';
+export type Right = 'ingest' | 'metrics' | 'read' | 'review' | 'admin';
 export type Tokens = Partial<Record<Right, string>>;
 
 /** The token that is named after each right. */
@@ -11,7 +11,8 @@ const TOKENS = {
   ingest: { key: 'token', variable: 'AAA_TOKEN', grants: ['ingest'] },
   metrics: { key: 'metricsToken', variable: 'AAA_METRICS_TOKEN', grants: ['metrics'] },
   read: { key: 'readToken', variable: 'AAA_READ_TOKEN', grants: ['read', 'metrics'] },
-  admin: { key: 'adminToken', variable: 'AAA_ADMIN_TOKEN', grants: ['admin', 'read', 'metrics'] },
+  review: { key: 'reviewToken', variable: 'AAA_REVIEW_TOKEN', grants: ['review', 'read', 'metrics'] },
+  admin: { key: 'adminToken', variable: 'AAA_ADMIN_TOKEN', grants: ['admin', 'review', 'read', 'metrics'] },
 } as const;
 const RIGHTS = Object.keys(TOKENS) as Right[];
 
@@ -46,9 +47,14 @@ export function tokenFor(right: Right, tokens: Tokens): string | undefined {
   return RIGHTS.map((holder) => (grants(holder, right) ? tokens[holder] : undefined)).find(Boolean);
 }
 
+/** Those that a browser may sign in with. The admin token is not among them, so that no cookie can change more than labels. */
+export function signInTokens({ read, review }: Tokens): string[] {
+  return [read, review].filter((token) => token !== undefined);
+}
+
 export function describeAccess(tokens: Tokens): string {
   if (isOpen(tokens)) return 'open to programs on this machine';
-  const note = tokens.read === undefined ? '; the web UI is closed until AAA_READ_TOKEN is set' : '';
+  const note = signInTokens(tokens).length === 0 ? '; the web UI is closed until AAA_READ_TOKEN is set' : '';
   return `by token, for ${Object.keys(tokens).join(', ')}${note}`;
 }
 

@@ -45,7 +45,7 @@ interface Answer {
 }
 
 export interface WebUi {
-  answer(path: string, request: IncomingMessage, response: ServerResponse): Promise<boolean>;
+  answer(path: string, request: IncomingMessage, response: ServerResponse, mayReview: () => boolean): Promise<boolean>;
   close(): Promise<void>;
 }
 
@@ -56,7 +56,7 @@ export function webUi({ config, roles, dataFolder }: StageSettings): WebUi {
   const ingest = isOpen(tokens) ? 'open' : tokens.ingest ? 'token' : 'closed';
   const reader = noStore ? null : new Reader({ dataFolder, config });
 
-  async function answerOf(path: string, request: IncomingMessage, response: ServerResponse): Promise<Answer> {
+  async function answerOf(...[path, request, response, mayReview]: Parameters<WebUi['answer']>): Promise<Answer> {
     const { view = '', id = '' } = viewAt(path) ?? {};
     const method = methodFor(view, request, response);
     const [file, type] = FILES.get(path) ?? [];
@@ -64,7 +64,7 @@ export function webUi({ config, roles, dataFolder }: StageSettings): WebUi {
     if (view === 'setup') {
       return {
         type: JSON_TYPE,
-        body: JSON.stringify({ noStore, links: traceLinksOf(config), ingest } satisfies Setup),
+        body: JSON.stringify({ noStore, links: traceLinksOf(config), ingest, mayReview: mayReview() } satisfies Setup),
       };
     }
     if (!reader) {
@@ -78,9 +78,9 @@ export function webUi({ config, roles, dataFolder }: StageSettings): WebUi {
   }
 
   return {
-    async answer(path, request, response) {
+    async answer(path, request, response, mayReview) {
       if (!FILES.has(path) && !viewAt(path)) return false;
-      const { type, body, headers } = await answerOf(path, request, response).catch((error): Answer => {
+      const { type, body, headers } = await answerOf(path, request, response, mayReview).catch((error): Answer => {
         response.statusCode = (error instanceof AaaError && STATUSES[error.code]) || 503;
         return { type: JSON_TYPE, body: JSON.stringify({ message: messageOf(error) }) };
       });

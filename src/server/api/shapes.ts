@@ -16,6 +16,8 @@ export interface Setup {
   links: TraceLink[];
   /** What a sender needs: nothing, the ingest token, or for that token to be set first. */
   ingest: 'open' | 'token' | 'closed';
+  /** Whether whoever asks may label runs and draw them for review. */
+  mayReview: boolean;
 }
 
 /** The values that occur in a range of time. */

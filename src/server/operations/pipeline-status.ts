@@ -3,6 +3,7 @@ import type { Subject } from '../../core/verdict.js';
 import {
   ASSEMBLE_GROUP,
   EVALUATOR_PREFIX,
+  FEEDBACK_GROUP,
   SESSIONS_PREFIX,
   SINK_PREFIX,
   STORE_GROUP,
@@ -59,6 +60,8 @@ export type SinkStatus = Backlog & Record<'exported' | 'rejected' | 'failures', 
 export interface PipelineStatus extends Backlog {
   assembly: Backlog & AssemblyCounts & { openTraces: number };
   store: Backlog & { runs: number; verdicts: number };
+  /** Scores from outside. `waiting` counts those whose run has not come. */
+  feedback: Backlog & { recorded: number; waiting: number };
   groups: Record<string, GroupStatus>;
   sinks: Record<string, SinkStatus>;
 }
@@ -158,6 +161,10 @@ export async function pipelineStatus(
       ...BACKLOG,
     ]),
     store: { runs: stored(Topic.runs), verdicts: stored(Topic.scores), ...sum(named(STORE_GROUP), BACKLOG) },
+    feedback: {
+      ...sum(named(FEEDBACK_GROUP), ['recorded', ...BACKLOG]),
+      waiting: sum(named(FEEDBACK_GROUP), ['unmatched']).unmatched,
+    },
     groups: under(EVALUATOR_PREFIX, (group, name) => ({
       ...endingsOf(group),
       ...sum([...group, ...named(TURNS_PREFIX + name), ...named(SESSIONS_PREFIX + name)], BACKLOG),

@@ -1,6 +1,6 @@
 // What /metrics shows. Every label's value is fixed here or named in the configuration, except the names of scores.
 import { hash } from 'node:crypto';
-import { ASSEMBLE_GROUP, EVALUATOR_PREFIX, SINK_PREFIX, STORE_GROUP } from '../../log/groups.js';
+import { ASSEMBLE_GROUP, EVALUATOR_PREFIX, FEEDBACK_GROUP, SINK_PREFIX, STORE_GROUP } from '../../log/groups.js';
 import type { SourceStatus } from '../../pipeline/source/kafka-source.js';
 import type { ScoreSums } from '../../scoring/means.js';
 import { RUN_ENDINGS, VERDICT_ENDINGS } from '../../scoring/tally.js';
@@ -75,13 +75,21 @@ export function processFamilies(
 }
 
 /** Each stage under its name. */
-export function stagesOf({ assembly, store, groups, sinks, sources = {} }: LogStatus): [string, SourceStatus][] {
+export function stagesOf({
+  assembly,
+  store,
+  feedback,
+  groups,
+  sinks,
+  sources = {},
+}: LogStatus): [string, SourceStatus][] {
   const under = (prefix: string, stages: Record<string, SourceStatus>): [string, SourceStatus][] =>
     Object.entries(stages).map(([name, stage]) => [prefix + name, stage]);
   return [
     ...under('ingest:', sources),
     [ASSEMBLE_GROUP, assembly],
     [STORE_GROUP, store],
+    [FEEDBACK_GROUP, feedback],
     ...under(EVALUATOR_PREFIX, groups),
     ...under(SINK_PREFIX, sinks),
   ];
@@ -89,7 +97,7 @@ export function stagesOf({ assembly, store, groups, sinks, sources = {} }: LogSt
 
 /** These are read from the log, so every process of a pipeline shows the same values. Never add them across processes. */
 export function pipelineFamilies(status: LogStatus): Family[] {
-  const { assembly, groups, sinks, configurations = {} } = status;
+  const { assembly, feedback, groups, sinks, configurations = {} } = status;
   const byStage = (key: keyof SourceStatus): Point[] =>
     stagesOf(status).map(([stage, counts]) => [counts[key], { stage }]);
   const byGroup = (pointsOf: (status: GroupStatus, labels: Labels) => Point[]): Point[] =>
@@ -120,6 +128,8 @@ export function pipelineFamilies(status: LogStatus): Family[] {
     family('withdrawn_runs_total', 'Runs that turned out to be part of another.', [[assembly.withdrawnRuns]]),
     family('late_spans_total', 'Spans that came when their run could no longer be revised.', [[assembly.lateSpans]]),
     family('duplicate_spans_total', 'Spans that came again.', [[assembly.duplicateSpans]]),
+    family('feedback_recorded_total', 'Scores from outside that have found their runs.', [[feedback.recorded]]),
+    family('feedback_waiting', 'Scores from outside whose runs have not come.', [[feedback.waiting]]),
     family(
       'group_runs_total',
       'Runs and revisions that a group has seen, by what became of them.',

@@ -26,11 +26,13 @@ const JSON_TYPE = 'application/json';
 const REFUSALS: Record<string, [status: number, rpcCode: number]> = {
   not_otlp: [400, 3],
   invalid_query: [400, 3],
+  invalid_score: [400, 3],
   unauthorized: [401, 16],
   forbidden: [403, 7],
   foreign_site: [403, 7],
   not_found: [404, 5],
   wrong_method: [405, 12],
+  no_store: [409, 9],
   too_large: [413, 3],
   unsupported_type: [415, 3],
   overloaded: [429, 8],

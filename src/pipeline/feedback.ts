@@ -1,0 +1,186 @@
+// The stage that finds the runs of scores from outside. Those whose run has not come wait on their own topic.
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import ms from 'ms';
+import pLimit from 'p-limit';
+import type { Config } from '../config/schema.js';
+import { sleep } from '../core/clock.js';
+import { outlineOf } from '../core/errors.js';
+import type { Target } from '../core/feedback.js';
+import type { Redactor } from '../core/redaction/redactor.js';
+import { FEEDBACK_GROUP } from '../log/groups.js';
+import { type Claim, type LogRecord, type NewRecord, Topic } from '../log/log.js';
+import { RecordReader } from '../log/record-reader.js';
+import { decodeFeedback, decodeJson, encodeJson } from '../log/records.js';
+import { redactorOf } from '../scoring/configured.js';
+import { AMBIGUOUS, type Matchable, Matcher } from '../scoring/feedback/matching.js';
+import { Recorder } from '../scoring/feedback/recorder.js';
+import type { Store } from '../store/store.js';
+import { type Consumer, type Progress, restoredCounts, SetAside, type Stage, type StageContext } from './stage.js';
+
+const WAIT_MS = 24 * 3_600_000;
+/** Over all partitions. */
+const MOST_WAITING = 100_000;
+/** A score is looked at again after a twentieth of the time that it has waited, within these bounds. */
+const LOOK = { soonestMs: 100, latestMs: 60_000, share: 1 / 20, batch: 1000 };
+
+export interface FeedbackOptions {
+  store: Matchable & Pick<Store, 'offsets'>;
+  redactor: Redactor | null;
+  /** How long it may take for all runs of a trace to be stored. */
+  settleMs: number;
+  /** That of retention. */
+  maxAge?: number;
+}
+
+/** Its content stays on the log, where erasure reaches it. */
+interface Waiting {
+  offset: number;
+  since: number;
+  dueAt: number;
+  /** How far the store had come when it lacked the run. */
+  missedAt?: string;
+}
+
+export function feedbackStage(options: FeedbackOptions): Stage {
+  const stage = { topic: Topic.feedback, group: FEEDBACK_GROUP };
+  return { ...stage, open: (context, claim) => new FeedbackConsumer(options, context, claim, stage) };
+}
+
+export async function feedbackStageOf(config: Config, store: FeedbackOptions['store']): Promise<Stage> {
+  const { assembly, retention } = config;
+  return feedbackStage({ store, redactor: await redactorOf(config), settleMs: 2 * assembly.quietMs, ...retention });
+}
+
+class FeedbackConsumer implements Consumer {
+  readonly start: number;
+  readonly #counts: Record<'recorded' | 'setAside' | 'lostWaiting', number>;
+  readonly #setAside: SetAside;
+  readonly #recorder: Recorder;
+  readonly #inTurn = pLimit(1);
+  readonly #waitMs: number;
+  /** By offset, in their order. */
+  readonly #waiting = new Map<number, Waiting>();
+  #next: number;
+  #wake: (() => void) | undefined;
+
+  constructor(
+    private readonly options: FeedbackOptions,
+    private readonly context: StageContext,
+    private readonly claim: Claim,
+    stage: Pick<Stage, 'topic' | 'group'>,
+  ) {
+    const { checkpoint, state } = claim.restored ?? {};
+    this.start = this.#next = checkpoint?.offset ?? 0;
+    this.#counts = restoredCounts(claim, ['recorded', 'setAside', 'lostWaiting']);
+    this.#setAside = new SetAside(context, stage, claim, this.#counts);
+    this.#recorder = new Recorder(options.redactor);
+    this.#waitMs = Math.min(WAIT_MS, options.maxAge ?? WAIT_MS);
+    for (const offset of state?.length ? decodeJson<number[]>(state) : []) {
+      if (offset < this.start) this.#waiting.set(offset, { offset, since: context.clock.now(), dueAt: 0 });
+    }
+  }
+
+  handle(records: LogRecord[]): Promise<void> {
+    return this.#inTurn(async () => {
+      await this.#look(records, await this.#position());
+      this.#next = (records.at(-1) as LogRecord).offset + 1;
+      if (this.#waiting.size > 0) this.#wake?.();
+    });
+  }
+
+  async background(): Promise<void> {
+    const { clock } = this.context;
+    const { signal } = this.claim;
+    signal.addEventListener('abort', () => this.#wake?.());
+    while (!signal.aborted) {
+      if (this.#waiting.size === 0) {
+        await new Promise<void>((resolve) => {
+          this.#wake = resolve;
+        });
+      }
+      const began = clock.now();
+      await this.#inTurn(async () => signal.aborted || this.#lookAgain());
+      // However many wait, most of the thread's time is left to the other stages.
+      await sleep(clock, Math.max(LOOK.soonestMs, 4 * (clock.now() - began)), signal);
+    }
+  }
+
+  progress(): Progress {
+    const offsets = [...this.#waiting.keys()];
+    const keep = offsets.length > 0 ? { [Topic.feedback]: offsets[0] } : {};
+    return { keep, counts: { ...this.#counts, unmatched: offsets.length }, state: encodeJson(offsets) };
+  }
+
+  async #position(): Promise<string> {
+    return JSON.stringify((await this.options.store.offsets()).filter(({ topic }) => topic === Topic.runs));
+  }
+
+  async #lookAgain(): Promise<void> {
+    const { log, clock } = this.context;
+    const { partition, signal } = this.claim;
+    const [now, size] = [clock.now(), this.#waiting.size];
+    const due = [...this.#waiting.values()].filter(({ dueAt }) => dueAt <= now);
+    if (due.length === 0) return;
+    const position = await this.#position();
+    const reader = new RecordReader(log, Topic.feedback, signal);
+    const records: LogRecord[] = [];
+    const changed = due.filter((each) => each.missedAt !== position || now - each.since >= this.#waitMs);
+    const longestDue = changed.sort((a, b) => a.dueAt - b.dueAt).slice(0, LOOK.batch);
+    for (const { offset } of longestDue.sort((a, b) => a.offset - b.offset)) {
+      const record = await reader.recordAt(partition, offset);
+      if (record) records.push(record);
+      else if (this.#waiting.delete(offset)) this.#counts.lostWaiting++;
+    }
+    await this.#look(records, position);
+    if (this.#waiting.size === size || signal.aborted) return;
+    const { state, ...progress } = this.progress();
+    await this.claim.commit({ ...progress, offset: this.#next }, state);
+  }
+
+  /** Records each score, sets it aside, or leaves it waiting. */
+  async #look(records: readonly LogRecord[], position: string): Promise<void> {
+    const { log, clock } = this.context;
+    const given = this.#setAside.readable(records, (record) => ({ record, feedback: decodeFeedback(record.value) }));
+    const targets: Target[] = given.map(({ feedback }) => feedback);
+    const matcher = new Matcher(this.options.store, targets);
+    const scores: NewRecord[] = [];
+    const waits = new Map<number, Waiting>();
+    const mostWaiting = MOST_WAITING / log.partitions;
+    for (const [index, { record, feedback }] of given.entries()) {
+      if (index % 50 === 49) await nextTurn();
+      this.claim.signal.throwIfAborted();
+      const { offset, time: since } = record;
+      const match = feedback.problem === undefined ? await matcher.match(feedback) : undefined;
+      const waited = clock.now() - since;
+      if (typeof match === 'object' && !(match.isDoubtful && waited < this.options.settleMs)) {
+        try {
+          const made = this.#recorder.recordOf(feedback, match);
+          if (made) scores.push({ key: made.run.traceId, value: encodeJson(made) });
+        } catch (error) {
+          this.#setAside.add(record, `It could not be scrubbed: ${outlineOf(error)}`);
+        }
+        continue;
+      }
+      const isFull = !this.#waiting.has(offset) && this.#waiting.size + waits.size >= mostWaiting;
+      const problem =
+        feedback.problem ??
+        (match === AMBIGUOUS ? AMBIGUOUS : undefined) ??
+        (!match && waited >= this.#waitMs
+          ? `Its run did not come within ${ms(this.#waitMs, { long: true })}.`
+          : undefined) ??
+        (isFull ? 'Its run has not come, and too many scores are waiting for theirs.' : undefined);
+      const dueAt = clock.now() + Math.min(waited * LOOK.share, LOOK.latestMs);
+      if (problem === undefined) waits.set(offset, { offset, since, dueAt, missedAt: match ? undefined : position });
+      else this.#setAside.add(record, problem);
+    }
+    // A session's scores go to the partition of its last run, which need not be this one.
+    if (scores.length > 0) await log.append(Topic.scores, scores);
+    await this.#setAside.flush();
+    this.#counts.recorded += scores.length;
+    for (const { offset } of records) {
+      const waiting = waits.get(offset);
+      if (waiting) this.#waiting.set(offset, waiting);
+      else this.#waiting.delete(offset);
+    }
+  }
+}
