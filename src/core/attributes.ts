@@ -30,3 +30,5 @@ export const ENGINE_SCOPE = 'aaa-eval';
 
 /** Stands for the name of a tool that the agent does not have, where content is not captured. */
 export const UNKNOWN_TOOL = 'unknown_tool';
+/** The instrumentation scope of both. */
+export const SCORE_SCOPE = 'aaa-eval';

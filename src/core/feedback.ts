@@ -33,6 +33,8 @@ export interface Feedback extends Target {
   author?: string;
   /** Only scores that share it replace each other. */
   key?: string;
+  /** In place of `key`, on a score that moves on from a withdrawn run: the key that it had there. */
+  storedKey?: string;
   /** Why it can never be recorded. */
   problem?: string;
 }

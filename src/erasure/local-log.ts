@@ -8,7 +8,7 @@ import { expanded, ownBytesOf, TelemetryReader } from '../log/telemetry-reader.j
 import { erasedOwnerIn, erasedValue, headerIn, mayBeErased, unlessUnreadable } from './records.js';
 import { type Findings, type IdsByKind, KINDS, type Kind, type Tombstones } from './tombstones.js';
 
-const TOPICS = [Topic.telemetry, Topic.runs, Topic.waiting, Topic.scores, Topic.setAside];
+const TOPICS = [Topic.telemetry, Topic.runs, Topic.waiting, Topic.scores, Topic.feedback, Topic.setAside];
 
 /** A record that cannot be read is taken to be theirs if it holds one of their ids anywhere. */
 function mentioned(value: Uint8Array, ids: IdsByKind): Kind | undefined {
@@ -61,8 +61,8 @@ export function eraseInLog(log: EmbeddedLog, tombstones: Tombstones, fresh: Tomb
   // A record that stays must not depend on one that changes, so an erased trace keeps no deltas.
   const sources = new Map<number, Buffer>();
   log.rewrite(TOPICS, (topic, record) => {
-    if (topic === Topic.setAside && record.key === '') return erasedStray(record, ids);
-    if (!mayBeErased(topic, record, tombstones)) return record.value;
+    if (!mayBeErased(topic, record, tombstones))
+      return topic === Topic.setAside && record.key === '' ? erasedStray(record, ids) : record.value;
     const time = fresh.hasTrace(record.key) ? Number.NEGATIVE_INFINITY : Number.POSITIVE_INFINITY;
     if (topic !== Topic.telemetry) return erasedValue(topic, { ...record, time }, tombstones);
     sources.set(record.offset, Buffer.from(ownBytesOf(record.value)));

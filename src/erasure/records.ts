@@ -19,6 +19,7 @@ import {
 import { labelOf } from '../traces/dialects/content/values.js';
 import { IDENTITY_KEYS, ownersIn } from '../traces/dialects/identity.js';
 import { decodeLogs, decodeSpans } from '../traces/otlp/decode.js';
+import { erasedFeedback } from './erased-feedback.js';
 import { erasedTelemetry } from './erased-telemetry.js';
 import { type Kind, OWNER_FIELDS, OWNER_KINDS, type Tombstones } from './tombstones.js';
 
@@ -45,10 +46,18 @@ export function headerIn(topic: string, value: Uint8Array): RunHeader | LateNoti
   return topic === Topic.scores ? anchorOf(decodeScores(value).run) : undefined;
 }
 
+/** The score from outside that a record is, or has set aside. */
+function feedbackIn(topic: string, value: Uint8Array): Uint8Array | undefined {
+  if (topic !== Topic.setAside) return topic === Topic.feedback ? value : undefined;
+  const { note, original } = decodeSetAside(value);
+  return feedbackIn(note.topic, original);
+}
+
 /** The kind of erased owner that a record names anywhere, at whatever time. Throws if the record cannot be read. */
 export function erasedOwnerIn(topic: string, value: Uint8Array, tombstones: Tombstones): Kind | undefined {
   const header = headerIn(topic, value);
   if (header) return tombstones.erasedOwnerOf(header);
+  if (feedbackIn(topic, value)) return undefined;
   const { kind, request } = decodeTelemetry(topic === Topic.setAside ? decodeSetAside(value).original : value);
   const spans = kind === 'traces' ? decodeSpans(request) : [];
   const events = kind === 'logs' ? decodeLogs(request) : spans.flatMap((span) => span.events);
@@ -85,6 +94,7 @@ function withoutContent(
     // A backend's refusal may quote what it was sent.
     return rest === original ? value : encodeSetAside({ ...note, reason: 'Erased.' }, { key, value: rest }).value;
   }
+  if (topic === Topic.feedback) return erasedFeedback(value, tombstones);
   const header = headerIn(topic, value);
   if (!header) return erasedTelemetry({ traceId: key, value, time }, tombstones, onUndecided);
   const isCovered = tombstones.coversByTrace(header);
@@ -105,6 +115,8 @@ const OF_SESSION = Buffer.from('"subject":"session"');
 /** A session's scores are keyed by its last trace, and may quote any other. */
 export function mayBeErased(topic: string, { key, value }: NewRecord, tombstones: Tombstones): boolean {
   if (tombstones.hasTrace(key)) return true;
+  const feedback = unlessUnreadable(() => feedbackIn(topic, value), undefined);
+  if (feedback) return unlessUnreadable(() => erasedFeedback(feedback, tombstones) !== feedback, false);
   if ((topic !== Topic.scores && topic !== Topic.setAside) || !asBuffer(value).includes(OF_SESSION)) return false;
   const scores = (): Uint8Array => (topic === Topic.scores ? value : decodeSetAside(value).original);
   return unlessUnreadable(() => tombstones.hasTraceOfAny(decodeScores(scores()).run.session?.runs), false);

@@ -26,7 +26,7 @@ async function hasContentIn(store: Store, traceIds: readonly string[], erased: T
     for await (const { run, verdicts, history } of eachRun(store, { id, history: true })) {
       // An erased revision takes the place of the one before it, whose bytes may still be in a free page.
       const hadContent =
-        !run.erased || (run.revision ?? 1) > 1 || [...verdicts, ...history].some(({ reason }) => reason);
+        !run.erased || (run.revision ?? 1) > 1 || [...verdicts, ...history].some(({ reason, author }) => reason ?? author);
       if (hadContent && erased.coversByTrace(run)) return true;
     }
   }
@@ -37,7 +37,7 @@ export function erasable(store: Store): ErasableStore {
   return {
     async search(requests) {
       const [wanted, findings] = [new Tombstones(requests), new Findings()];
-      await store.eachOwner((run) => findings.add(wanted.erasedOwnerOf(run), run.traceId, run.id));
+      await store.eachOwner((run) => findings.add(wanted.erasedOwnerOf(run), run.traceId, run.id, run.sessionId));
       const found = findings.take();
       if (!found) return {};
       wanted.add(found);

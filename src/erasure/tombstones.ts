@@ -29,6 +29,8 @@ export interface Tombstone {
   runs?: string[];
   /** The runs of other owners that share those traces: the ids of their spans, by run id. */
   spared?: Record<string, string[]>;
+  /** Those runs' sessions, by `sessionDigestOf`. A score from outside may name nothing else. */
+  sessions?: string[];
   receipt?: Receipt;
 }
 
@@ -45,12 +47,16 @@ function digestOf(salt: string, kind: OwnerKind, id: string): string {
   return hash('sha256', `${salt}\0${kind}\0${id}`).slice(0, 32);
 }
 
+/** Without the tenant, which a score may leave out. */
+const sessionDigestOf = (sessionId: string): string => hash('sha256', `session\0${sessionId}`).slice(0, 32);
+
 const traceOf = (runId: string): string => runId.slice(0, 32);
 
 export class Tombstones {
   /** By kind and trace id, when the trace was last erased. */
   readonly #traces = Object.fromEntries(KINDS.map((kind) => [kind, new Map()])) as Record<Kind, Map<string, number>>;
   readonly #runs = new Set<string>();
+  readonly #sessions = new Set<string>();
   /** By trace id and span id, the id of a run that stays. */
   readonly #spared = new Map<string, Map<string, string>>();
   /** By salt and digest, when an owner was last erased. */
@@ -71,7 +77,8 @@ export class Tombstones {
   }
 
   /** `time` is when the log took it. */
-  add({ request, followUp, traces = {}, runs = [], spared = {} }: Tombstone, time = Number.POSITIVE_INFINITY): void {
+  add(tombstone: Tombstone, time = Number.POSITIVE_INFINITY): void {
+    const { request, followUp, traces = {}, runs = [], sessions = [], spared = {} } = tombstone;
     this.isEmpty &&= request === undefined && Object.keys(traces).length === 0;
     for (const kind of KINDS) {
       for (const traceId of traces[kind] ?? []) {
@@ -81,6 +88,7 @@ export class Tombstones {
       }
     }
     for (const id of runs) this.#runs.add(id);
+    for (const digest of sessions) this.#sessions.add(digest);
     for (const [id, spanIds] of Object.entries(spared)) {
       const spans = this.#spared.get(traceOf(id)) ?? new Map<string, string>();
       for (const spanId of spanIds) spans.set(spanId, id);
@@ -108,6 +116,11 @@ export class Tombstones {
 
   hasTraceOfAny(runIds: readonly string[] = []): boolean {
     return runIds.some((id) => this.hasTrace(traceOf(id)));
+  }
+
+  /** Whether a session, or a run of it, was ever erased. */
+  hasSession(sessionId: string): boolean {
+    return this.hasOwner('session', sessionId) || this.#sessions.has(sessionDigestOf(sessionId));
   }
 
   /** The kinds of id that a trace was erased for. */
@@ -159,19 +172,22 @@ export class Tombstones {
 export class Findings {
   readonly #traces = new Map<Kind, Set<string>>();
   readonly #runs = new Set<string>();
+  readonly #sessions = new Set<string>();
   #spared: Record<string, string[]> = {};
 
   get isEmpty(): boolean {
     return this.#traces.size === 0 && Object.keys(this.#spared).length === 0;
   }
 
-  add(kind: Kind | undefined, traceId: string, runId?: string): void {
+  add(kind: Kind | undefined, traceId: string, runId?: string, sessionId: string | null = null): void {
     if (!kind) return;
+    if (sessionId !== null) this.#sessions.add(sessionDigestOf(sessionId));
     this.#traces.set(kind, (this.#traces.get(kind) ?? new Set<string>()).add(traceId));
     if (runId !== undefined) this.#runs.add(runId);
   }
 
-  addAll({ traces = {}, runs = [], spared }: Tombstone): void {
+  addAll({ traces = {}, runs = [], sessions = [], spared }: Tombstone): void {
+    for (const digest of sessions) this.#sessions.add(digest);
     for (const kind of KINDS) for (const traceId of traces[kind] ?? []) this.add(kind, traceId);
     for (const id of runs) this.#runs.add(id);
     Object.assign(this.#spared, spared);
@@ -182,10 +198,11 @@ export class Findings {
     if (this.isEmpty) return undefined;
     const spared = this.#spared;
     const traces = Object.fromEntries(Array.from(this.#traces, ([kind, ids]) => [kind, [...ids]]));
-    const runs = [...this.#runs];
+    const [runs, sessions] = [[...this.#runs], [...this.#sessions]];
+    this.#sessions.clear();
     this.#traces.clear();
     this.#runs.clear();
     this.#spared = {};
-    return { traces, runs, spared };
+    return { traces, runs, spared, ...(sessions.length > 0 && { sessions }) };
   }
 }

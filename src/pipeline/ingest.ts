@@ -1,10 +1,12 @@
 import { release } from '../core/buffers.js';
 import { sleep } from '../core/clock.js';
 import { AaaError, messageOf } from '../core/errors.js';
+import type { Feedback } from '../core/feedback.js';
 import { ASSEMBLE_GROUP } from '../log/groups.js';
 import { Topic } from '../log/log.js';
 import { type TelemetryKind, telemetryPrefix } from '../log/records.js';
 import { type DeltaOptions, TelemetryWriter } from '../log/telemetry-writer.js';
+import { evaluationsIn } from '../traces/otlp/evaluations.js';
 import { splitByTrace } from '../traces/otlp/split.js';
 import type { Signal } from '../traces/otlp/wire.js';
 import type { StageContext } from './stage.js';
@@ -34,6 +36,8 @@ export class Ingest {
     /** Why nothing more should be taken in right now, or null. */
     private readonly pressure: () => AaaError | null = () => null,
     deltas?: DeltaOptions,
+    /** Takes other producers' evaluation events, and resolves once they are durable. */
+    private readonly onScores?: (scores: readonly Feedback[]) => Promise<void>,
   ) {
     this.writer = new TelemetryWriter(context.log, context.clock, deltas);
   }
@@ -43,19 +47,21 @@ export class Ingest {
     const refusal = this.pressure();
     if (refusal) throw this.#pushBack(refusal);
     const prefixes = { inner: telemetryPrefix(signal, true), outer: telemetryPrefix(signal) };
-    const { parts, block, accepted, rejected, ignored } = splitByTrace(signal, request, prefixes);
+    const { parts, block, accepted, rejected, ignored, evaluations } = splitByTrace(signal, request, prefixes);
+    const scores = this.onScores ? evaluationsIn(signal, request, evaluations) : [];
     const records = parts.map(({ traceId, bytes }) => ({ key: traceId, value: bytes }));
     try {
-      await this.writer.append(records);
+      await Promise.all([this.writer.append(records), scores.length > 0 && this.onScores?.(scores)]);
     } catch (cause) {
       this.#hasFailedWrite = true;
       const message = `The request could not be stored: ${messageOf(cause)}`;
       throw this.#pushBack(new AaaError('unavailable', { message, retryable: true, cause }));
     }
     release([block]);
-    this.counts[signal === 'traces' ? 'spans' : 'logs'] += accepted;
+    const scoreLogs = signal === 'logs' ? scores.length : 0;
+    this.counts[signal === 'traces' ? 'spans' : 'logs'] += accepted + scoreLogs;
     this.counts.rejected += rejected;
-    this.counts.ignored += ignored;
+    this.counts.ignored += ignored - scoreLogs;
     return { rejected };
   }
 

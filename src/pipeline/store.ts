@@ -2,11 +2,12 @@ import { AaaError } from '../core/errors.js';
 import { revisionOf } from '../core/run.js';
 import { STORE_GROUP } from '../log/groups.js';
 import { type Claim, type LogRecord, Topic } from '../log/log.js';
-import { decodeRun, decodeScores, encodeJson, lateNoticeIn } from '../log/records.js';
+import { decodeRun, decodeScores, encodeFeedback, encodeJson, lateNoticeIn } from '../log/records.js';
+import { absorbed } from '../scoring/feedback/absorbed.js';
 import type { Additions, Store } from '../store/store.js';
 import { type Consumer, restoredCounts, SetAside, type Stage, type StageContext } from './stage.js';
 
-type Stored = Pick<Store, 'add' | 'offsets'>;
+type Stored = Pick<Store, 'add' | 'find' | 'offsets'>;
 
 /** One record's part of a commit, and what it adds to the count of runs or verdicts. */
 type Entry = Pick<Additions, 'runs' | 'notices' | 'scores'> & { offset: number; count: number };
@@ -82,6 +83,12 @@ function storing(store: Stored, topic: Topic, entryOf: (record: LogRecord) => En
         const skips = await store.add({ ...additions, offset: { topic, partition, next } });
         saved = next;
         // Sinks follow the log. After a crash the batch is read again, and gives the same skips.
+        for (const { header } of additions.runs ?? []) {
+          if (!header.withdrawn) continue;
+          const { moved, withdrawals } = await absorbed(store, header);
+          if (moved.length > 0) await context.log.append(Topic.feedback, moved.map(encodeFeedback));
+          skips.push(...withdrawals);
+        }
         const records = skips.map((record) => ({ key: record.run.traceId, value: encodeJson(record) }));
         if (records.length > 0) await context.log.append(Topic.scores, records, partition);
       }

@@ -1,5 +1,6 @@
 import { type Attributes, type HrTime, ROOT_CONTEXT, TraceFlags, trace } from '@opentelemetry/api';
-import { isExported, SCORE_SCOPE, SCORE_VALUE, scoreSpan } from './score-spans.js';
+import { SCORE_SCOPE } from '../core/attributes.js';
+import { isExported, SCORE_VALUE, scoreSpan } from './score-spans.js';
 import type { ScoreSink } from './sink.js';
 
 /**

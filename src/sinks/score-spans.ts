@@ -1,9 +1,9 @@
-import { SCORE_EVENT_NAME, SCORE_SPAN_NAME } from '../core/attributes.js';
+import { SCORE_EVENT_NAME, SCORE_SCOPE, SCORE_SPAN_NAME } from '../core/attributes.js';
 import { isWeakSkip, type ScoreRecord } from '../core/score-record.js';
 import { type Attributes, type LogEvent, type Span, SpanFlags, SpanKind, StatusCode } from '../core/span.js';
+import { isFromMetric } from '../store/current.js';
 import { asDouble } from '../traces/otlp/encode.js';
 
-export const SCORE_SCOPE = 'aaa-eval';
 /** Without a version: Langfuse would show the newest span's as the trace's. */
 const RESOURCE: Attributes = { 'service.name': 'aaa-eval' };
 const UNSET = { code: StatusCode.unset, message: '' };
@@ -32,6 +32,9 @@ function resultAttributes(score: ScoreRecord): Attributes {
     'aaa.eval.skipped': status === 'skipped' ? (code ?? 'skipped') : undefined,
     'aaa.eval.category': category ?? undefined,
     'aaa.eval.subject': score.subject === 'run' ? undefined : score.subject,
+    'aaa.eval.source': isFromMetric(score.source) ? undefined : score.source,
+    'aaa.eval.author': score.author,
+    'aaa.eval.key': score.key,
     'aaa.eval.revision': revision,
     'aaa.eval.replaces': score.replaces || undefined,
     'aaa.eval.group': group,

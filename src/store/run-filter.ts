@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { oneOrMore } from '../core/one-or-more.js';
 import { OUTCOMES, type Outcome } from '../core/run.js';
+import { SOURCES, type Source } from '../core/verdict.js';
 import { RESULTS, type RunQuery } from './store.js';
 
 type Names = string | readonly string[];
@@ -24,6 +25,7 @@ export interface RunFilter {
   /** This field and those after it must all hold for one current verdict. */
   group?: string;
   metric?: string;
+  source?: Source;
   result?: (typeof RESULTS)[number];
   below?: number;
   category?: string;
@@ -47,6 +49,7 @@ export const runFilterFields = {
   text: text.optional(),
   group: text.optional(),
   metric: text.optional(),
+  source: z.enum(SOURCES).optional(),
   result: z.enum(RESULTS).optional(),
   below: z.coerce.number(SHARE).min(0, SHARE).max(1, SHARE).optional(),
   category: text.optional(),
@@ -65,8 +68,8 @@ function dimensionsOf(pairs: readonly string[]): Record<string, string[]> {
 
 export function runQueryOf(given: z.output<typeof runFilter>): RunQuery {
   const { agent, service, version, model, dimension, tenant, user, session, outcome, text } = given;
-  const { group, metric, result, below, category } = given;
-  const score = { group, name: metric, result, below, category };
+  const { group, metric, source, result, below, category } = given;
+  const score = { group, name: metric, source, result, below, category };
   return {
     ...{ agent, service, version, model, tenant, userId: user, sessionId: session, text },
     dimensions: dimension && dimensionsOf(dimension),

@@ -32,8 +32,8 @@ function verdictOf(feedback: DatedFeedback, subject: Run, redactor: Redactor | n
   const status = instead === undefined ? 'scored' : instead === 'error' ? 'error' : 'skipped';
   const verdict: Verdict = {
     ...{ name, version: OUTSIDE_VERSION, status, value, passed, reason, code: instead ?? null, source, category },
-    // One author's key differs from run to run, so it tells nothing once the name is erased.
-    key: key && keyOf(key, subject.id),
+    // One author's key differs from trace to trace, so it does not link them once the name is erased.
+    key: feedback.storedKey ?? (key && keyOf(key, subject.session ? subject.id : subject.traceId)),
   };
   const scope = redactor?.scope();
   fitForExport([verdict], subject, scope);

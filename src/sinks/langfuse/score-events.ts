@@ -14,13 +14,15 @@ const REVISION_MS = 1000;
 const hashOf = (...parts: unknown[]): string => hash('sha256', parts.join('\0')).slice(0, 32);
 
 /** A metric that turns from code into a judge still gives the same score. */
-const origin = (source: unknown): unknown => (source === 'judge' ? 'code' : (source ?? 'code'));
+function origin(source: unknown, key: unknown): unknown[] {
+  return [source === 'judge' ? 'code' : (source ?? 'code'), ...(key ? [key] : [])];
+}
 
 /** The same for all verdicts that replace each other. */
-export function slotOf({ traceId, spanId, subject, group, name, source, step, run }: ScoreRecord): string {
+export function slotOf({ traceId, spanId, subject, group, name, source, key, step, run }: ScoreRecord): string {
   // A session's last run changes as it goes on, and the calls that have no span share their run's.
   const place = subject === 'session' ? [run.id] : [traceId, step ?? spanId];
-  return hashOf(...place, subject, group, name, origin(source));
+  return hashOf(...place, subject, group, name, ...origin(source, key));
 }
 
 /** Null for a score that is not ours. */
@@ -28,7 +30,7 @@ export function slotOfHeld({ id, subject: on, name, metadata }: HeldScore): stri
   if (metadata?.metricVersion === undefined) return null;
   // Release 0.1.0 made its ids in another way, but scored only runs.
   if ((metadata.subject ?? 'run') !== 'run') return id;
-  return hashOf(on?.traceId, on?.id, 'run', metadata.group, name, origin(metadata.source));
+  return hashOf(on?.traceId, on?.id, 'run', metadata.group, name, ...origin(metadata.source, metadata.key));
 }
 
 /** Of two verdicts, the one with the higher rank is current. */
@@ -100,6 +102,7 @@ export function eventOf(score: ScoreRecord, held?: HeldScore): ScoreEvent | null
       metadata: {
         ...{ group, metricVersion: version, passed, chance, picked: score.picked, judgeCost: score.cost ?? null },
         ...{ subject, source, category, ...rank, eventTime },
+        ...(score.key && { key: score.key, author: score.author ?? null }),
       },
     },
   };

@@ -92,7 +92,8 @@ export class SessionRows {
 
   eraseReasons(key: string, until: number): void {
     for (const table of TABLES) {
-      const update = `UPDATE ${table} SET reason = NULL WHERE ${OWN} AND scored_at <= @until AND reason NOTNULL`;
+      const update = `UPDATE ${table} SET reason = NULL, author = NULL
+        WHERE ${OWN} AND scored_at <= @until AND coalesce(reason, author) NOTNULL`;
       this.sql(update).run({ key, until });
     }
     const select = `SELECT DISTINCT run FROM outbox WHERE run IN (${ANCHORS})`;

@@ -37,7 +37,7 @@ export class SessionWriter {
     this.#sessions.addScoring(key, row.seq, record, record.scoredAt);
     const until = this.#sessions.taintedUntil(key);
     const isErased = record.scoredAt <= until.erased;
-    if (isErased) for (const verdict of verdicts) verdict.reason = null;
+    if (isErased) for (const verdict of verdicts) Object.assign(verdict, { reason: null, author: undefined });
     const fresh = this.#settle(
       key,
       until,

@@ -69,9 +69,9 @@ function rememberingLast<T>(read: (reader: BufferReader) => T): (bytes: Buffer) 
   };
 }
 
-const resourceOf = rememberingLast((reader) => readPairs(reader, reader.len, ResourceTag.attribute, 0));
+export const resourceOf: (bytes: Buffer) => Attributes = rememberingLast((reader) => readPairs(reader, reader.len, ResourceTag.attribute, 0));
 
-const scopeNameOf = rememberingLast((reader) => {
+export const scopeNameOf: (bytes: Buffer) => string = rememberingLast((reader) => {
   while (hasField(reader, reader.len)) {
     const tag = reader.tag();
     if (tag === ScopeTag.name) return reader.string();

@@ -6,6 +6,7 @@ import { hasRemoteParent } from '../../core/span.js';
 import {
   type BufferReader,
   Envelope,
+  EventTag,
   eachScope,
   fieldEnd,
   hasField,
@@ -38,24 +39,37 @@ export interface SplitRequest {
   rejected: number;
   /** Our own scores, and log records that belong to no span. */
   ignored: number;
+  /** The log records that are evaluation results, and the spans that have some as events. Those spans are in `parts` too. */
+  evaluations: Slice[];
 }
 
-interface Slice {
+export interface Slice {
   resource: Sections;
   scope: Sections;
   members: Sections['members'];
 }
 
+const EVALUATION = Buffer.from(SCORE_EVENT_NAME);
+/** Older SDKs name a log record in an attribute. This is all of that attribute, as protobuf. */
+const NAMED_IN_ATTRIBUTE = Buffer.from(`\x0a\x0aevent.name\x12\x1a\x0a\x18${SCORE_EVENT_NAME}`);
+
 const LAYOUTS = {
   traces: { traceId: SpanTag.traceId, spanId: SpanTag.spanId, name: SpanTag.name, own: Buffer.from(SCORE_SPAN_NAME) },
-  logs: { traceId: LogTag.traceId, spanId: LogTag.spanId, name: LogTag.eventName, own: Buffer.from(SCORE_EVENT_NAME) },
+  logs: { traceId: LogTag.traceId, spanId: LogTag.spanId, name: LogTag.eventName, own: EVALUATION },
 };
 
 /** What to put before a part. Both have one length. */
 type Prefixes = Record<'inner' | 'outer', Uint8Array>;
 const NO_PREFIXES = { inner: new Uint8Array(), outer: new Uint8Array() };
 
-const OWN = Symbol('one of our scores');
+const SCORE = Symbol('a score');
+
+/** What is noted beside an item's trace id. */
+interface Notes {
+  /** The traces that have a span with no parent in its process. */
+  outer: Set<string>;
+  hasEvaluation: boolean;
+}
 
 /** Sorts a protobuf request by trace, reading ids and names only. */
 export function splitByTrace(signal: Signal, request: Uint8Array, prefixes: Prefixes = NO_PREFIXES): SplitRequest {
@@ -63,12 +77,15 @@ export function splitByTrace(signal: Signal, request: Uint8Array, prefixes: Pref
     const counts = { accepted: 0, rejected: 0, ignored: 0 };
     const traces = new Map<string, Slice[]>();
     const outer = new Set<string>();
+    const notes: Notes = { outer, hasEvaluation: false };
+    const evaluations: Slice[] = [];
     let repeatedBytes = 0;
     eachScope(reader, (resource, scope) => {
       const headBytes = sizeOf(resource.rest) + sizeOf(scope.rest);
       for (const member of scope.members) {
         reader.pos = member.start;
-        const traceId = traceOf(reader, member.end, signal, outer);
+        const traceId = traceOf(reader, member.end, signal, notes);
+        if (notes.hasEvaluation) evaluations.push({ resource, scope, members: [member] });
         if (typeof traceId !== 'string') {
           counts[traceId === null && signal === 'traces' ? 'rejected' : 'ignored']++;
           continue;
@@ -91,7 +108,7 @@ export function splitByTrace(signal: Signal, request: Uint8Array, prefixes: Pref
     }
     // Sized once: growing by doubling would copy the request several times.
     const block = Buffer.allocUnsafe(request.length + repeatedBytes + traces.size * (prefixes.inner.length + 32));
-    return { parts: writeParts(reader.buf, { traces, outer }, prefixes, block), block, ...counts };
+    return { parts: writeParts(reader.buf, { traces, outer }, prefixes, block), block, evaluations, ...counts };
   });
 }
 
@@ -99,14 +116,15 @@ function sizeOf(fields: readonly Uint8Array[]): number {
   return fields.reduce((total, field) => total + field.length, 0);
 }
 
-/** The item's trace id, or null when its ids are unusable. A span with no parent in its process adds it to `outer`. */
-function traceOf(reader: BufferReader, end: number, signal: Signal, outer: Set<string>): string | typeof OWN | null {
+/** The item's trace id, or null when its ids are unusable. */
+function traceOf(reader: BufferReader, end: number, signal: Signal, notes: Notes): string | typeof SCORE | null {
   const { buf } = reader;
   const layout = LAYOUTS[signal];
   let traceId = NO_TRACE_ID;
   let hasSpanId = false;
   let parentIsValid = true;
   let own = false;
+  let hasEvent = false;
   const place = { parentSpanId: null as string | null, kind: 0, flags: 0 };
   while (hasField(reader, end)) {
     const tag = reader.tag();
@@ -123,16 +141,37 @@ function traceOf(reader: BufferReader, end: number, signal: Signal, outer: Set<s
     else if (tag === layout.spanId) hasSpanId = isSpanId(buf, start, size);
     // A Collector may put the result before our name.
     else if (tag === layout.name)
-      own = size >= layout.own.length && layout.own.compare(buf, stop - layout.own.length, stop) === 0;
+      own ||= size >= layout.own.length && layout.own.compare(buf, stop - layout.own.length, stop) === 0;
     else if (tag === SpanTag.parentSpanId && signal === 'traces') {
       parentIsValid = size === 0 || size === 8;
       place.parentSpanId = isSpanId(buf, start, size) ? 'some' : null;
-    }
+    } else if (tag === SpanTag.event && signal === 'traces') hasEvent ||= isEvaluation(reader, stop);
+    else if (tag === LogTag.attribute && signal === 'logs') own ||= is(NAMED_IN_ATTRIBUTE, buf, start, stop);
     reader.pos = stop;
   }
-  if (own) return OWN;
-  if (signal === 'traces' && (place.parentSpanId === null || hasRemoteParent(place))) outer.add(traceId);
+  notes.hasEvaluation = signal === 'logs' ? own : hasEvent && !own;
+  if (own) return SCORE;
+  if (signal === 'traces' && (place.parentSpanId === null || hasRemoteParent(place))) notes.outer.add(traceId);
   return traceId !== NO_TRACE_ID && hasSpanId && parentIsValid ? traceId : null;
+}
+
+function is(wanted: Buffer, bytes: Buffer, start: number, stop: number): boolean {
+  return stop - start === wanted.length && wanted.compare(bytes, start, stop) === 0;
+}
+
+/** Reads a span's event as far as its name. One that is malformed is left for the assembler to set aside. */
+function isEvaluation(reader: BufferReader, end: number): boolean {
+  try {
+    while (hasField(reader, end)) {
+      const tag = reader.tag();
+      if (tag !== EventTag.name) skipField(reader, tag);
+      else {
+        const stop = fieldEnd(reader);
+        return is(EVALUATION, reader.buf, reader.pos, stop);
+      }
+    }
+  } catch {}
+  return false;
 }
 
 function isSpanId(bytes: Buffer, start: number, size: number): boolean {
