@@ -26,7 +26,9 @@ async function hasContentIn(store: Store, traceIds: readonly string[], erased: T
     for await (const { run, verdicts, history } of eachRun(store, { id, history: true })) {
       // An erased revision takes the place of the one before it, whose bytes may still be in a free page.
       const hadContent =
-        !run.erased || (run.revision ?? 1) > 1 || [...verdicts, ...history].some(({ reason, author }) => reason ?? author);
+        !run.erased ||
+        (run.revision ?? 1) > 1 ||
+        [...verdicts, ...history].some(({ reason, author }) => reason ?? author);
       if (hadContent && erased.coversByTrace(run)) return true;
     }
   }

@@ -127,7 +127,7 @@ test('feedback outlasts a revision, and moves to the run that absorbs its own', 
 
 test('other producers’ events become scores, and our own that come back do not', async () => {
   const backend = await otlpBackend();
-  const sinks = [{ otlp: { endpoint: backend.url, events: true } }];
+  const sinks = [{ otlp: { endpoint: backend.url } }];
   const server = await startServer(project({ ...config, sinks }));
   const name = 'gen_ai.evaluation.result';
   const result = (score, value) => ({ 'gen_ai.evaluation.name': score, 'gen_ai.evaluation.score.value': value });

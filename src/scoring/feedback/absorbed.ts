@@ -17,7 +17,9 @@ export interface Absorbed {
 /** Takes the header of a withdrawal, and gives the same again until the withdrawals are stored. */
 export async function absorbed(store: Pick<Store, 'find'>, run: RunHeader): Promise<Absorbed> {
   const { verdicts = [], history = [] } = (await findRun(store, run.id)) ?? {};
-  const all = [...verdicts, ...history].filter(({ subject }) => subject === 'run').sort((a, b) => b.scoredAt - a.scoredAt);
+  const all = [...verdicts, ...history]
+    .filter(({ subject }) => subject === 'run')
+    .sort((a, b) => b.scoredAt - a.scoredAt);
   const result: Absorbed = { moved: [], withdrawals: [] };
   for (const [slot, rivals] of grouped(all, ({ group, name, source, key }) => [group, name, source, key].join('\n'))) {
     const { group, name, version, source, key, status, value, passed, category, reason, author, scoredAt } =

@@ -69,7 +69,9 @@ function rememberingLast<T>(read: (reader: BufferReader) => T): (bytes: Buffer) 
   };
 }
 
-export const resourceOf: (bytes: Buffer) => Attributes = rememberingLast((reader) => readPairs(reader, reader.len, ResourceTag.attribute, 0));
+export const resourceOf: (bytes: Buffer) => Attributes = rememberingLast((reader) =>
+  readPairs(reader, reader.len, ResourceTag.attribute, 0),
+);
 
 export const scopeNameOf: (bytes: Buffer) => string = rememberingLast((reader) => {
   while (hasField(reader, reader.len)) {

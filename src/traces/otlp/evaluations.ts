@@ -78,6 +78,8 @@ export function evaluationsIn(signal: Signal, request: Uint8Array, slices: reado
     if (signal === 'logs' && scopeNameOf(slice.scope.head) === SCORE_SCOPE) return [];
     const resource = resourceOf(slice.resource.head);
     const events = eventsIn(signal, request, slice);
-    return events.flatMap((event) => ('aaa.eval.metric_version' in event.attributes ? [] : feedbackIn(event, resource)));
+    return events.flatMap((event) =>
+      'aaa.eval.metric_version' in event.attributes ? [] : feedbackIn(event, resource),
+    );
   });
 }
