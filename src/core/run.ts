@@ -263,7 +263,7 @@ export function anchorOf(header: RunHeader): RunHeader {
 const FIELDS = ['service', 'agent', 'version', 'model', 'environment', 'outcome', 'tenant'] as const;
 
 /** What a run has for one of the fields that filters name, or else for a dimension. */
-export function facetOf(run: RunHeader, name: string): string | null {
+export function facetOf(run: Partial<RunHeader>, name: string): string | null {
   const own = FIELDS.find((field) => field === name);
   if (own) return run[own] ?? null;
   return run.dimensions && Object.hasOwn(run.dimensions, name) ? (run.dimensions[name] as string) : null;

@@ -3,10 +3,14 @@
 /** A 95% confidence interval. */
 export type Interval = readonly [low: number, high: number];
 
-const Z = 1.959964;
+export const Z = 1.959964;
 
-function sumOf(values: readonly number[]): number {
+export function sumOf(values: readonly number[]): number {
   return values.reduce((sum, value) => sum + value, 0);
+}
+
+export function totalOf<Column extends string>(rows: readonly Record<Column, number>[], column: Column): number {
+  return rows.reduce((total, row) => total + row[column], 0);
 }
 
 export function meanOf(values: readonly number[]): number {

@@ -2,6 +2,7 @@
 
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { z } from 'zod';
+import { correctedIn } from '../../analysis/review/corrected.js';
 import type { Config } from '../../config/schema.js';
 import { MiB } from '../../core/bytes.js';
 import type { Clock } from '../../core/clock.js';
@@ -9,6 +10,7 @@ import { AaaError } from '../../core/errors.js';
 import { grouped } from '../../core/grouped.js';
 import type { Run } from '../../core/run.js';
 import { MOST_TURNS, turnsAmong } from '../../core/session.js';
+import { totalOf } from '../../statistics/intervals.js';
 import { runQueryOf } from '../../store/run-filter.js';
 import { eachRun, findRun, type RunQuery, type Store, type StoredRun } from '../../store/store.js';
 import {
@@ -33,7 +35,7 @@ import type {
   SessionPage,
   SessionRow,
 } from './shapes.js';
-import { inOrder, totalOf, trendsOf } from './trends.js';
+import { inOrder, trendsOf } from './trends.js';
 import { checkSplit, periodIn } from './view.js';
 
 /** How long one search may keep the thread from the next request. */
@@ -67,13 +69,20 @@ export class Queries {
     const { by, ...given } = parsed(overviewParameters, query);
     if (by !== undefined) await checkSplit(this, by);
     const { steps, from, to } = await periodIn(this, given);
-    const { runs, verdicts } = await this.store.aggregate({ ...runQueryOf(given), from, to, by, stepMs: steps.stepMs });
+    const scope = { ...runQueryOf(given), from, to, by };
+    const { runs, verdicts } = await this.store.aggregate({ ...scope, stepMs: steps.stepMs });
     const traffic = { runs: Array<number>(steps.count).fill(0), unsuccessful: Array<number>(steps.count).fill(0) };
     for (const [step, rows] of grouped(runs, (row) => (row.step - steps.from) / steps.stepMs)) {
       traffic.runs[step] = totalOf(rows, 'runs');
       traffic.unsuccessful[step] = totalOf(rows, 'unsuccessful');
     }
-    return { steps, traffic, ...trendsOf(verdicts, steps), judgeCost: Math.max(0, totalOf(verdicts, 'cost')) };
+    const { trends, moreTrends } = trendsOf(verdicts, steps);
+    for (const trend of trends) {
+      const figures = await correctedIn(this.store, trend, { scope, sums: verdicts, now: this.clock.now() });
+      if (trend.total) Object.assign(trend.total, figures.get(null));
+      for (const { label, total } of trend.series) Object.assign(total, figures.get(label ?? ''));
+    }
+    return { steps, traffic, trends, moreTrends, judgeCost: Math.max(0, totalOf(verdicts, 'cost')) };
   }
 
   async runs(query: string): Promise<RunPage> {

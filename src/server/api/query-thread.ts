@@ -15,7 +15,7 @@ const store = await openStore(config, { data: dataFolder, writes: config.store.c
 connect(parentPort as MessagePort, {
   async json(method, path, request) {
     const view = (await VIEWS[path]?.[method]?.()) as View;
-    if (method === 'GET') return JSON.stringify(await view({ store, config, clock: systemClock }, request));
+    if (method === 'GET') return JSON.stringify(await view({ store, config, dataFolder, clock: systemClock }, request));
     const writable = await openStore(config, { data: dataFolder, writes: true });
     try {
       return JSON.stringify(await view({ store: writable, config, clock: systemClock }, request));

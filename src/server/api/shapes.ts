@@ -1,4 +1,5 @@
 // What the read API answers. The web UI is compiled against these types.
+import type { Reviewed } from '../../analysis/review/figures.js';
 import type { Run, RunHeader } from '../../core/run.js';
 import type { Subject, Verdict } from '../../core/verdict.js';
 import type { Interval } from '../../statistics/intervals.js';
@@ -53,7 +54,7 @@ export interface Estimate {
 export interface Series {
   /** The value of `by`. Null when runs do not name one, or the trend is not split. */
   label: string | null;
-  total: Estimate;
+  total: Estimate & Reviewed;
   /** One for each step of the window, null where nothing was scored. */
   points: (Estimate | null)[];
 }
@@ -62,7 +63,7 @@ export interface Trend {
   group: string;
   name: string;
   subject: Subject;
-  total: Estimate | null;
+  total: (Estimate & Reviewed) | null;
   /** How many runs, steps or sessions have a current verdict of it, whatever its status. */
   verdicts: number;
   /** Its best value is 0, in every version of the metric within the range. */

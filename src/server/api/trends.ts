@@ -1,6 +1,6 @@
 import { grouped } from '../../core/grouped.js';
 import { OTHER } from '../../core/labels.js';
-import { weightedMeanInterval } from '../../statistics/intervals.js';
+import { totalOf, weightedMeanInterval } from '../../statistics/intervals.js';
 import type { StepOfVerdicts } from '../../store/store.js';
 import type { CategoryShare, Estimate, Series, Steps, Trend } from './shapes.js';
 
@@ -15,10 +15,6 @@ const ROUNDING = 1e-9;
 export const inOrder = new Intl.Collator('en', { numeric: true }).compare;
 
 type Rows = readonly StepOfVerdicts[];
-
-export function totalOf<Column extends string>(rows: readonly Record<Column, number>[], column: Column): number {
-  return rows.reduce((total, row) => total + row[column], 0);
-}
 
 function largestFirst(groups: Map<string, StepOfVerdicts[]>): StepOfVerdicts[][] {
   return Array.from(groups.values(), (rows) => ({ rows, size: totalOf(rows, 'count') }))
@@ -107,8 +103,11 @@ function trendOf(rows: Rows, steps: Steps): Trend {
 
 /** The scores with the most verdicts, by group and name, and how many more there are. */
 export function trendsOf(rows: Rows, steps: Steps): { trends: Trend[]; moreTrends: number } {
-  const all = largestFirst(grouped(rows, ({ group, name, subject }) => `${group}\n${name}\n${subject}`));
-  const trends = all.slice(0, MOST_TRENDS).map((own) => trendOf(own, steps));
+  // A label for another score is no score of its own.
+  const judged = new Set(rows.flatMap(({ name, source }) => (source === 'reviewer' ? [] : name)));
+  const own = rows.filter(({ name, source }) => source !== 'reviewer' || !judged.has(name));
+  const all = largestFirst(grouped(own, ({ group, name, subject }) => `${group}\n${name}\n${subject}`));
+  const trends = all.slice(0, MOST_TRENDS).map((each) => trendOf(each, steps));
   trends.sort((a, b) => inOrder(a.group, b.group) || inOrder(a.name, b.name));
   return { trends, moreTrends: all.length - trends.length };
 }

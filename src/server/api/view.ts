@@ -11,6 +11,7 @@ export interface ViewContext {
   store: Store;
   config: Config;
   clock: Clock;
+  dataFolder?: string | null;
 }
 
 export interface ViewRequest {

@@ -18,4 +18,9 @@ export const VIEWS: Record<string, Partial<Record<Method, () => Promise<View>>>>
   count: { GET: query('count') },
   sessions: { GET: query('sessions') },
   'sessions/:id': { GET: query('session') },
+  review: {
+    GET: async () => (await import('./review.js')).scoresView,
+    POST: async () => (await import('./review.js')).drawView,
+  },
+  agreement: { GET: async () => (await import('./review.js')).agreementView },
 };

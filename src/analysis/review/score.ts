@@ -1,0 +1,71 @@
+// The score that a review is about: its verdicts, their sums, and reviewers' labels for it.
+import { grouped } from '../../core/grouped.js';
+import type { Subject } from '../../core/verdict.js';
+import { meanOf } from '../../statistics/intervals.js';
+import type { AggregateQuery, StepOfVerdicts, Store, StoredVerdict } from '../../store/store.js';
+
+export interface ScoreId {
+  group: string;
+  name: string;
+  subject: Subject;
+}
+
+/** In milliseconds since the epoch: from `from`, and before `to`. */
+export interface Range {
+  from: number;
+  to: number;
+}
+
+export const DAY_MS = 86_400_000;
+
+/** Draws tell the runs that a judge failed from the rest. */
+export const STRATA = [0, 1] as const;
+export type Stratum = (typeof STRATA)[number];
+
+export function stratumOf({ passed }: StoredVerdict): Stratum {
+  return passed === false ? 0 : 1;
+}
+
+export function sizeOf({ count, failures }: StepOfVerdicts, stratum: Stratum): number {
+  return stratum === 0 ? failures : count - failures;
+}
+
+export function isOf(score: ScoreId, item: ScoreId & Pick<StoredVerdict, 'source'>): boolean {
+  const { group, name, subject, source } = item;
+  return name === score.name && group === score.group && subject === score.subject && source !== 'reviewer';
+}
+
+export function isInMean({ status, value, picked }: StoredVerdict): boolean {
+  return status === 'scored' && value !== null && !picked;
+}
+
+/** The sums of the verdicts that a mean is made of. A label is in none. */
+export function inMeans(rows: readonly StepOfVerdicts[]): StepOfVerdicts[] {
+  return rows.filter(
+    ({ status, w, count, source }) => status === 'scored' && count > 0 && w > 0 && source !== 'reviewer',
+  );
+}
+
+export async function sumsOf(store: Store, score: ScoreId, query: AggregateQuery): Promise<StepOfVerdicts[]> {
+  return inMeans((await store.aggregate(query)).verdicts).filter((row) => isOf(score, row));
+}
+
+/** The rows of each value of `by`, and under null all of them. */
+export function withWhole(rows: readonly StepOfVerdicts[]): Map<string | null, StepOfVerdicts[]> {
+  const parts = grouped(rows, ({ label }): string | null => label);
+  return rows.length > 0 ? parts.set(null, [...rows]) : parts;
+}
+
+/** What reviewers said under a score's name, their skips included. A session's may be on its last run. */
+export function answersIn<Given extends Pick<StoredVerdict, 'name' | 'source'>>(
+  verdicts: readonly Given[],
+  name: string,
+): Given[] {
+  return verdicts.filter((verdict) => verdict.source === 'reviewer' && verdict.name === name);
+}
+
+/** The share of these reviewers that passed it. Null if none gave a label. */
+export function labelOf(answers: readonly Pick<StoredVerdict, 'passed' | 'value'>[]): number | null {
+  const labels = answers.flatMap(({ passed, value }) => (passed === null ? (value ?? []) : Number(passed)));
+  return labels.length > 0 ? meanOf(labels) : null;
+}
