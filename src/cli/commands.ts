@@ -26,16 +26,11 @@ function lazily<Args extends unknown[]>(
   };
 }
 
-/** A command that reads recorded runs. */
-function reading(command: Command): Command {
+/** The filters on when a run started and whose it is. */
+function narrowing(command: Command): Command {
   return command
-    .argument('[files...]', 'files or folders of traces and logs; - is standard input')
-    .option('--data <dir>', 'read the runs that "aaa serve" stored in this folder')
-    .addOption(new Option('--from <backend>', 'read the traces in a backend').choices(['jaeger', 'langfuse']))
-    .option('--url <url>', 'where that backend is')
     .option('--since <time>', 'only runs that started within a duration (7d) or after a date')
     .option('--until <time>', 'only runs that started before such a time')
-    .option('--trace <id>', 'only the runs of this trace')
     .option('--agent <name>', 'only runs of this agent; this and the next seven may be repeated', repeatable)
     .option('--service <name>', 'only runs of this service', repeatable)
     .option('--version <version>', 'only runs of this version', repeatable)
@@ -43,7 +38,17 @@ function reading(command: Command): Command {
     .option('--dimension <name=value>', 'only runs with this value of a dimension', repeatable)
     .option('--tenant <id>', 'only runs of this tenant', repeatable)
     .option('--user <id>', 'only runs of this user', repeatable)
-    .option('--session <id>', 'only runs of this session', repeatable)
+    .option('--session <id>', 'only runs of this session', repeatable);
+}
+
+/** A command that reads recorded runs. */
+function reading(command: Command): Command {
+  return narrowing(command)
+    .argument('[files...]', 'files or folders of traces and logs; - is standard input')
+    .option('--data <dir>', 'read the runs that "aaa serve" stored in this folder')
+    .addOption(new Option('--from <backend>', 'read the traces in a backend').choices(['jaeger', 'langfuse']))
+    .option('--url <url>', 'where that backend is')
+    .option('--trace <id>', 'only the runs of this trace')
     .option('--text <text>', 'only runs that hold this text')
     .option('--group <name>', 'only runs with a verdict of this group; this and the next four describe one verdict')
     .option('--metric <name>', 'only runs with a verdict of this name')
@@ -67,7 +72,7 @@ function comparing(command: Command): Command {
     .option('--tolerance <share>', 'the largest fall in a mean or the pass rate that is let through', share, 0.02)
     .option('--beyond-noise', 'count a fall only if its 95% interval lies below zero')
     .option('--markdown <file>', 'write a summary for a pull request')
-    .option('--json', 'print one JSON object per suite');
+    .option('--json', 'print one JSON object per suite, or per score of stored runs');
 }
 
 const repeatable = (value: string, earlier: string[] = []): string[] => [...earlier, value];
@@ -109,10 +114,21 @@ comparing(
   .option('-c, --config <file>', 'the configuration with the mapping and the sinks (default: aaa.yaml)')
   .action(lazily(async () => (await import('./eval.js')).evalCommand));
 
-comparing(program.command('compare'))
-  .description('compare two saved reports case by case, and exit 1 if the second is worse')
-  .argument('<before>', 'the baseline')
-  .argument('<after>', 'the newer report')
+narrowing(comparing(program.command('compare')))
+  .description('say whether one version of the stored runs is worse than another, or compare two saved reports')
+  .argument('[before]', 'a value of --by (default: the one before the newest), or the report that is the baseline')
+  .argument('[after]', 'the value on trial (default: the newest), or the newer report')
+  .option('--data <dir>', 'compare the runs that "aaa serve" stored in this folder')
+  .option('--by <key>', 'version, agent, service, model or a dimension (default: version)')
+  .option('--margin <share>', 'the fall that "no_worse" rules out (default: 0.02)', share)
+  .option('--outcome <outcome>', 'only runs that ended so, or "unsuccessful"; may be repeated', repeatable)
+  .option('--metric <name>', 'only this score, which must have verdicts; may be repeated', repeatable)
+  .option('--group <name>', 'only the scores of this group, likewise', repeatable)
+  .option('-c, --config <file>', 'the configuration (default: aaa.yaml)')
+  .addHelpText(
+    'after',
+    '\nExits 1 if a score is worse, else 3 if one is undecided, else 0. Two reports are never undecided.',
+  )
   .action(lazily(async () => (await import('./compare.js')).compareCommand));
 
 program

@@ -1,9 +1,12 @@
+import type { Command } from 'commander';
+import { AaaError } from '../core/errors.js';
 import { excerpt } from '../core/printable.js';
 import { EvalReport, suiteNamed } from '../suites/report.js';
 import type { Checked, RegressionOptions } from '../suites/reports/gate.js';
 import { markdownOfAll } from '../suites/reports/markdown.js';
 import { readSaved, writeText } from '../suites/reports/saved.js';
 import { gateLines } from '../suites/reports/terminal.js';
+import type { CompareRunsFlags } from './compare-runs.js';
 import { note, print, printJson, styled } from './output.js';
 import { checkReportPaths } from './report-paths.js';
 
@@ -12,7 +15,31 @@ interface CompareFlags extends RegressionOptions {
   json?: boolean;
 }
 
-export async function compareCommand(before: string, after: string, flags: CompareFlags): Promise<number> {
+const FOR_REPORTS = ['tolerance', 'beyondNoise', 'markdown'];
+
+/** Compares stored runs or two reports. A flag of the other kind is refused, since a gate must not pass over one. */
+export async function compareCommand(
+  before: string | undefined,
+  after: string | undefined,
+  flags: CompareFlags & CompareRunsFlags,
+  command: Command,
+): Promise<number> {
+  const isOfRuns = flags.data !== undefined || flags.by !== undefined;
+  for (const option of command.options) {
+    const name = option.attributeName();
+    if (name === 'json' || command.getOptionValueSource(name) !== 'cli' || FOR_REPORTS.includes(name) !== isOfRuns)
+      continue;
+    const message = isOfRuns
+      ? `${option.long} is for two saved reports. For stored runs, --margin sets the fall that is let through.`
+      : `${option.long} is for stored runs. Add --data with their folder.`;
+    throw new AaaError('invalid_arguments', { message });
+  }
+  if (isOfRuns) return (await import('./compare-runs.js')).compareRuns(before, after, flags);
+  if (before !== undefined && after !== undefined) return compareReports(before, after, flags);
+  throw new AaaError('invalid_arguments', { message: 'Give two saved reports, or a data folder with --data.' });
+}
+
+async function compareReports(before: string, after: string, flags: CompareFlags): Promise<number> {
   const { tolerance, beyondNoise } = flags;
   checkReportPaths({ markdown: flags.markdown });
   const [earlier, later] = [before, after].map((file) => readSaved(file).map((parts) => new EvalReport(parts))) as [

@@ -244,6 +244,11 @@ export interface Store {
   find(query: RunQuery): Promise<Page>;
   /** As `find`, with 1,000 to a page if no limit is given. */
   facts(query: Omit<RunQuery, 'text'>): Promise<PageOfFacts>;
+  /**
+   * About this share of all that `facts` would give, at once and in any order. A hash picks each session whole, and each run
+   * that has none. A larger share includes a smaller one.
+   */
+  sample(query: Omit<RunQuery, 'text' | 'at' | 'after' | 'limit' | 'order'>, share: number): Promise<RunFacts[]>;
   /** How many runs match, also a page at a time. */
   count(query: RunQuery): Promise<{ count: number; next: Cursor | null }>;
   /** The sessions of which a run matches, each once, in the place of the first such run in the query's order. */

@@ -15,6 +15,7 @@ export const VIEWS: Record<string, Partial<Record<Method, () => Promise<View>>>>
   overview: { GET: query('overview') },
   runs: { GET: query('runs') },
   'runs/:id': { GET: query('run') },
+  compare: { GET: async () => (await import('./compare.js')).compareView },
   count: { GET: query('count') },
   sessions: { GET: query('sessions') },
   'sessions/:id': { GET: query('session') },

@@ -12,6 +12,7 @@ import type {
   Page,
   PageOfFacts,
   PageOfSessions,
+  RunFacts,
   RunQuery,
   Scope,
   Store,
@@ -25,6 +26,7 @@ import { SqliteOutbox } from './outbox.js';
 import { deleteExpired } from './retention.js';
 import { aggregate, facets } from './rollup-queries.js';
 import { countRuns, findFacts, findRuns } from './run-search.js';
+import { sampleRuns } from './sample.js';
 import { findSessions, sessionWith } from './session-search.js';
 import { type Sql, statementsOf } from './statements.js';
 import { addRegexp } from './text-search.js';
@@ -85,6 +87,10 @@ export class SqliteStore implements Store {
 
   async facts(query: RunQuery): Promise<PageOfFacts> {
     return this.#read(() => findFacts(this.#sql, query));
+  }
+
+  async sample(query: RunQuery, share: number): Promise<RunFacts[]> {
+    return this.#read(() => sampleRuns(this.#sql, query, share));
   }
 
   async count(query: RunQuery): Promise<{ count: number; next: Cursor | null }> {

@@ -7,11 +7,11 @@ import { dimensionsIn, filterKey, type Query, refine, withQuery } from './route.
 
 export type Choice = string | [value: string, label: string];
 
-const RANGES: Choice[] = [
+const rangesWith = (day: string): Choice[] => [
   ['15m', 'Last 15 min'],
   ['1h', 'Last hour'],
   ['6h', 'Last 6 h'],
-  ['', 'Last 24 h'],
+  [day, 'Last 24 h'],
   ['7d', 'Last 7 days'],
   ['30d', 'Last 30 days'],
   ['all', 'All time'],
@@ -146,7 +146,16 @@ export function fieldsOf(query: Query, facets: Facets | undefined): Field[] {
   ];
 }
 
-export function ScopeFilters({ query, facets }: { query: Query; facets: Facets | undefined }): VNode {
+interface ScopeProps {
+  query: Query;
+  facets: Facets | undefined;
+  /** A field that the page has its own use for. */
+  without?: string;
+  /** How the URL spells the last day, on a page whose usual range is another. */
+  day?: string;
+}
+
+export function ScopeFilters({ query, facets, without, day = '' }: ScopeProps): VNode {
   const isCustom = Boolean(query.from || query.to);
   function chooseRange(range: string): void {
     if (range !== CUSTOM) refine({ range, from: undefined, to: undefined });
@@ -158,20 +167,22 @@ export function ScopeFilters({ query, facets }: { query: Query; facets: Facets |
         label="Time"
         name="range"
         query={isCustom ? { range: CUSTOM } : query}
-        choices={[...RANGES, [CUSTOM, 'Between…']]}
+        choices={[...rangesWith(day), [CUSTOM, 'Between…']]}
         onChoose={chooseRange}
       />
       {isCustom && <Moment label="From" name="from" query={query} />}
       {isCustom && <Moment label="To" name="to" query={query} />}
-      {fieldsOf(query, facets).map(({ label, by, values }) => (
-        <Select
-          key={by}
-          label={label}
-          name={filterKey(by)}
-          query={query}
-          choices={[['', 'All'], ...values.map((value): Choice => [value, labelText(value)])]}
-        />
-      ))}
+      {fieldsOf(query, facets)
+        .filter(({ by }) => by !== without)
+        .map(({ label, by, values }) => (
+          <Select
+            key={by}
+            label={label}
+            name={filterKey(by)}
+            query={query}
+            choices={[['', 'All'], ...values.map((value): Choice => [value, labelText(value)])]}
+          />
+        ))}
     </>
   );
 }

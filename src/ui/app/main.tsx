@@ -4,6 +4,7 @@ import type { Setup } from '../../server/api/shapes.js';
 import { Empty } from '../components/basics.js';
 import { render } from '../components/render.js';
 import { TopBar } from '../components/top-bar.js';
+import { ComparePage } from './compare/page.js';
 import { NoStore } from './empty.js';
 import { Trouble, useLive } from './live.js';
 import { OverviewPage } from './overview/page.js';
@@ -40,6 +41,7 @@ function View({ route, setup }: { route: Route; setup: Setup }): VNode {
   if (route.path === '/') return <OverviewPage route={route} />;
   if (route.path === '/runs') return <RunsPage route={route} />;
   if (route.path === '/sessions') return <SessionsPage route={route} />;
+  if (route.path === '/compare') return <ComparePage route={route} />;
   const [, list, id] = /^\/(runs|sessions)\/([\w-]+)$/.exec(route.path) ?? [];
   if (id && list === 'runs') return <RunPage key={id} id={id} query={route.query} links={setup.links} />;
   if (id) return <SessionPage key={id} id={id} query={route.query} />;

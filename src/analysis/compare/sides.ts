@@ -1,0 +1,130 @@
+// The runs of the two sides: when they ran, how many there are, and what the store's sums say of them.
+import { OTHER } from '../../core/labels.js';
+import {
+  type Aggregates,
+  DIMENSIONS,
+  eachFacts,
+  floorTo,
+  MINUTE_MS,
+  type RunQuery,
+  type Store,
+} from '../../store/store.js';
+import { type ComparedPeriod, eachSide, forBothSides, type Pair } from './shapes.js';
+
+/** Filters on verdicts have no place here, since they would pick runs by the very thing that is compared. */
+export type RunScope = Omit<RunQuery, 'id' | 'at' | 'scores' | 'text' | 'history' | 'order' | 'after' | 'limit'>;
+
+export type Range = Pick<ComparedPeriod, 'from' | 'to'>;
+
+const DAY_MS = 1440 * MINUTE_MS;
+/** Sums are by the minute, which is too coarse for fewer runs than this. */
+const COUNTED_ONE_BY_ONE = 2000;
+/** A shared period with less than this share of either side's runs is a mere handover. */
+const LEAST_SHARE = 0.1;
+const FEW_RUNS = 30;
+
+const isField = (by: string): by is (typeof DIMENSIONS)[number] | 'model' => [...DIMENSIONS, 'model'].includes(by);
+
+/** The part of a scope that has one of these values. */
+export function narrowed(scope: RunScope, by: string, values: readonly string[]): RunScope {
+  const allowed = isField(by) ? scope[by] : new Map(Object.entries(scope.dimensions ?? {})).get(by);
+  const kept = values.filter((value) => allowed?.includes(value) ?? true);
+  return isField(by) ? { ...scope, [by]: kept } : { ...scope, dimensions: { ...scope.dimensions, [by]: kept } };
+}
+
+/** When the oldest or the newest run of a scope started. */
+export async function edgeOf(store: Store, scope: RunScope, order: 'oldest' | 'newest'): Promise<number | undefined> {
+  for await (const [run] of eachFacts(store, { ...scope, order, limit: 1 })) if (run) return run.startedAt;
+  return undefined;
+}
+
+/** Whether the sums tell apart all that a scope asks for. */
+async function isSummable(store: Store, scope: RunScope): Promise<boolean> {
+  const { from, to, model, dimensions = {}, tenant, userId, sessionId, sessionKey, outcome } = scope;
+  if (tenant || userId || sessionId || sessionKey || outcome) return false;
+  if (!model && Object.keys(dimensions).length === 0) return true;
+  const facets = await store.facets({ from, to });
+  const asked = Object.entries(facets.dimensions).filter(([name]) => Object.hasOwn(dimensions, name));
+  return !(model && facets.model.includes(OTHER)) && !asked.some(([, values]) => values.includes(OTHER));
+}
+
+export class Sides {
+  readonly #sums = new Map<string, Promise<Pair<Aggregates>>>();
+
+  private constructor(
+    readonly store: Store,
+    readonly by: string,
+    readonly values: Pair<string>,
+    private readonly scope: RunScope,
+    /** From the first run of each side to its last. */
+    readonly ranges: Pair<Range | null>,
+    readonly isSummable: boolean,
+  ) {}
+
+  static async of(store: Store, by: string, values: Pair<string>, scope: RunScope): Promise<Sides> {
+    const ranges = await forBothSides(async (side) => {
+      const own = narrowed(scope, by, [values[side]]);
+      const [from, last] = await Promise.all([edgeOf(store, own, 'oldest'), edgeOf(store, own, 'newest')]);
+      return from === undefined || last === undefined ? null : { from, to: Math.floor(last) + 1 };
+    });
+    const both = narrowed(scope, by, [values.a, values.b]);
+    return new Sides(store, by, values, both, ranges, await isSummable(store, both));
+  }
+
+  /** From the first run of either side to the last. */
+  get whole(): Range {
+    const ranges = [this.ranges.a, this.ranges.b].filter((range) => range !== null);
+    return { from: Math.min(...ranges.map(({ from }) => from)), to: Math.max(...ranges.map(({ to }) => to)) };
+  }
+
+  query({ from, to }: Range, side?: 'a' | 'b'): RunScope {
+    return { ...(side ? narrowed(this.scope, this.by, [this.values[side]]) : this.scope), from, to };
+  }
+
+  sums(range: Range): Promise<Pair<Aggregates>> {
+    // Where nothing lies beyond an end, whole days give the same sums from far fewer rows.
+    const { whole, scope, by, values } = this;
+    const from = range.from > whole.from ? range.from : Math.max(floorTo(range.from, DAY_MS), scope.from ?? 0);
+    const to = range.to < whole.to ? range.to : Math.min(-floorTo(-range.to, DAY_MS), scope.to ?? Infinity);
+    const read = async (): Promise<Pair<Aggregates>> => {
+      const { agent, service, version, model, dimensions } = scope;
+      const query = { agent, service, version, model, dimensions, from, to, by, stepMs: 100_000 * DAY_MS };
+      const { runs, verdicts } = await this.store.aggregate(query);
+      return eachSide((side) => ({
+        runs: runs.filter(({ label }) => label === values[side]),
+        verdicts: verdicts.filter(({ label }) => label === values[side]),
+      }));
+    };
+    const sums = this.#sums.get(`${from} ${to}`) ?? read();
+    this.#sums.set(`${from} ${to}`, sums);
+    return sums;
+  }
+
+  count(range: Range): Promise<Pair<number>> {
+    return forBothSides(async (side) => {
+      const rows = this.isSummable ? (await this.sums(range))[side].runs : [];
+      const summed = rows.reduce((total, { runs }) => total + runs, 0);
+      if (summed > COUNTED_ONE_BY_ONE) return summed;
+      let runs = 0;
+      for (let after: RunQuery['after'] | null; after !== null; ) {
+        const page: Awaited<ReturnType<Store['count']>> = await this.store.count({ ...this.query(range, side), after });
+        runs += page.count;
+        after = page.next;
+      }
+      return runs;
+    });
+  }
+
+  /** The period in which both ran, unless that is a handover or rests on a few strays. Both must have runs. */
+  async period(): Promise<{ period: ComparedPeriod; runs: Pair<number>; all: Pair<number> }> {
+    const { a, b } = this.ranges as Pair<Range>;
+    const shared = { from: Math.max(a.from, b.from), to: Math.min(a.to, b.to) };
+    const all = await this.count(this.whole);
+    const runs = shared.from < shared.to ? await this.count(shared) : { a: 0, b: 0 };
+    const isSliver = eachSide((side) => runs[side] < LEAST_SHARE * all[side]);
+    const isStray = (own: 'a' | 'b', other: 'a' | 'b'): boolean =>
+      runs[own] === 0 || (isSliver[own] && runs[own] < FEW_RUNS && runs[own] < LEAST_SHARE * runs[other]);
+    const isShared = !(isSliver.a && isSliver.b) && !isStray('a', 'b') && !isStray('b', 'a');
+    return { period: { ...(isShared ? shared : this.whole), isShared }, runs: isShared ? runs : all, all };
+  }
+}
