@@ -287,6 +287,22 @@ onLog(setAside.command('drop'))
   .option('--all', 'drop every record')
   .action(lazily(async () => (await import('./set-aside.js')).dropCommand));
 
+onLog(program.command('labels'))
+  .description('record a file of labels as scores of stored runs')
+  .argument(
+    '<file>',
+    'a CSV, TSV, JSONL, JSON or YAML file with "id" and "label", and perhaps "name", "author", "reason"',
+  )
+  .option('--name <score>', 'the score that a label without a name is for, such as judge')
+  .option('--author <name>', 'who gave a label without an author')
+  .addOption(
+    new Option('--source <source>', 'whose they are').choices(['reviewer', 'user', 'external']).default('reviewer'),
+  )
+  .option('--sessions', 'the ids are session ids')
+  .option('--tenant <id>', 'the tenant of those sessions')
+  .option('--json', 'print one JSON object')
+  .action(lazily(async () => (await import('./labels.js')).labelsCommand));
+
 const backlog = program.command('backlog').description('list and drop what is kept for removed groups and sinks');
 
 onLog(backlog.command('list', { isDefault: true }))

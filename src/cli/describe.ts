@@ -4,7 +4,7 @@ import { excerpt } from '../core/printable.js';
 import { anchorOf, type Run } from '../core/run.js';
 import { stepsOf } from '../core/steps.js';
 import { finishedCallsOf } from '../core/tool-calls.js';
-import type { Subject, Verdict } from '../core/verdict.js';
+import { originOf, type Subject, type Verdict } from '../core/verdict.js';
 import { endingOf, VERDICT_ENDINGS } from '../scoring/tally.js';
 import { counted, styled } from './output.js';
 
@@ -28,7 +28,8 @@ export function describeVerdict(verdict: Shown, about?: string): string {
   const [colour, mark] = MARKS[endingOf(verdict)];
   const isFraction = value !== null && (verdict.passed === null || (value > 0 && value < 1));
   const title = `${nameOf(verdict)}${isFraction ? ` ${value.toFixed(2)}` : ''}${category ? ` ${excerpt(category, 40)}` : ''}`;
-  return `  ${styled(colour, mark)}  ${title}${about ? ` (${about})` : ''}${reason ? styled('dim', `  ${excerpt(reason, TEXT_LENGTH)}`) : ''}`;
+  const notes = [about, originOf(verdict)].filter(Boolean).join(', ');
+  return `  ${styled(colour, mark)}  ${title}${notes && ` (${excerpt(notes, 200)})`}${reason ? styled('dim', `  ${excerpt(reason, TEXT_LENGTH)}`) : ''}`;
 }
 
 /** By a step's id, its name with that id, which `--json` gives. */

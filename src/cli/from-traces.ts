@@ -13,6 +13,7 @@ import { SPEND_CAP } from '../llm/spend.js';
 import { datasetRedactorOf } from '../scoring/configured.js';
 import { isJudgeDown, type RecordedGroup } from '../scoring/recorded/recorded-group.js';
 import { recordedRun, recordedSession } from '../scoring/recorded/subjects.js';
+import { isFromMetric } from '../store/current.js';
 import { clickHouseOf } from '../store/open.js';
 import { counted, note, print } from './output.js';
 import type { SourceFlags } from './run-source.js';
@@ -64,8 +65,17 @@ export async function fromTracesCommand(files: string[], flags: Flags): Promise<
   else if (append || overwrite) throw new AaaError('invalid_arguments', { message: 'Name the file with --out.' });
   const seeksFailures = Boolean(failed ?? options.below) || options.result === 'failed';
   const needsVerdicts =
-    seeksFailures || options.passed || options.group || options.metric || options.result || options.category;
+    seeksFailures ||
+    options.passed ||
+    options.group ||
+    options.source ||
+    options.metric ||
+    options.result ||
+    options.category;
   const scoresNow = needsVerdicts && (files.length > 0 || options.from !== undefined);
+  if (scoresNow && options.source !== undefined && !isFromMetric(options.source)) {
+    throw new AaaError('invalid_options', { message: 'Only a data folder holds scores from outside. Give --data.' });
+  }
   const sections = scoresNow
     ? undefined
     : ([

@@ -22,8 +22,8 @@ export interface LogFlags {
   json?: boolean;
 }
 
-/** Sends a request under /api. One that needs the right to change things is a POST. */
-type Ask = (right: Right, path: string) => Promise<Response>;
+/** Sends a request under /api. One that needs more than the right to read is a POST. */
+type Ask = (right: Right, path: string, body?: object) => Promise<Response>;
 
 /** One job, done in either way. */
 interface LogJob<Result> {
@@ -67,11 +67,13 @@ async function logIn(folder: string): Promise<EmbeddedLog | null> {
 }
 
 async function serverAt(url: string, flags: LogFlags): Promise<Ask> {
-  const config = withAccessFrom(process.env, await loadConfig(configFileOf(flags.config), ['readToken', 'adminToken']));
-  return async (right, path) => {
+  const sections = ['readToken', 'reviewToken', 'adminToken'];
+  const config = withAccessFrom(process.env, await loadConfig(configFileOf(flags.config), sections));
+  return async (right, path, body) => {
     const token = tokenFor(right, tokensOf(config));
     const response = await fetch(`${url.replace(/\/+$/, '')}/api/${path}`, {
-      method: right === 'admin' ? 'POST' : 'GET',
+      method: right === 'read' ? 'GET' : 'POST',
+      body: body && JSON.stringify(body),
       headers: token ? { authorization: `Bearer ${token}` } : {},
       redirect: 'error',
     }).catch((cause) => {

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { AaaError } from './errors.js';
 import { isPlainObject } from './plain-object.js';
 import { excerpt } from './printable.js';
+import { namedSessionKeyOf } from './session.js';
 import { OUTSIDE_SOURCES, type OutsideSource } from './verdict.js';
 
 /** In characters, but for `list`. */
@@ -46,6 +47,11 @@ export function traceOf({ runId, traceId }: Target): string | undefined {
   return runId?.startsWith('session-') ? undefined : (runId?.slice(0, 32) ?? traceId);
 }
 
+/** Undefined for a run or a trace. A `sessionId` without a tenant may turn out to be of a session that has one. */
+export function sessionKeyIn({ runId, sessionId, tenant }: Target): string | undefined {
+  return sessionId === undefined ? /^session-(.*)/.exec(runId ?? '')?.[1] : namedSessionKeyOf(sessionId, tenant);
+}
+
 export function keyOf(...parts: (string | undefined)[]): string | undefined {
   if (parts.every((part) => part === undefined)) return undefined;
   return hash('sha256', JSON.stringify(parts)).slice(0, 16);
@@ -84,7 +90,7 @@ const fields = z.object({
   id: id.optional(),
 });
 
-export const FEEDBACK_FIELDS: readonly string[] = Object.keys(fields.shape);
+const FEEDBACK_FIELDS: readonly string[] = Object.keys(fields.shape);
 
 /** A form that was left blank sends these as empty text. */
 const MAY_BE_BLANK = ['reason', 'author', 'tenant'];

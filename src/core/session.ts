@@ -15,6 +15,10 @@ export function sessionKeyOf({ id, tenant, sessionId }: Pick<RunHeader, 'id' | '
   return hash('sha256', JSON.stringify(sessionId === null ? [id] : [tenant, sessionId])).slice(0, 32);
 }
 
+export function namedSessionKeyOf(sessionId: string, tenant: string | null = null): string {
+  return sessionKeyOf({ id: '', sessionId, tenant });
+}
+
 /** The `id` of the session that has this key. */
 export function subjectIdOf(key: string): string {
   return `session-${key}`;

@@ -70,3 +70,11 @@ export interface Verdict {
   /** What a judge read and wrote for a score. */
   tokens?: number;
 }
+
+const GIVERS = { reviewer: 'a reviewer', user: 'a user', external: 'another system' };
+
+/** In words, who gave a score from outside. */
+export function originOf({ source, author }: Pick<Verdict, 'source' | 'author'>): string | undefined {
+  if (source === undefined || source === 'code' || source === 'judge') return undefined;
+  return `from ${GIVERS[source]}${author === undefined ? '' : `: ${author}`}`;
+}

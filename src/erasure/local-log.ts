@@ -2,12 +2,14 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { asBuffer } from '../core/bytes.js';
 import type { EmbeddedLog } from '../log/embedded.js';
+import { FEEDBACK_GROUP } from '../log/groups.js';
 import { type NewRecord, Topic } from '../log/log.js';
-import { decodeSetAside, encodeSetAside } from '../log/records.js';
+import { decodeSetAside, encodeSetAside, waitingFeedbackIn } from '../log/records.js';
 import { expanded, ownBytesOf, TelemetryReader } from '../log/telemetry-reader.js';
 import { erasedOwnerIn, erasedValue, headerIn, mayBeErased, unlessUnreadable } from './records.js';
 import { type Findings, type IdsByKind, KINDS, type Kind, type Tombstones } from './tombstones.js';
 
+const EMPTY = new Uint8Array();
 const TOPICS = [Topic.telemetry, Topic.runs, Topic.waiting, Topic.scores, Topic.feedback, Topic.setAside];
 
 /** A record that cannot be read is taken to be theirs if it holds one of their ids anywhere. */
@@ -56,11 +58,20 @@ function erasedStray({ key, value }: NewRecord, ids: IdsByKind): Uint8Array {
   return encodeSetAside({ ...note, reason: 'Erased.' }, { key, value: new Uint8Array() }).value;
 }
 
+/** A score that waits keeps the later ones on the log. Those of a session do not say which runs they may quote. */
+function doneFeedbackIn(log: EmbeddedLog): (offset: number) => boolean {
+  const { checkpoint, state } = log.saved(Topic.feedback, FEEDBACK_GROUP) ?? {};
+  const waiting = new Set(waitingFeedbackIn(state));
+  return (offset) => offset < (checkpoint?.offset ?? 0) && !waiting.has(offset);
+}
+
 /** In the traces of `fresh`, all that is on the log came before the erasure, whatever its sender's clock says. */
 export function eraseInLog(log: EmbeddedLog, tombstones: Tombstones, fresh: Tombstones, ids: IdsByKind): void {
   // A record that stays must not depend on one that changes, so an erased trace keeps no deltas.
   const sources = new Map<number, Buffer>();
+  const isDone = doneFeedbackIn(log);
   log.rewrite(TOPICS, (topic, record) => {
+    if (topic === Topic.feedback && isDone(record.offset)) return record.value.length > 0 ? EMPTY : record.value;
     if (!mayBeErased(topic, record, tombstones))
       return topic === Topic.setAside && record.key === '' ? erasedStray(record, ids) : record.value;
     const time = fresh.hasTrace(record.key) ? Number.NEGATIVE_INFINITY : Number.POSITIVE_INFINITY;

@@ -39,7 +39,7 @@ export function erasable(store: Store): ErasableStore {
   return {
     async search(requests) {
       const [wanted, findings] = [new Tombstones(requests), new Findings()];
-      await store.eachOwner((run) => findings.add(wanted.erasedOwnerOf(run), run.traceId, run.id, run.sessionId));
+      await store.eachOwner((run) => findings.add(wanted.erasedOwnerOf(run), run.traceId, run.id, run));
       const found = findings.take();
       if (!found) return {};
       wanted.add(found);

@@ -2,6 +2,7 @@
 
 import { hash, randomBytes, randomUUID } from 'node:crypto';
 import { type RunHeader, runIdOf } from '../core/run.js';
+import { namedSessionKeyOf } from '../core/session.js';
 import type { Mapping } from '../traces/dialects/mapping/schema.js';
 
 /** Whose a run is, by the field that says so. */
@@ -29,7 +30,7 @@ export interface Tombstone {
   runs?: string[];
   /** The runs of other owners that share those traces: the ids of their spans, by run id. */
   spared?: Record<string, string[]>;
-  /** Those runs' sessions, by `sessionDigestOf`. A score from outside may name nothing else. */
+  /** Those runs' sessions, by their keys with and without the tenant. A score from outside may name nothing else. */
   sessions?: string[];
   receipt?: Receipt;
 }
@@ -46,9 +47,6 @@ export interface Receipt {
 function digestOf(salt: string, kind: OwnerKind, id: string): string {
   return hash('sha256', `${salt}\0${kind}\0${id}`).slice(0, 32);
 }
-
-/** Without the tenant, which a score may leave out. */
-const sessionDigestOf = (sessionId: string): string => hash('sha256', `session\0${sessionId}`).slice(0, 32);
 
 const traceOf = (runId: string): string => runId.slice(0, 32);
 
@@ -88,7 +86,7 @@ export class Tombstones {
       }
     }
     for (const id of runs) this.#runs.add(id);
-    for (const digest of sessions) this.#sessions.add(digest);
+    for (const key of sessions) this.#sessions.add(key);
     for (const [id, spanIds] of Object.entries(spared)) {
       const spans = this.#spared.get(traceOf(id)) ?? new Map<string, string>();
       for (const spanId of spanIds) spans.set(spanId, id);
@@ -118,9 +116,9 @@ export class Tombstones {
     return runIds.some((id) => this.hasTrace(traceOf(id)));
   }
 
-  /** Whether a session, or a run of it, was ever erased. */
-  hasSession(sessionId: string): boolean {
-    return this.hasOwner('session', sessionId) || this.#sessions.has(sessionDigestOf(sessionId));
+  /** Whether a run of the session was erased for one of its owners. */
+  hasSessionKey(key: string): boolean {
+    return this.#sessions.has(key);
   }
 
   /** The kinds of id that a trace was erased for. */
@@ -179,15 +177,16 @@ export class Findings {
     return this.#traces.size === 0 && Object.keys(this.#spared).length === 0;
   }
 
-  add(kind: Kind | undefined, traceId: string, runId?: string, sessionId: string | null = null): void {
+  add(kind: Kind | undefined, traceId: string, runId?: string, owners?: Pick<Owned, 'sessionId' | 'tenant'>): void {
     if (!kind) return;
-    if (sessionId !== null) this.#sessions.add(sessionDigestOf(sessionId));
+    if (owners?.sessionId)
+      for (const tenant of [owners.tenant, null]) this.#sessions.add(namedSessionKeyOf(owners.sessionId, tenant));
     this.#traces.set(kind, (this.#traces.get(kind) ?? new Set<string>()).add(traceId));
     if (runId !== undefined) this.#runs.add(runId);
   }
 
   addAll({ traces = {}, runs = [], sessions = [], spared }: Tombstone): void {
-    for (const digest of sessions) this.#sessions.add(digest);
+    for (const key of sessions) this.#sessions.add(key);
     for (const kind of KINDS) for (const traceId of traces[kind] ?? []) this.add(kind, traceId);
     for (const id of runs) this.#runs.add(id);
     Object.assign(this.#spared, spared);

@@ -128,6 +128,12 @@ export class EmbeddedLog implements Log {
     return [...this.#groups.values()].filter(({ until }) => !until);
   }
 
+  /** What the group's next member would start from. */
+  saved(topic: Topic, group: string): Claim['restored'] {
+    const checkpoint = this.#groups.get(groupKey({ topic, group }));
+    return checkpoint ? { checkpoint, state: this.#storage.state(topic, group) ?? new Uint8Array() } : null;
+  }
+
   /** Keeps a group's backlog as it stands, and nothing later for it. One that has no backlog is forgotten. */
   async park(topic: Topic, group: string): Promise<void> {
     const checkpoint = this.#groups.get(groupKey({ topic, group }));
@@ -238,7 +244,6 @@ export class EmbeddedLog implements Log {
   }
 
   async #hold(topic: Topic, group: string, work: (claim: Claim) => Promise<void>, signal: AbortSignal): Promise<void> {
-    const checkpoint = this.#groups.get(groupKey({ topic, group }));
     let held = true;
     async function whileHeld(write: () => Promise<unknown>): Promise<void> {
       if (!held) throw new AaaError('claim_lost', { message: `${group} gave up this partition.` });
@@ -248,7 +253,7 @@ export class EmbeddedLog implements Log {
       await work({
         partition: 0,
         signal,
-        restored: checkpoint ? { checkpoint, state: this.#storage.state(topic, group) ?? new Uint8Array() } : null,
+        restored: this.saved(topic, group),
         append: (output, records) => whileHeld(() => this.append(output, records)),
         commit: (next, state) => whileHeld(() => this.#save(topic, group, next, state)),
       });

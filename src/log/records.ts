@@ -132,6 +132,11 @@ export function decodeFeedback(bytes: Uint8Array): DatedFeedback {
   throw new AaaError('unreadable', { message: 'This is not a score from outside.' });
 }
 
+/** The state of the stage of scores from outside: the offsets of those whose runs have not come. */
+export function waitingFeedbackIn(state: Uint8Array | undefined): number[] {
+  return state?.length ? decodeJson(state) : [];
+}
+
 export interface SetAsideNote {
   topic: Topic | string;
   group: string;

@@ -5,14 +5,14 @@ import pLimit from 'p-limit';
 import type { Config } from '../config/schema.js';
 import { sleep } from '../core/clock.js';
 import { outlineOf } from '../core/errors.js';
-import type { Target } from '../core/feedback.js';
+import type { DatedFeedback } from '../core/feedback.js';
 import type { Redactor } from '../core/redaction/redactor.js';
 import { FEEDBACK_GROUP } from '../log/groups.js';
 import { type Claim, type LogRecord, type NewRecord, Topic } from '../log/log.js';
 import { RecordReader } from '../log/record-reader.js';
-import { decodeFeedback, decodeJson, encodeJson } from '../log/records.js';
+import { decodeFeedback, encodeJson, waitingFeedbackIn } from '../log/records.js';
 import { redactorOf } from '../scoring/configured.js';
-import { AMBIGUOUS, type Matchable, Matcher } from '../scoring/feedback/matching.js';
+import { AMBIGUOUS, type Found, type Matchable, Matcher } from '../scoring/feedback/matching.js';
 import { Recorder } from '../scoring/feedback/recorder.js';
 import type { Store } from '../store/store.js';
 import { type Consumer, type Progress, restoredCounts, SetAside, type Stage, type StageContext } from './stage.js';
@@ -22,6 +22,9 @@ const WAIT_MS = 24 * 3_600_000;
 const MOST_WAITING = 100_000;
 /** A score is looked at again after a twentieth of the time that it has waited, within these bounds. */
 const LOOK = { soonestMs: 100, latestMs: 60_000, share: 1 / 20, batch: 1000 };
+
+/** A store on another machine takes far longer to answer than to look. */
+const AT_ONCE = 16;
 
 export interface FeedbackOptions {
   store: Matchable & Pick<Store, 'offsets'>;
@@ -41,14 +44,24 @@ interface Waiting {
   missedAt?: string;
 }
 
+interface Outcome {
+  scores: NewRecord[];
+  waits: Map<number, Waiting>;
+  /** How far the store had come before it was asked. */
+  position: string;
+}
+
 export function feedbackStage(options: FeedbackOptions): Stage {
   const stage = { topic: Topic.feedback, group: FEEDBACK_GROUP };
   return { ...stage, open: (context, claim) => new FeedbackConsumer(options, context, claim, stage) };
 }
 
-export async function feedbackStageOf(config: Config, store: FeedbackOptions['store']): Promise<Stage> {
-  const { assembly, retention } = config;
-  return feedbackStage({ store, redactor: await redactorOf(config), settleMs: 2 * assembly.quietMs, ...retention });
+export async function feedbackStageOf(
+  config: Config,
+  store: FeedbackOptions['store'],
+  settleMs: number = 2 * config.assembly.quietMs,
+): Promise<Stage> {
+  return feedbackStage({ store, redactor: await redactorOf(config), settleMs, maxAge: config.retention.maxAge });
 }
 
 class FeedbackConsumer implements Consumer {
@@ -75,7 +88,7 @@ class FeedbackConsumer implements Consumer {
     this.#setAside = new SetAside(context, stage, claim, this.#counts);
     this.#recorder = new Recorder(options.redactor);
     this.#waitMs = Math.min(WAIT_MS, options.maxAge ?? WAIT_MS);
-    for (const offset of state?.length ? decodeJson<number[]>(state) : []) {
+    for (const offset of waitingFeedbackIn(state)) {
       if (offset < this.start) this.#waiting.set(offset, { offset, since: context.clock.now(), dueAt: 0 });
     }
   }
@@ -139,48 +152,50 @@ class FeedbackConsumer implements Consumer {
 
   /** Records each score, sets it aside, or leaves it waiting. */
   async #look(records: readonly LogRecord[], position: string): Promise<void> {
-    const { log, clock } = this.context;
     const given = this.#setAside.readable(records, (record) => ({ record, feedback: decodeFeedback(record.value) }));
-    const targets: Target[] = given.map(({ feedback }) => feedback);
+    const targets = given.map(({ feedback }) => feedback);
     const matcher = new Matcher(this.options.store, targets);
-    const scores: NewRecord[] = [];
-    const waits = new Map<number, Waiting>();
-    const mostWaiting = MOST_WAITING / log.partitions;
-    for (const [index, { record, feedback }] of given.entries()) {
-      if (index % 50 === 49) await nextTurn();
+    const outcome: Outcome = { scores: [], waits: new Map(), position };
+    for (let at = 0; at < given.length; at += AT_ONCE) {
+      if (at > 0) await nextTurn();
       this.claim.signal.throwIfAborted();
-      const { offset, time: since } = record;
-      const match = feedback.problem === undefined ? await matcher.match(feedback) : undefined;
-      const waited = clock.now() - since;
-      if (typeof match === 'object' && !(match.isDoubtful && waited < this.options.settleMs)) {
-        try {
-          const made = this.#recorder.recordOf(feedback, match);
-          if (made) scores.push({ key: made.run.traceId, value: encodeJson(made) });
-        } catch (error) {
-          this.#setAside.add(record, `It could not be scrubbed: ${outlineOf(error)}`);
-        }
-        continue;
-      }
-      const isFull = !this.#waiting.has(offset) && this.#waiting.size + waits.size >= mostWaiting;
-      const problem =
-        feedback.problem ??
-        (match === AMBIGUOUS ? AMBIGUOUS : undefined) ??
-        (!match && waited >= this.#waitMs
-          ? `Its run did not come within ${ms(this.#waitMs, { long: true })}.`
-          : undefined) ??
-        (isFull ? 'Its run has not come, and too many scores are waiting for theirs.' : undefined);
-      const dueAt = clock.now() + Math.min(waited * LOOK.share, LOOK.latestMs);
-      if (problem === undefined) waits.set(offset, { offset, since, dueAt, missedAt: match ? undefined : position });
-      else this.#setAside.add(record, problem);
+      const some = given.slice(at, at + AT_ONCE);
+      const found = await Promise.all(
+        some.map(({ feedback }) => (feedback.problem ? undefined : matcher.match(feedback))),
+      );
+      for (const [index, { record, feedback }] of some.entries()) this.#decide(record, feedback, found[index], outcome);
     }
     // A session's scores go to the partition of its last run, which need not be this one.
-    if (scores.length > 0) await log.append(Topic.scores, scores);
+    if (outcome.scores.length > 0) await this.context.log.append(Topic.scores, outcome.scores);
     await this.#setAside.flush();
-    this.#counts.recorded += scores.length;
+    this.#counts.recorded += outcome.scores.length;
     for (const { offset } of records) {
-      const waiting = waits.get(offset);
+      const waiting = outcome.waits.get(offset);
       if (waiting) this.#waiting.set(offset, waiting);
       else this.#waiting.delete(offset);
+    }
+  }
+
+  #decide(record: LogRecord, feedback: DatedFeedback, found: Found, { scores, waits, position }: Outcome): void {
+    const { log, clock } = this.context;
+    const { offset, time: since } = record;
+    const waited = clock.now() - since;
+    const giveUp = (why: string): void => this.#setAside.add(record, why);
+    if (found === AMBIGUOUS || feedback.problem) return void giveUp(feedback.problem ?? AMBIGUOUS);
+    const isFull = !this.#waiting.has(offset) && this.#waiting.size + waits.size >= MOST_WAITING / log.partitions;
+    if (found && (!found.isDoubtful || waited >= this.options.settleMs || isFull)) {
+      try {
+        const made = this.#recorder.recordOf(feedback, found);
+        if (made) scores.push({ key: made.run.traceId, value: encodeJson(made) });
+      } catch (error) {
+        giveUp(`It could not be scrubbed: ${outlineOf(error)}`);
+      }
+    } else if (isFull) giveUp('Its run has not come, and too many scores are waiting for theirs.');
+    else if (!found && waited >= this.#waitMs)
+      giveUp(`Its run did not come within ${ms(this.#waitMs, { long: true })}.`);
+    else {
+      const dueAt = clock.now() + Math.min(waited * LOOK.share, LOOK.latestMs);
+      waits.set(offset, { offset, since, dueAt, missedAt: found ? undefined : position });
     }
   }
 }

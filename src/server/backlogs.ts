@@ -10,6 +10,10 @@ import type { StageSettings } from './stages.js';
 /** In the data folder while its last start had a configuration file. */
 const CONFIGURED_FILE = 'configured';
 
+export function wasConfigured(dataFolder: string): boolean {
+  return existsSync(join(dataFolder, CONFIGURED_FILE));
+}
+
 /** Parks the groups that are not in the plan, resumes those that are back, and creates those that are new. */
 export async function arrangeGroups(
   log: EmbeddedLog,
@@ -20,11 +24,11 @@ export async function arrangeGroups(
   const mark = dataFolder === null ? null : join(dataFolder, CONFIGURED_FILE);
   // The default checks have the name of a file's unnamed group, but its backlog is not theirs to score.
   const own = plan.filter(({ group }) => !(config.isDefault && group.startsWith(EVALUATOR_PREFIX)));
-  const wasConfigured = mark !== null && existsSync(mark);
-  const leaving = await unplannedGroups(log, wasConfigured ? own : plan);
+  const hadFile = dataFolder !== null && wasConfigured(dataFolder);
+  const leaving = await unplannedGroups(log, hadFile ? own : plan);
   for (const { topic, group } of leaving) await log.park(topic, group);
   if (mark && config.isDefault) rmSync(mark, { force: true });
-  else if (mark && !wasConfigured) writeFileSync(mark, '');
+  else if (mark && !hadFile) writeFileSync(mark, '');
   for (const { topic, group } of own) await log.resume(topic, group);
   // Scores may still be coming, so a new sink also starts where one without a backlog has stopped.
   await createGroups(log, plan, [...leaving, ...log.parked()]);

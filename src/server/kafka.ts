@@ -7,7 +7,8 @@ import type { KafkaOptions } from '../config/kafka.js';
 import type { Config } from '../config/schema.js';
 import { systemClock } from '../core/clock.js';
 import { AaaError } from '../core/errors.js';
-import { ASSEMBLE_GROUP, createGroups, EVALUATOR_PREFIX, FEEDBACK_GROUP } from '../log/groups.js';
+import { whyNoStoreOn } from '../log/feedback-writer.js';
+import { ASSEMBLE_GROUP, createGroups, EVALUATOR_PREFIX } from '../log/groups.js';
 import { KafkaLog } from '../log/kafka/kafka-log.js';
 import { KafkaSource } from '../pipeline/source/kafka-source.js';
 import type { Backend } from './backend.js';
@@ -42,8 +43,7 @@ export async function kafkaBackend(
   ];
   const wantsHistory = config.evaluators.some((evaluator) => evaluator.from === 'earliest');
   const toleranceMs = Math.max(MIN_TOLERANCE_MS, config.assembly.quietMs / 5);
-  /** Once there has been one, scores can wait on their topic while it is away. */
-  let hasStore = false;
+  let hadStore = false;
   const compared = new Map<string, PeersOf>();
 
   async function arrange(next: StageSettings, prints: Fingerprints, stopLeaving?: () => Promise<void>): Promise<void> {
@@ -75,9 +75,9 @@ export async function kafkaBackend(
       for (const { topic } of sources) await topic.prepare(from ?? (wantsHistory ? 'earliest' : 'latest'));
     },
     async whyNoStore() {
-      hasStore ||= (await kafka.checkpoints()).some(({ group }) => group === FEEDBACK_GROUP);
-      const message = 'A score from outside finds its run in the store. Start a process with the role "store".';
-      return hasStore ? null : new AaaError('unavailable', { message, retryable: true });
+      const problem = hadStore ? null : await whyNoStoreOn(kafka);
+      hadStore = problem === null;
+      return problem;
     },
     // Kafka is the buffer, and its retention bounds it.
     pressure: () => null,

@@ -81,7 +81,7 @@ async function timeOf(flag: string, given: Date | string | undefined): Promise<n
 }
 
 const ON_RUNS = ['agent', 'service', 'version', 'model', 'dimension', 'tenant', 'user', 'session', 'outcome'] as const;
-const ON_VERDICTS = ['group', 'metric', 'result', 'below', 'category'] as const;
+const ON_VERDICTS = ['group', 'metric', 'source', 'result', 'below', 'category'] as const;
 
 /** The names of the filters that are given. */
 export function filtersIn(options: RunSourceOptions): string[] {

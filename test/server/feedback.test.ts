@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { encodeLogs } from '../../src/traces/otlp/encode.js';
+import { encodeLogs, encodeSpans } from '../../src/traces/otlp/encode.js';
 import { otlpBackend } from '../support/backend.js';
 import { aaa, eventually, project, startServer } from '../support/command.js';
 import { agentSpan, idOf, simpleRun, toolSpan, traceIdOf } from '../support/spans.js';
@@ -197,4 +197,43 @@ test('the ingest token sends feedback, and only a token or a page that may revie
   const mayReview = async (cookie) =>
     (await (await fetch(`${server.url}/api/setup`, { headers: { cookie } })).json()).mayReview;
   expect([await mayReview(reader), await mayReview(reviewer)]).toEqual([false, true]);
+});
+
+test('a file of labels reaches a running server or a stopped one, and then picks runs', async () => {
+  const rows = (label) =>
+    `id,label,reviewer,comment\n${runIdOf('a')},${label},Ann,Call 415-555-0134\n${traceIdOf('b')},pass,Bo,`;
+  const cwd = project(config, { 'first.csv': rows('pass'), 'second.csv': rows('fail'), 'wrong.csv': rows('maybe') });
+  const env = { AAA_TOKEN: 'ingest', AAA_REVIEW_TOKEN: 'review' };
+  const labels = (file) => aaa(['labels', file, '--name', 'judge'], { cwd, env });
+  const server = await startServer(cwd, { env });
+  const spans = [...simpleRun('a', { input: 'first' }), ...simpleRun('b', { tool: 'other' })];
+  await server.post('/v1/traces', encodeSpans(spans), { authorization: 'Bearer ingest' });
+  expect(await labels('first.csv')).toMatchObject({ code: 0, stdout: 'Took 2 labels.\n' });
+  await eventually(() => expect(exported(cwd)).toHaveLength(2));
+  await server.stop();
+
+  expect(await labels('wrong.csv')).toMatchObject({ code: 2, stderr: expect.stringContaining('wrong.csv, line 2') });
+  expect((await labels('second.csv')).stderr).toContain('Recorded 1 new or changed score');
+  const listed = await aaa(['runs', '--source', 'reviewer', '--result', 'failed'], { cwd });
+  expect(listed.stdout).toMatch(/FAIL +reviewer\/judge \(from a reviewer: Ann\) +Call \[PHONE_1\]/);
+  const cases = await aaa(['dataset', 'from-traces', '--source', 'reviewer', '--failed', '--json'], { cwd });
+  expect(cases.lines).toMatchObject([{ id: runIdOf('a') }]);
+
+  await startServer(cwd);
+  await eventually(() => expect(exported(cwd)[2]).toMatchObject({ author: 'Ann', passed: false }));
+});
+
+test('erasing one turn removes the comments on its session, also from the log', async () => {
+  const cwd = project(config);
+  const server = await startServer(cwd);
+  const attributes = { 'session.id': 'chat' };
+  await server.send([...simpleRun('a', { attributes }), ...simpleRun('b', { attributes })]);
+  await reaches(server, { store: { runs: 2 } });
+  const rating = { sessionId: 'chat', name: 'csat', source: 'user', value: 1, reason: 'SECRET', author: 'SECRET' };
+  await score(server, [thumb('never'), rating]);
+  await reaches(server, { feedback: { recorded: 1, waiting: 1 } });
+  await aaa(['erase', '--trace', traceIdOf('a')], { cwd });
+  expect(filesWith(join(cwd, '.aaa'), 'SECRET')).toEqual([]);
+  await server.send(simpleRun('never'));
+  await reaches(server, { feedback: { recorded: 2, waiting: 0, setAside: 0 } });
 });

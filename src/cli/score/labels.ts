@@ -4,12 +4,10 @@ import { percent } from '../../core/figures.js';
 import { excerpt } from '../../core/printable.js';
 import { anchorOf, type RunHeader } from '../../core/run.js';
 import type { ScoreRecord } from '../../core/score-record.js';
-import { readRows } from '../../datasets/files/read.js';
 import { agreementOf, type Labelled } from '../../metrics/judges/agreement.js';
+import { checkAgreed, readLabels } from '../label-file.js';
 import { counted, note, print, printJson } from '../output.js';
 
-const PASS = /^(pass(ed)?|true|yes|good|1)$/i;
-const FAIL = /^(fail(ed)?|false|no|bad|0)$/i;
 /** In place of a score's name, on a label that names none. */
 const ANY_JUDGE = '';
 
@@ -36,29 +34,11 @@ export class Labels {
   }
 
   static async read(file: string, judges: readonly string[]): Promise<Labels> {
-    const { rows, placeOf } = await readRows(file, { columns: { input: 'id', expected: 'label' } });
+    const rows = await readLabels(file);
+    checkAgreed(rows, ({ id, name }) => [id, name]);
     const labels = new Map<string, Map<string, boolean>>();
-    for (const [index, row] of rows.entries()) {
-      const refuse = (problem: string): never => {
-        throw new AaaError('invalid_labels', { message: `${file}, ${placeOf(index)}: ${problem}` });
-      };
-      const cell = (key: string): string => String(Object(row)[key] ?? '').trim();
-      const [id, label, name] = [cell('id').toLowerCase(), cell('label'), cell('name')];
-      if (!/^[0-9a-f]{32}(-[0-9a-f]{16})?$/.test(id))
-        refuse('"id" must be a run id or a trace id, as "aaa runs" shows.');
-      // Not labelled yet.
-      if (label === '') continue;
-      if (!PASS.test(label) && !FAIL.test(label))
-        refuse(`"label" must be pass or fail, and is "${excerpt(label, 40)}".`);
-      const byName = labels.get(id) ?? new Map<string, boolean>();
-      if (byName.get(name) === FAIL.test(label))
-        refuse('an earlier row gives this run the opposite label. Remove one.');
-      labels.set(id, byName.set(name, PASS.test(label)));
-    }
-    if (labels.size > 0) return new Labels(file, labels, judges);
-    throw new AaaError('invalid_labels', {
-      message: `${file} holds no labels. Give each "id" a "label": pass or fail.`,
-    });
+    for (const { id, name, passed } of rows) labels.set(id, (labels.get(id) ?? new Map()).set(name, passed));
+    return new Labels(file, labels, judges);
   }
 
   has(subject: RunHeader): boolean {

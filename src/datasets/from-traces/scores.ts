@@ -1,4 +1,5 @@
 import { AaaError } from '../../core/errors.js';
+import { sourceOf } from '../../core/score-record.js';
 import type { Verdict } from '../../core/verdict.js';
 import { runQueryOf } from '../../store/run-filter.js';
 import type { ScoreFilter, StoreFacets } from '../../store/store.js';
@@ -16,19 +17,20 @@ export function seeksLowScores({ failed, below, result }: Settings): boolean {
 }
 
 /** What one verdict must be, if that is asked. */
-function oneVerdictOf({ group, metric, result, category }: Settings): ScoreFilter | undefined {
-  return runQueryOf({ group, metric, result, category }).scores?.[0]?.[0];
+function oneVerdictOf({ group, metric, source, result, category }: Settings): ScoreFilter | undefined {
+  return runQueryOf({ group, metric, source, result, category }).scores?.[0]?.[0];
 }
 
 export function needsVerdicts(settings: Settings): boolean {
   return seeksLowScores(settings) || settings.passed || oneVerdictOf(settings) !== undefined;
 }
 
-function isAsAsked(verdict: Scored, { group, name, result, category }: ScoreFilter): boolean {
+function isAsAsked(verdict: Scored, { group, name, source, result, category }: ScoreFilter): boolean {
   const ending = verdict.passed === null ? verdict.status : verdict.passed ? 'passed' : 'failed';
   const pairs = [
     [group, verdict.group],
     [name, verdict.name],
+    [source, sourceOf(verdict)],
     [result, ending],
     [category, verdict.category],
   ];
@@ -37,7 +39,7 @@ function isAsAsked(verdict: Scored, { group, name, result, category }: ScoreFilt
 
 /** The store's filters for the settings about verdicts, given the scores that it has. */
 export function scoreFiltersOf(known: StoreFacets['scores'], settings: Settings): ScoreFilter[][] {
-  const { failed, below } = settings;
+  const { failed, below, source } = settings;
   function named(wanted: string, condition: ScoreFilter): ScoreFilter[] {
     const scores = known.filter((score) => isNamed(score, wanted));
     // A misspelt name would look like a week without failures. While nothing is scored, there is no telling.
@@ -48,15 +50,18 @@ export function scoreFiltersOf(known: StoreFacets['scores'], settings: Settings)
   }
   const one = oneVerdictOf(settings);
   const filters: ScoreFilter[][] = one ? [[one]] : [];
-  const [failure, limits] = [{ result: 'failed' } as const, Object.entries(below)];
+  const [failure, limits] = [{ result: 'failed', source } as const, Object.entries(below)];
   if (failed) filters.push(failed === true ? [failure] : failed.flatMap((name) => named(name, failure)));
-  if (limits.length > 0) filters.push(limits.flatMap(([name, limit]) => named(name, { below: limit })));
+  if (limits.length > 0) filters.push(limits.flatMap(([name, limit]) => named(name, { below: limit, source })));
   return filters;
 }
 
 /** A skip or an error says nothing of the agent, so it is neither a failure nor a pass. */
-export function matchesScores(verdicts: readonly Scored[], settings: Settings): boolean {
-  const { failed, below, passed } = settings;
+export function matchesScores(all: readonly Scored[], settings: Settings): boolean {
+  const { failed, below, passed, source } = settings;
+  // A reviewer who passed over a run left no check undone.
+  const counts = (each: Scored): boolean => each.source !== 'reviewer' || each.status === 'scored';
+  const verdicts = all.filter((each) => (source === undefined ? counts(each) : source === sourceOf(each)));
   const one = oneVerdictOf(settings);
   if (one && !verdicts.some((verdict) => isAsAsked(verdict, one))) return false;
   const isFailure = (verdict: Scored): boolean =>

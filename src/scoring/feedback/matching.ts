@@ -1,8 +1,8 @@
 // Finds what a score from outside is about.
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { type Target, traceOf } from '../../core/feedback.js';
+import { sessionKeyIn, type Target, traceOf } from '../../core/feedback.js';
 import type { Run } from '../../core/run.js';
-import { asLaterTurn, MOST_TURNS, sessionKeyOf, sessionOf, turnsAmong } from '../../core/session.js';
+import { asLaterTurn, MOST_TURNS, sessionOf, turnsAmong } from '../../core/session.js';
 import { type Cursor, eachRun, type Store, type StoredRun, type StoredVerdict } from '../../store/store.js';
 
 export type Matchable = Pick<Store, 'find' | 'session' | 'sessions'>;
@@ -17,6 +17,8 @@ export interface Match {
 }
 
 export const AMBIGUOUS = 'Sessions of several tenants have this id. Send the score again with "tenant".';
+
+export type Found = Match | typeof AMBIGUOUS | undefined;
 
 function lastToEnd(runs: readonly Run[]): Run | undefined {
   return runs.toSorted((a, b) => Number(BigInt(a.endNs) - BigInt(b.endNs))).at(-1);
@@ -33,7 +35,7 @@ async function matchInTrace(store: Matchable, traceId: string, { runId, spanId }
   for await (const each of eachRun(store, { id: runId ?? traceId, history: true })) stored.push(each);
   const runs = stored.flatMap(({ run }) => (run.withdrawn ? [] : run));
   if (runId && runs.length === 0) {
-    // A late parent took it in. A span's id alone may also be that of a step.
+    // A late parent took it in, or the span never headed a run.
     const holder = await matchInTrace(store, traceId, { spanId: runId.slice(33) });
     return holder && runWith(runId.slice(33), [holder.subject]) ? holder : undefined;
   }
@@ -56,9 +58,6 @@ async function matchSession(store: Matchable, key: string): Promise<Match | unde
   return { subject: sessionOf(runs, { key }), verdicts: [...session.verdicts, ...session.history] };
 }
 
-const keyOfSession = (sessionId: string, tenant?: string): string =>
-  sessionKeyOf({ id: '', sessionId, tenant: tenant ?? null });
-
 /** Looks for one batch of targets. */
 export class Matcher {
   #keys: Promise<Map<string | null, string[]>> | undefined;
@@ -69,14 +68,13 @@ export class Matcher {
   ) {}
 
   /** Undefined while the store does not have it. */
-  async match(target: Target): Promise<Match | typeof AMBIGUOUS | undefined> {
+  async match(target: Target): Promise<Found> {
     const { store } = this;
-    const { runId, sessionId, tenant } = target;
+    const { sessionId, tenant } = target;
     const traceId = traceOf(target);
     if (traceId) return matchInTrace(store, traceId, target);
-    if (sessionId === undefined) return runId ? matchSession(store, runId.slice('session-'.length)) : undefined;
-    const named = await matchSession(store, keyOfSession(sessionId, tenant));
-    if (named || tenant !== undefined) return named;
+    const named = await matchSession(store, sessionKeyIn(target) ?? '');
+    if (named || sessionId === undefined || tenant !== undefined) return named;
     this.#keys ??= this.#keysInAnyTenant();
     const [key, other] = (await this.#keys).get(sessionId) ?? [];
     return other ? AMBIGUOUS : key ? matchSession(store, key) : undefined;

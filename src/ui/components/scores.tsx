@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { Run } from '../../core/run.js';
 import { stepsOf } from '../../core/steps.js';
-import type { Verdict } from '../../core/verdict.js';
+import { originOf, type Verdict } from '../../core/verdict.js';
 import { Badge, Text, type Tone, useFirst } from './basics.js';
 import { countOf, dollars, score, words } from './format.js';
 
@@ -57,10 +57,12 @@ export function Scores({ verdicts, run }: ScoresProps): VNode {
           const { group, name, value, code, reason, cost, tokens, category, lowerIsBetter, step } = verdict;
           const notes = [
             step && steps && `step ${steps.get(step) ?? step}`,
-            hasGroups && group,
+            hasGroups && group !== verdict.source && group,
             lowerIsBetter && 'lower is better',
-            code && words(code),
+            code && code !== verdict.status && words(code),
             cost ? dollars(cost) : tokens && countOf(tokens, 'token'),
+            // Last, since a name may be written from right to left.
+            originOf(verdict),
           ];
           return (
             <li key={index}>

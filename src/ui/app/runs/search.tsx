@@ -2,6 +2,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useCallback, useLayoutEffect } from 'preact/hooks';
 import { OUTCOMES } from '../../../core/run.js';
+import { SOURCES } from '../../../core/verdict.js';
 import type { Facets } from '../../../server/api/shapes.js';
 import { count, countOf, moment, words } from '../../components/format.js';
 import { NoRuns } from '../empty.js';
@@ -72,6 +73,7 @@ function Filters({ query, facets }: { query: Query; facets: Facets | undefined }
         ]}
         onChoose={(metric) => refine({ metric, group: undefined, category: undefined })}
       />
+      <Select label="Source" name="source" query={query} choices={[['', 'All'], ...SOURCES]} />
       <Select label="Result" name="result" query={query} choices={RESULTS} />
       {(categories.length > 0 || query.category) && (
         <Select
