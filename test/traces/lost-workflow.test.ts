@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { assembleRuns } from '../../src/traces/assembly/assemble.js';
 import { assembly, currentRuns } from '../support/assembly.js';
 import { readCapture } from '../support/captures.js';
-import { modelSpan, span, toolSpan, workflowSpan } from '../support/spans.js';
+import { agentSpan, modelSpan, span, toolSpan, workflowSpan } from '../support/spans.js';
 
 const MINUTE = 60_000;
 const ASKS = { 'gen_ai.response.finish_reasons': ['tool_calls'] };
@@ -14,7 +14,9 @@ function chain(name, from, call, options) {
   return [call(`${name}c`, name, { ...times, ...options }), workflowSpan(name, 'top', times)];
 }
 
-const turn = (name, from) => chain(name, from, modelSpan, { input: 'Hi', answer: name });
+/** Every turn is the same chain. */
+const asTurn = ([call, top]) => [call, { ...top, name: 'reply' }];
+const turn = (name, from) => asTurn(chain(name, from, modelSpan, { input: 'Hi', answer: name }));
 const steps = [
   ...chain('ask', 0, modelSpan, { input: 'Clean up', attributes: ASKS }),
   ...chain('act', 10, toolSpan),
@@ -67,14 +69,44 @@ test('a late span of a step joins the run, and a span above that is not about AI
   }
 });
 
-test('chains that each keep their loop to themselves are runs, with or without a pause between them', () => {
+test('one chain again and again is a run each time, and so are chains with a pause between them', () => {
   const live = assembly();
-  live.send(...turn('a', 0), ...turn('b', 10), toolSpan('save', 'top', { from: 20, to: 25 }), ...turn('c', 25));
+  live.send(...turn('a', 0), ...turn('b', 10), modelSpan('title', 'top', { from: 20, to: 25, answer: 'Hi' }));
+  live.send(...turn('c', 25));
   live.send(...chain('d', MINUTE, modelSpan, { attributes: ASKS }), ...chain('e', 2 * MINUTE, toolSpan));
   live.wait(5 * MINUTE);
   expect(live.runs.map(({ agent, completeness }) => `${agent} ${completeness}`)).toEqual(
     ['a', 'b', 'c', 'd', 'e'].map((name) => `${name} settled`),
   );
+});
+
+const wipe = chain('wipe', 0, toolSpan);
+const write = chain('write', 10, modelSpan, { input: 'Say that it is done.', answer: 'Done.' });
+
+test.each([
+  ['another chain', wipe],
+  ['an agent', [wipe[0], agentSpan('wipe', 'top', { to: 10 })]],
+  ['a bare call', [toolSpan('wipec', 'top', { to: 10 })]],
+])('a step has the tool of %s before it, though no tool loop joins them', (_, before) => {
+  expect(assembleRuns([...before, ...write])).toMatchObject([
+    { completeness: 'partial', toolsVisible: false, tools: [{ name: 'wipec' }] },
+  ]);
+});
+
+test('a loop across chains of one name makes them steps', () => {
+  const row = [0, 2, 4].flatMap((at) => asTurn(steps.slice(at, at + 2)));
+  expect(assembleRuns(row)).toMatchObject([{ completeness: 'partial', tools: [{ name: 'actc' }] }]);
+});
+
+test('a step that was scored before the next one ended is withdrawn into their run', () => {
+  const live = assembly();
+  live.send(...chain('write', 0, modelSpan, { input: 'Plan it.', answer: 'Wipe it.' }));
+  live.wait(10 * MINUTE);
+  expect(live.runs).toMatchObject([{ completeness: 'settled' }]);
+  const times = { from: 500, to: 10 * MINUTE };
+  live.send(toolSpan('wipec', 'wipe', times), workflowSpan('wipe', 'top', times));
+  live.wait(40 * MINUTE);
+  expect(currentRuns(live.runs)).toMatchObject([{ completeness: 'partial', tools: [{ name: 'wipec' }] }]);
 });
 
 test('a turn after a pause is no step of the row before it', () => {

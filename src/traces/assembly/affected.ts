@@ -5,6 +5,7 @@ import { hasMembersOf, timesOf } from './emit.js';
 import type { EmittedRun } from './history.js';
 import { isAboveCalls, isEmitted } from './marks.js';
 import { headsRun, type News, type Node, type OpenTrace } from './open-trace.js';
+import { isChain, LONGEST_GAP_MS } from './strays.js';
 import { ancestorsOf, subtree } from './tree.js';
 
 /** A run is compared with at most this many that ran at the same time, the latest. */
@@ -162,12 +163,16 @@ function lookWithin(trace: OpenTrace, { members, calls }: Candidate, affected: A
 export function neighboursOf({ history }: OpenTrace, candidate: Candidate): EmittedRun[] {
   const { startMs, lengthMs } = timesOf(candidate);
   const isCalls = candidate.kind === 'calls';
+  // A step can outlast the wait of the one before it.
+  const mayBeStep = candidate.anchor !== null && (candidate.calls ?? candidate.members.slice(0, 1)).some(isChain);
+  const row = isCalls ? candidate.spanId : candidate.anchor;
   const neighbours: EmittedRun[] = [];
   for (const [anchor, runs] of history.byAnchor()) {
-    if (!isCalls && anchor === candidate.anchor) continue;
+    if (!isCalls && !mayBeStep && anchor === candidate.anchor) continue;
+    const gap = mayBeStep && anchor === row ? LONGEST_GAP_MS : 0;
     const isHeadless = anchor === HEADLESS || candidate.anchor === HEADLESS;
     for (const run of runs) {
-      const overlaps = run.startMs <= startMs + lengthMs && startMs <= run.startMs + run.lengthMs;
+      const overlaps = run.startMs <= startMs + lengthMs + gap && startMs <= run.startMs + run.lengthMs + gap;
       if (overlaps || (isCalls && run.kind === 'calls' && isHeadless)) neighbours.push(run);
     }
   }

@@ -6,7 +6,8 @@ import type { Fragment, Head, Survey } from './survey.js';
 import { byStart, subtree } from './tree.js';
 
 /** A workflow starts its next step at once, and a person takes longer over the next turn. */
-const LONGEST_GAP_NS = 1_000_000_000n;
+export const LONGEST_GAP_MS = 1000;
+const LONGEST_GAP_NS = BigInt(LONGEST_GAP_MS) * 1_000_000n;
 
 /**
  * AI spans whose parent is missing. Those that began during an agent's span, in its service, are taken to be its own:
@@ -59,26 +60,36 @@ export class Strays {
 }
 
 /**
- * Chains under one missing span may be the turns of a session or the steps of a workflow. A turn keeps its tool loop to
- * itself, so a row that a loop runs across is steps. They head no runs, and wait for that span as bare calls do.
+ * Chains under one missing span may be the turns of a session, the items of a job or the steps of a workflow. Turns and
+ * items are one chain again and again, each with a tool loop of its own. Any other row with a chain in it is steps.
+ * They head no runs, and wait for that span as bare calls do.
  */
 export function fileStepsAsCalls(trace: OpenTrace, found: Survey, runSpans: readonly string[]): void {
-  const chains = new Set<Fragment>();
+  const orphans = new Set<Fragment>();
+  let hasChain = false;
   for (const { node, fragment } of found.heads) {
-    const isOrphan = fragment.broken && node === fragment.top;
-    if (isOrphan && isChain(node) && !runSpans.includes(node.span.name)) chains.add(fragment);
+    if (!fragment.broken || node !== fragment.top || runSpans.includes(node.span.name)) continue;
+    orphans.add(fragment);
+    hasChain ||= isChain(node);
   }
-  if (chains.size === 0) return;
-  const siblings = found.fragments.filter((each) => chains.has(each) || (each.broken && each.calls.length > 0));
+  if (!hasChain) return;
+  const siblings = found.fragments.filter((each) => orphans.has(each) || (each.broken && each.calls.length > 0));
   const steps = new Set<Node>();
   for (const row of rowsOf(siblings)) {
-    if (row.length < 2 || !sharesToolLoop(trace, row)) continue;
-    for (const { top, calls } of row.filter((each) => chains.has(each))) {
+    if (row.length < 2 || !row.some((each) => orphans.has(each) && isChain(each.top))) continue;
+    if (!isMixed(row) && !sharesToolLoop(trace, row)) continue;
+    for (const { top, calls } of row.filter((each) => orphans.has(each))) {
       steps.add(top);
       calls.push(top);
     }
   }
   found.heads = found.heads.filter(({ node }) => !steps.has(node));
+}
+
+/** Whether it has different kinds of work. A model call that asks for no tool, as for a title, is none. */
+function isMixed(row: readonly Fragment[]): boolean {
+  const work = row.filter(({ top }) => top.role !== 'model' || asksForTool(top) !== false);
+  return work.some(({ top }) => top.span.name !== work[0]?.top.span.name);
 }
 
 /** The members of a run with no span of its own. Its steps are then not taken for its agent or its sub-agents. */
@@ -87,7 +98,7 @@ export function withStepsAsSupport(trace: OpenTrace, members: Node[], calls: rea
   return members.map((node) => (steps.has(node) ? { ...node, role: 'support' } : node));
 }
 
-function isChain({ role, span }: Node): boolean {
+export function isChain({ role, span }: Node): boolean {
   return role === 'agent' && classify(span).type !== 'agent';
 }
 
