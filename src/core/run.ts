@@ -103,10 +103,12 @@ export interface Unread {
    * `unexplained_call`: a call shows where it cannot be counted. `unnamed_call`: nothing says which tool a call was of.
    * `unmapped_*`: a user's mapping does not say what a span is, where a reply's calls are, or which tool a span is of.
    * `several_conversations`: its model calls are not one conversation, and no span states the field.
+   * `last_chunk`: only the end of a streamed reply was recorded.
    * `earlier_turns`: a session began before the first of its runs that is known.
    */
   cause:
     | 'cut'
+    | 'last_chunk'
     | 'reference'
     | 'unknown_part'
     | 'unknown_shape'

@@ -6,6 +6,8 @@ import { shortened } from './wording.js';
 const EXPLANATIONS: Record<Unread['cause'], (what: string, span: string) => string> = {
   cut: (what) =>
     `${what} was cut short. Raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and OTEL_ATTRIBUTE_COUNT_LIMIT, or the instrumentation's own limit.`,
+  last_chunk: (what) =>
+    `${what} seems to hold only the last chunk of a streamed reply. Record the whole text on the agent's span, or use another instrumentation for streamed calls.`,
   reference: (what) =>
     `${what} is a reference to content that is stored elsewhere, and references are not followed. Record the content on the span as well.`,
   unknown_part: (what) =>

@@ -171,6 +171,7 @@ const BEDROCK = /^\/model\/.+\/converse(?<stream>-stream)?$/;
 const GEMINI = /^\/v1\w*\/models\/(?<model>.+):(?<stream>stream)?generateContent$/i;
 const FORMATS = {
   '/v1/chat/completions': chatCompletion,
+  '/openai/v1/chat/completions': chatCompletion,
   '/v1/responses': response,
   '/v1/messages': anthropicMessage,
 };

@@ -5,7 +5,8 @@ const DOCUMENTS = ['Refunds take five days.', 'Refunds go to the original card.'
 
 /** `app` says how this framework names a delegation or a handoff, and how its model must give a final answer. */
 export function scenariosFor(app) {
-  const final = (text) => (app.finalTool ? { calls: [call(app.finalTool, { answer: text })] } : { text });
+  const final = (text) =>
+    app.finalTool ? { calls: [call(app.finalTool, { [app.finalArgument ?? 'answer']: text })] } : { text };
   const scenario = (input, replies, answer, rest) => ({ input, replies: [...replies, final(answer)], answer, ...rest });
   const tool = (name, args, error) => call((app.toolPrefix ?? '') + name, args, error);
   const search = { calls: [tool('search_docs', { query: 'refunds' })] };

@@ -60,6 +60,14 @@ const claude = python('claude_agent.py', ['claude-agent-sdk==0.2.205'], {
 const llamaIndex = python('llama.py', ['llama-index-core==0.14.26', 'llama-index-llms-openai==0.9.1'], {
   retriever: true,
 });
+const agentFramework = python('microsoft_agents.py', [
+  'agent-framework-core==1.26.0',
+  'agent-framework-openai==1.18.2',
+]);
+const smolagents = python('smol.py', ['smolagents[openai]==1.26.0'], {
+  finalTool: 'final_answer',
+  delegation: ['researcher', { task: 'How long do refunds take?' }],
+});
 const NO_SUB_AGENT = ['tools', 'stream', 'fail'];
 const client = python('client_loop.py', [], { scenarios: NO_SUB_AGENT });
 const gemini = python('gemini.py', ['google-genai==2.34.0'], { scenarios: NO_SUB_AGENT });
@@ -76,6 +84,24 @@ const mastra = node('mastra.mjs', [], { delegation: ['agent-researcher', { promp
 const vercelAi = node('vercel-ai.mjs', []);
 const AI_SDK_7 = ['ai@7.1.21', '@ai-sdk/openai@4.0.145', '@ai-sdk/otel@1.0.185'];
 const langGraphJs = node('langgraph.mjs', ['langchain@1.6.7', '@langchain/core@1.5.1', '@langchain/openai@1.8.5']);
+const autoGen = python(
+  'autogen_agents.py',
+  ['autogen-agentchat==0.7.5', 'autogen-ext[openai]==0.7.5', 'httpx==0.28.1'],
+  {
+    delegation: ['researcher', { task: 'How long do refunds take?' }],
+  },
+);
+const JAVA_AGENT = {
+  packages: ['io.opentelemetry:opentelemetry-api:1.68.0', 'io.opentelemetry.javaagent:opentelemetry-javaagent:2.34.0'],
+  env: {
+    JAVA_TOOL_OPTIONS: '-javaagent:lib/opentelemetry-javaagent-2.34.0.jar',
+    OTEL_BSP_SCHEDULE_DELAY: '50',
+    OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'true',
+    // This would trace the request that fetches each question.
+    OTEL_INSTRUMENTATION_HTTP_URL_CONNECTION_ENABLED: 'false',
+    OTEL_METRICS_EXPORTER: 'none',
+  },
+};
 const OPENAI_LLMETRY = 'opentelemetry-instrumentation-openai==0.62.4';
 const OPENAI_INFERENCE = 'openinference-instrumentation-openai==0.1.81';
 
@@ -129,22 +155,15 @@ export const SETUPS = {
   'strands-1.0': strands('', [], { packages: [...OTEL, 'strands-agents[openai]==1.0.1'] }),
   strands: strands(''),
   'strands-latest-conventions': strands('', [], { env: LATEST_CONVENTIONS }),
-  'agent-framework': python('microsoft_agents.py', ['agent-framework-core==1.26.0', 'agent-framework-openai==1.18.2'])(
-    '',
-  ),
+  'agent-framework': agentFramework(''),
   'semantic-kernel': python('kernel.py', [])('', [], {
     packages: ['semantic-kernel==1.45.0', 'opentelemetry-exporter-otlp-proto-http==1.39.1'],
     toolPrefix: 'travel-',
     delegation: ['travel-ask_researcher', { question: 'How long do refunds take?' }],
     env: { SEMANTICKERNEL_EXPERIMENTAL_GENAI_ENABLE_OTEL_DIAGNOSTICS_SENSITIVE: 'true' },
   }),
-  autogen: python('autogen_agents.py', ['autogen-agentchat==0.7.5', 'autogen-ext[openai]==0.7.5', 'httpx==0.28.1'], {
-    delegation: ['researcher', { task: 'How long do refunds take?' }],
-  })('', [OPENAI_LLMETRY]),
-  smolagents: python('smol.py', ['smolagents[openai]==1.26.0', 'openinference-instrumentation-smolagents==0.1.43'], {
-    finalTool: 'final_answer',
-    delegation: ['researcher', { task: 'How long do refunds take?' }],
-  })(''),
+  autogen: autoGen('', [OPENAI_LLMETRY]),
+  smolagents: smolagents('', ['openinference-instrumentation-smolagents==0.1.43']),
   llamaindex: llamaIndex('', ['openinference-instrumentation-llama-index==4.6.1']),
   crewai: python('crew.py', ['crewai==1.15.44', 'openinference-instrumentation-crewai==1.1.21', OPENAI_INFERENCE], {
     scenarios: ['tools', 'delegate'],
@@ -303,6 +322,96 @@ export const SETUPS = {
     '@effect/opentelemetry@0.64.1',
     '@opentelemetry/semantic-conventions@1.41.1',
   ]),
+  'langgraph-loongsuite': langGraph(
+    'loongsuite',
+    ['loongsuite-instrumentation-langchain==0.9.0', 'loongsuite-instrumentation-langgraph==0.9.0'],
+    { env: LATEST_CONVENTIONS },
+  ),
+  'langgraph-monocle': langGraph('monocle', ['monocle-apptrace==0.8.15']),
+  'openai-agents-traceai': openAiAgents('traceai', ['traceai-openai-agents==0.1.6']),
+  'autogen-openinference': autoGen('openinference', ['openinference-instrumentation-autogen-agentchat==0.1.22']),
+  'anthropic-otel': client(
+    'anthropic otel-genai',
+    ['anthropic==2.25.0', 'opentelemetry-instrumentation-genai-anthropic==1.3b0'],
+    { env: LATEST_CONVENTIONS },
+  ),
+  beeai: python('bee.py', ['beeai-framework==0.1.85', 'openinference-instrumentation-beeai==0.1.30'], {
+    finalTool: 'final_answer',
+    finalArgument: 'response',
+  })(''),
+  'openai-js-openlit': node('openai.mjs', ['openai@6.49.0'], { scenarios: NO_SUB_AGENT })('openlit', [
+    'openlit@1.15.0',
+  ]),
+  'strands-openinference': strands('openinference', ['openinference-instrumentation-strands-agents==0.1.12']),
+  'agno-otel': agno('otel', ['opentelemetry-instrumentation-genai-agno==1.3b0'], { env: LATEST_CONVENTIONS }),
+  'langgraph-splunk': langGraph('splunk', [], {
+    packages: [
+      ...['langchain==1.7.1', 'langgraph==1.3.6', 'langchain-openai==1.8.11'],
+      ...['splunk-otel-instrumentation-langchain==0.1.16', 'opentelemetry-exporter-otlp-proto-http==1.38.0'],
+    ],
+    env: { OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'true' },
+  }),
+  mirascope: python('mira.py', [])('', [], {
+    packages: ['mirascope[openai,anthropic,google,ops]==2.8.2', 'wrapt==1.17.3'],
+    scenarios: NO_SUB_AGENT,
+  }),
+  'azure-inference': python('azure_inference.py', ['azure-ai-inference[opentelemetry]==1.0.0b9'], {
+    scenarios: TOOLS_AND_FAIL,
+  })(''),
+  'groq-openllmetry': client('openai groq-openllmetry', ['groq==1.7.0', 'opentelemetry-instrumentation-groq==0.62.4'], {
+    scenarios: TOOLS_AND_FAIL,
+  }),
+  ax: node('ax.mjs', ['@ax-llm/ax@24.0.21'], {
+    // A tool that fails ends the run, so `tools` cannot be played.
+    scenarios: ['stream', 'delegate', 'fail'],
+  })('', []),
+  'openai-agents-otel-0.1': openAiAgents('openllmetry', ['opentelemetry-instrumentation-openai-agents-v2==0.1.0'], {
+    env: { OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'span_and_event' },
+  }),
+  'pydantic-ai-openinference': pydanticAi('openinference', [
+    'pydantic-ai-slim[openai]==2.85.0',
+    'openinference-instrumentation-pydantic-ai==0.1.30',
+  ]),
+  'agent-framework-openinference': agentFramework('openinference', [
+    'openinference-instrumentation-agent-framework==0.1.13',
+  ]),
+  'smolagents-otel': smolagents('otel', ['opentelemetry-instrumentation-genai-smolagents==1.2b0'], {
+    env: LATEST_CONVENTIONS,
+  }),
+  'groq-openinference': client(
+    'openai groq-openinference',
+    ['groq==1.7.0', 'openinference-instrumentation-groq==0.1.33'],
+    {
+      scenarios: TOOLS_AND_FAIL,
+    },
+  ),
+  'openai-elastic': client(
+    'openai elastic',
+    ['openai==2.54.0', 'elastic-opentelemetry-instrumentation-openai==1.2.0'],
+    {
+      env: { OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'true' },
+    },
+  ),
+  'litellm-openllmetry': client('openai litellm-openllmetry', [
+    'litellm==1.115.1',
+    'opentelemetry-instrumentation-litellm==0.62.4',
+  ]),
+  'llamaindex-js-openllmetry': node(
+    'llama.mjs',
+    [
+      'llamaindex@0.12.1',
+      '@llamaindex/core@0.6.23',
+      '@llamaindex/env@0.1.31',
+      '@llamaindex/openai@0.4.23',
+      '@llamaindex/workflow@1.1.25',
+    ],
+    // A rejected request ends the process.
+    { scenarios: ['tools', 'stream'] },
+  )('', ['@traceloop/instrumentation-llamaindex@0.27.0']),
+  'anthropic-js-openinference': node('anthropic.mjs', ['@anthropic-ai/sdk@0.80.0'], { scenarios: TOOLS_AND_FAIL })(
+    '@arizeai/openinference-instrumentation-anthropic',
+    ['@arizeai/openinference-instrumentation-anthropic@0.2.8'],
+  ),
   'adk-java': {
     script: 'Adk.java',
     packages: ['com.google.adk:google-adk:1.8.0'],
@@ -312,20 +421,15 @@ export const SETUPS = {
   },
   'openai-java-otel': {
     script: 'ClientLoop.java',
-    packages: [
-      'com.openai:openai-java:4.109.0',
-      'io.opentelemetry:opentelemetry-api:1.68.0',
-      'io.opentelemetry.javaagent:opentelemetry-javaagent:2.34.0',
-    ],
-    scenarios: ['tools', 'stream', 'fail'],
-    env: {
-      JAVA_TOOL_OPTIONS: '-javaagent:lib/opentelemetry-javaagent-2.34.0.jar',
-      OTEL_BSP_SCHEDULE_DELAY: '50',
-      OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'true',
-      // This would trace the request that fetches each question.
-      OTEL_INSTRUMENTATION_HTTP_URL_CONNECTION_ENABLED: 'false',
-      OTEL_METRICS_EXPORTER: 'none',
-    },
+    packages: ['com.openai:openai-java:4.109.0', ...JAVA_AGENT.packages],
+    scenarios: NO_SUB_AGENT,
+    env: JAVA_AGENT.env,
+  },
+  'bedrock-java-otel': {
+    script: 'Bedrock.java',
+    packages: ['software.amazon.awssdk:bedrockruntime:2.59.7', ...JAVA_AGENT.packages],
+    scenarios: TOOLS_AND_FAIL,
+    env: JAVA_AGENT.env,
   },
   'spring-ai-2': {
     script: 'SpringAi.java',

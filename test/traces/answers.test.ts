@@ -222,7 +222,9 @@ describe('sub-agents', () => {
 
   // Those left out do not record their sub-agent, or its replies.
   test.each(
-    captured(/^(?!langgraph-(mlflow|openlit|js-openllmetry)|voltagent|effect-ai|llamaindex-openllmetry).*delegate$/),
+    captured(
+      /^(?!langgraph-(mlflow|openlit|js-openllmetry|splunk|monocle)|(agno|smolagents)-otel|ax|voltagent|effect-ai|llamaindex-openllmetry).*delegate$/,
+    ),
   )('%s keeps what its sub-agent was asked and said', (name) => {
     const [{ messages }] = runIn(name).subAgents;
     expect(messages.find(({ role }) => role === 'user').content).toContain('How long do refunds take?');

@@ -32,17 +32,21 @@ const NOT_RECORDED = [
   [/^adk-1.28-no-content/, eachTool(() => ({ error: false }))],
   [/^(openai-otel-logs|openai-logfire|openai-java|anthropic-openinference|anthropic-js|litellm)/, noSpanFor(/./)],
   [/^(bedrock|mistral|openai-js-sentry|crewai-openllmetry|effect-ai|gemini|pipecat)/, noSpanFor(/./)],
-  // Bedrock's result says that it is an error.
-  [/^bedrock-otel.tools/, eachTool(({ args }) => (args.city === 'Atlantis' ? { error: true } : {}))],
+  [/^(anthropic-otel|openai-js-openlit|openai-elastic|azure|groq|mirascope)/, noSpanFor(/./)],
+  // The result says that it is an error.
+  [
+    /^(bedrock-otel|anthropic-js-openinference).tools/,
+    eachTool(({ args }) => (args.city === 'Atlantis' ? { error: true } : {})),
+  ],
   [/^openai-agents.*handoff/, noSpanFor(/^transfer/)],
   [/^smolagents.delegate/, noSpanFor(/researcher/)],
   [/^(adk-1.14|openai-openllmetry-0.40).stream/, () => ({ inputTokens: null, outputTokens: null })],
   [/^(openai-agents-openinference|haystack)-no-content/, () => ({ inputTokens: null, outputTokens: null })],
   [/^claude-agent-openinference/, () => ({ modelCalls: null, outputTokens: null })],
   // One span holds a request and its retries.
-  [/^claude-agent.fail/, () => ({ modelCalls: 2 })],
-  [/^langgraph-(otel|mlflow).delegate/, () => ({ documents: [] })],
-  [/^langgraph-(mlflow|openlit).delegate/, () => ({ subAgents: [] })],
+  [/^(claude-agent|beeai).fail/, () => ({ modelCalls: 2 })],
+  [/^langgraph-(otel|mlflow|splunk).delegate/, () => ({ documents: [] })],
+  [/^(langgraph-(mlflow|openlit|splunk)|ax).delegate/, () => ({ subAgents: [] })],
   [/^llamaindex.delegate/, () => ({ subAgents: [{ name: 'FunctionAgent' }] })],
   [/^llamaindex-otel.delegate/, ({ documents }) => ({ documents: documents.map(() => ({ text: null })) })],
   [/^genkit-go.delegate/, () => ({ subAgents: [{ name: 'generate' }] })],
@@ -65,12 +69,23 @@ const NOT_RECORDED = [
   [/^pipecat.tools/, ({ tools }) => ({ tools: tools.toSpliced(1, 1) })],
   [/^pipecat/, () => ({ answer: null })],
   [/^pipecat.tools/, () => ({ toolsVisible: false })],
-  // A known misreading: only the last chunk is recorded, and nothing shows that the call was streamed.
-  [/^gemini-openllmetry.stream/, ({ answer }) => ({ answer: answer.slice(4) })],
+  // Only the last chunk is recorded.
+  [/^gemini-openllmetry.stream/, () => ({ answer: null, toolsVisible: false })],
+  [/^(agno|smolagents)-otel/, () => ({ modelCalls: null, inputTokens: null, outputTokens: null })],
+  [/^(smolagents-otel|llamaindex-js)/, () => ({ tools: [], toolsVisible: false })],
+  [/^llamaindex-js/, () => ({ answer: null })],
+  [/^ax\//, () => ({ input: null, answer: null })],
+  [/^ax\//, eachTool(() => ({ args: null }))],
+  [/^(ax.(stream|delegate)|langgraph-splunk.stream)/, () => ({ inputTokens: null, outputTokens: null })],
+  // No reply records its calls, so these two are in the order in which they began.
+  [/^langgraph-splunk.tools/, ({ tools: [oslo, atlantis, add] }) => ({ tools: [atlantis, oslo, add] })],
+  // Known misreadings, which nothing on the spans shows: the cache is not recorded, and Agno returns all its text.
+  [/^bedrock-java-otel.tools/, ({ inputTokens }) => ({ inputTokens: inputTokens - 93 })],
+  [/^agno-otel.tools/, ({ answer }) => ({ answer: `Let me look.${answer}` })],
   // When the model fails, these never end some of their spans.
   [/^strands-1.0.fail/, () => ({ completeness: 'partial', toolsVisible: false })],
   [
-    /^(mastra-1.4|smolagents|llamaindex-openllmetry.*).fail/,
+    /^(mastra-1.4|smolagents|llamaindex-openllmetry.*)\/fail/,
     () => ({ completeness: 'partial', toolsVisible: false, outcome: null }),
   ],
   [/^smolagents.fail/, ({ input }) => ({ input: `New task:\n${input}` })],
@@ -78,7 +93,12 @@ const NOT_RECORDED = [
 
 /** These spread one run over several traces. */
 const IN_PIECES = /^(gemini-otel|langgraph-js-openllmetry)\/|^agno-openllmetry.stream/;
-const WHOLE = capturesIn(FRAMEWORKS).filter((capture) => !IN_PIECES.test(capture));
+const UNKNOWN_CONVENTION = /-monocle\//;
+const WHOLE = capturesIn(FRAMEWORKS).filter((capture) => !IN_PIECES.test(capture) && !UNKNOWN_CONVENTION.test(capture));
+
+test.each(capturesIn(FRAMEWORKS).filter((capture) => UNKNOWN_CONVENTION.test(capture)))('%s has no run', (capture) => {
+  expect(assembleRuns(readCapture(`${FRAMEWORKS}/${capture}`).spans)).toEqual([]);
+});
 
 test.each(WHOLE)('%s matches its script', (capture) => {
   const stem = `${FRAMEWORKS}/${capture}`;
@@ -115,7 +135,9 @@ describe.each(capturesIn(FRAMEWORKS).filter((capture) => IN_PIECES.test(capture)
 describe('beyond the truth files', () => {
   // These record a Python object as it prints, or no reply. Gemini's client wraps what it sends the model.
   const withResults = WHOLE.filter((capture) =>
-    /^(?!agno|gemini|autogen|semantic|strands-1|.*openlit|llamaindex-openllmetry\/).*stream$/.test(capture),
+    /^(?!agno|ax|beeai|langgraph-splunk|gemini|autogen|smolagents-otel|llamaindex-js|semantic|strands-1|.*openlit|llamaindex-openllmetry\/).*stream$/.test(
+      capture,
+    ),
   );
 
   test.each(withResults)("%s has the tool's own result, without the framework's envelope", (capture) => {
@@ -126,18 +148,22 @@ describe('beyond the truth files', () => {
     expect(messages.slice(0, 3).map(({ role }) => role)).toEqual(roles);
   });
 
-  test.each(['tanstack-ai', 'vercel-ai-openinference', 'adk-js', 'agentscope', 'gemini-otel'])(
-    '%s gives each of two parallel calls its own result',
-    (library) => {
-      const { spans, logs } = readCapture(`${FRAMEWORKS}/${library}/tools`);
-      const { tools } = assembleRuns(spans, logs).find(({ outcome }) => outcome === 'success');
-      const [oslo, atlantis] = tools.map(({ result }) => JSON.stringify(result));
-      expect(oslo).toContain('temperature');
-      expect(atlantis).toContain('Unknown city');
-      expect(atlantis).not.toContain('temperature');
-      expect(tools[1].error).toBe(true);
-    },
-  );
+  test.each([
+    'tanstack-ai',
+    'vercel-ai-openinference',
+    'adk-js',
+    'agentscope',
+    'gemini-otel',
+    'anthropic-js-openinference',
+  ])('%s gives each of two parallel calls its own result', (library) => {
+    const { spans, logs } = readCapture(`${FRAMEWORKS}/${library}/tools`);
+    const { tools } = assembleRuns(spans, logs).find(({ outcome }) => outcome === 'success');
+    const [oslo, atlantis] = tools.map(({ result }) => JSON.stringify(result));
+    expect(oslo).toContain('temperature');
+    expect(atlantis).toContain('Unknown city');
+    expect(atlantis).not.toContain('temperature');
+    expect(tools[1].error).toBe(true);
+  });
 
   test.each(['adk-js', 'agentscope', 'voltagent', 'anthropic-js-openllmetry', 'bedrock-otel', 'haystack'])(
     '%s gives cached tokens',
@@ -145,6 +171,15 @@ describe('beyond the truth files', () => {
       expect(runOf(`${FRAMEWORKS}/${library}/tools`).cachedTokens).toBe(93);
     },
   );
+
+  test("LangChain's printed message gives the tool's own result", () => {
+    expect(runOf(`${FRAMEWORKS}/langgraph-splunk/stream`).tools[0].result).toEqual({ temperature: 4 });
+  });
+
+  test('results that a flattened prompt joins are taken from the other record of it', () => {
+    const { tools } = runOf(`${FRAMEWORKS}/agent-framework-openinference/tools`);
+    expect(tools.map(({ result }) => result)).toEqual([{ temperature: 4 }, 'Error: Function failed.', 11]);
+  });
 
   test("an error that was copied to other spans fails only its own tool's", () => {
     const { spans } = runOf(`${FRAMEWORKS}/vercel-ai-openinference/tools`);

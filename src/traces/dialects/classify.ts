@@ -1,4 +1,5 @@
 import type { Span, SpanEvent } from '../../core/span.js';
+import { keySetOf } from './content/key-sets.js';
 import { type Dialect, FIELDS, type Field, mappedOf, type SpanType } from './dialect.js';
 import { agentScope } from './frameworks/agent-scope.js';
 import { claudeAgent } from './frameworks/claude-agent.js';
@@ -18,7 +19,7 @@ import { vercelAi } from './frameworks/vercel-ai.js';
 import { voltAgent } from './frameworks/volt-agent.js';
 import { genAi, unnamedTypeOf } from './gen-ai.js';
 import { langfuse } from './langfuse.js';
-import { openInference } from './open-inference.js';
+import { isHandoff, openInference, typeOfKind } from './open-inference.js';
 import { openLlmetry } from './open-llmetry.js';
 
 /** The first to name a span's type reads it. A framework comes before the conventions it builds on. */
@@ -70,7 +71,17 @@ function readerFor(dialect: Dialect, behind: readonly Dialect[] = COMMON): Reade
 const READERS = DIALECTS.map((dialect) => readerFor(dialect));
 const GEN_AI_READER = readerFor(genAi);
 
+const KIND_KEY = /span[._]?(?:kind|type)$/i;
+
+/** Many libraries take OpenInference's kinds of span, under a key of their own. */
+function borrowedTypeOf({ attributes }: Span): SpanType | undefined {
+  const keys = keySetOf(attributes).where(KIND_KEY);
+  return keys.map((key) => typeOfKind(attributes[key])).find(Boolean);
+}
+
 function refined(span: Span, type: SpanType, { dialect }: Reader): SpanType {
+  // The model's request for the handoff is the tool call.
+  if (type === 'tool') return isHandoff(span) ? 'support' : type;
   if (type === 'untyped') return unnamedTypeOf(span) ?? type;
   if (type !== 'agent' && type !== 'chain') return type;
   if (dialect !== genAi) return graphTypeOf(span, type);
@@ -87,7 +98,9 @@ function byConvention(span: Span): Classified {
     const type = reader.dialect.typeOf(span);
     if (type !== null) return { type: refined(span, type, reader), reader };
   }
-  return { type: unnamedTypeOf(span) ?? 'other', reader: GEN_AI_READER };
+  const guessed = unnamedTypeOf(span);
+  const type = guessed === null ? 'other' : refined(span, borrowedTypeOf(span) ?? guessed, GEN_AI_READER);
+  return { type, reader: GEN_AI_READER };
 }
 
 /** For each rule of a mapping, its readers by the reader that they stand in front of. */

@@ -43,6 +43,7 @@ const CONTENT_KEYS = [
   'gen_ai.output.messages',
   'gen_ai.input.messages',
   'gen_ai.tool.call.result',
+  'gen_ai.span.kind',
   'llm.model_name',
   'traceloop.entity.input',
   'traceloop.entity.output',
@@ -70,6 +71,8 @@ export function unnamedTypeOf({ attributes, events, kind, name }: Span): SpanTyp
     return isCall && !/embed/i.test(asText(operation)) ? 'model' : 'support';
   }
   if (attributes['gen_ai.tool.name'] !== undefined && !wroteTokens) return 'tool';
+  const tool = attributes['tool.name'];
+  if (typeof tool === 'string' && /^tool\b/i.test(name) && name.endsWith(tool)) return 'tool';
   if (attributes['mcp.method.name'] === 'tools/call') return kind === SpanKind.server ? 'served' : 'tool';
   // OpenLIT writes the operation only once the work has succeeded.
   if (name.startsWith('invoke_')) {
@@ -141,6 +144,7 @@ export const genAi: Dialect = {
     const messages =
       messagesOf(attributeOf(span, 'gen_ai.input.messages'), 'user') ??
       messagesOf(listWithEnd(span, 'gen_ai.prompt.'), 'user') ??
+      messagesOf(listWithEnd(span, 'gen_ai.input.messages.'), 'user') ??
       promptInEvents(span) ??
       promptIn(attributeInEvents(span, 'gen_ai.prompt')) ??
       bareInputOf(span);
@@ -149,6 +153,7 @@ export const genAi: Dialect = {
   reply: (span) =>
     withCallsListedApart(span, messagesOf(attributeOf(span, 'gen_ai.output.messages'), 'assistant')) ??
     messagesOf(wholeList(span, 'gen_ai.completion.'), 'assistant') ??
+    messagesOf(wholeList(span, 'gen_ai.output.messages.'), 'assistant') ??
     replyInEvents(span) ??
     replyIn(attributeInEvents(span, 'gen_ai.completion')) ??
     replyInResponseKeys(span),

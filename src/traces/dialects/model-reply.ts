@@ -10,6 +10,7 @@ import { isEmpty, replyIn, responseIn } from './content/payloads.js';
 import { crossed, type Fault, type Reply, saySomethingElse } from './content/replies.js';
 import { decoded } from './content/values.js';
 import { attributeOf } from './gen-ai-events.js';
+import { isLastChunk } from './open-llmetry.js';
 
 const MESSAGES = 'gen_ai.output.messages';
 /** A chat completion holds nothing but text and calls, which every instrumentation passes on. */
@@ -50,6 +51,8 @@ export function modelReplyOf(span: Span, records: readonly Message[][], rawKey: 
       return disputed(crossed(reply, replyOf(messages)));
     reply = messages ? crossed(reply, replyOf(messages)) : { ...reply, fault: reply.fault ?? fault };
   }
+  if (reply.messages && isLastChunk(span, reply.messages))
+    return { messages: null, fault: { cause: 'last_chunk', what: MESSAGES } };
   if (reply.messages || reply.fault) return reply;
   const cutList = FLATTENED.output.find((prefix) => isListCut(span, prefix));
   const fault: Fault | null = cutList

@@ -8,11 +8,10 @@ import { promptIn } from './content/payloads.js';
 import { usageIn } from './content/usage.js';
 import { decoded, isFields } from './content/values.js';
 import { type Dialect, type SpanType, typeTable } from './dialect.js';
-import { isConverted } from './frameworks/vercel-ai.js';
 
 const KIND = 'openinference.span.kind';
 
-const typeOfKind = typeTable({
+export const typeOfKind = typeTable({
   agent: 'agent',
   chain: 'chain',
   llm: 'model',
@@ -31,8 +30,6 @@ function correctedTypeOf(span: Span, type: SpanType): SpanType {
   const { scope, name } = span;
   // A step is never a run, even where the agent's own span is lost.
   if (type === 'chain' && scope.endsWith('smolagents') && name.startsWith('Step ')) return 'support';
-  // The model's request for the handoff is the tool call.
-  if (type === 'tool' && isHandoff(span)) return 'support';
   // Every method of an LLM class is given this kind, also those that only prepare a request.
   if (type === 'model' && scope.endsWith('llama_index') && name.includes('._prepare')) return 'support';
   return type;
@@ -51,6 +48,13 @@ function mediaIn(messages: readonly Message[]): number {
   return messages.flatMap(({ content }) => placeholdersIn(content)).filter((each) => each.includes('sha256:')).length;
 }
 
+/** A flattened message has room for one result, so those of parallel calls may be joined, or written over. */
+function lacksResults(messages: readonly Message[]): boolean {
+  let open = 0;
+  for (const { role, toolCalls } of messages) open += role === 'tool' ? -1 : (toolCalls?.length ?? 0);
+  return open > 0;
+}
+
 /** The first prompt or choice of a completions API, which has text in place of messages. */
 function plainText(content: unknown, role: Message['role']): Message[] | null {
   return typeof content === 'string' ? messagesOf({ role, content }) : null;
@@ -65,7 +69,7 @@ export const openInference: Dialect = {
   keys: {
     input: ['input.value'],
     output: ['output.value'],
-    agentName: ['agent.name', 'graph.node.id'],
+    agentName: ['agent.name', 'gen_ai.agent.name', 'graph.node.id'],
     model: ['llm.model_name'],
     provider: ['llm.provider', 'llm.system'],
     finishReason: ['llm.finish_reason'],
@@ -82,14 +86,14 @@ export const openInference: Dialect = {
     const { attributes, scope } = span;
     // On a chain, only the first message of the conversation is flattened.
     if (attributes[KIND] !== 'LLM' && scope.endsWith('langchain')) return null;
-    // Converted from the AI SDK's, the results of parallel calls are joined under the id of the last.
-    if (isConverted(span) && attributes['gen_ai.input.messages'] !== undefined) return null;
     const flattened =
       messagesOf(listWithEnd(span, 'llm.input_messages.'), 'user') ??
       plainText(attributes['llm.prompts.0.prompt.text'], 'user');
     const raw = attributes['input.value'];
+    const isShort = flattened !== null && lacksResults(flattened);
+    if (isShort && attributes['gen_ai.input.messages'] !== undefined) return null;
     const hasMedia = typeof raw === 'string' && MEDIA_KEY.test(raw);
-    const request = flattened && (hasMedia || mayBeCut(span)) ? promptIn(raw) : null;
+    const request = flattened && (hasMedia || isShort || mayBeCut(span)) ? promptIn(raw) : null;
     if (!request || !flattened) return flattened;
     return request.length > flattened.length || mediaIn(request) > mediaIn(flattened) ? request : flattened;
   },

@@ -1,5 +1,6 @@
+import type { Message } from '../../core/run.js';
 import type { Span } from '../../core/span.js';
-import { fieldsUnder } from './content/values.js';
+import { amountOf, fieldsUnder } from './content/values.js';
 import { type Dialect, type SpanType, typeTable } from './dialect.js';
 
 const typeOfKind = typeTable({ agent: 'agent', workflow: 'chain', tool: 'tool' });
@@ -9,6 +10,22 @@ const typeOfRequest = typeTable({ chat: 'model', completion: 'model', embedding:
 function typeOfTask({ attributes, scope }: Span): SpanType {
   if (attributes['tool.name'] !== undefined && attributes['tool.arguments'] !== undefined) return 'tool';
   return scope === 'opentelemetry.instrumentation.llamaindex' ? 'support' : 'chain';
+}
+
+const GEMINI = 'opentelemetry.instrumentation.google_generativeai';
+/** English has about four bytes to a token. */
+const FEW_BYTES_A_TOKEN = 3;
+
+/**
+ * Of a reply that Gemini streams it keeps the last chunk, with the tokens of all, and does not say that it was a stream.
+ * A whole text has a byte or more for each token, and starts where a sentence can.
+ */
+export function isLastChunk({ scope, attributes }: Span, reply: readonly Message[]): boolean {
+  if (scope !== GEMINI || reply.some(({ toolCalls }) => toolCalls)) return false;
+  const text = reply.map(({ content }) => content).join('');
+  const tokens = amountOf(attributes['gen_ai.usage.output_tokens']) ?? 0;
+  const least = /^\p{Ll}/u.test(text) ? FEW_BYTES_A_TOKEN : 1;
+  return /^[ ,.;:!?)]/.test(text) || Buffer.byteLength(text) < least * tokens;
 }
 
 /** Traceloop's decorators. Its model spans follow the GenAI conventions, and are read as such. */

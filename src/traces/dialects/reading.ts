@@ -34,7 +34,8 @@ type Question = Exclude<
 type Answer<Method extends Question> = ReturnType<NonNullable<Dialect[Method]>>;
 
 /** What instrumentations put around an agent's name to make its span's. */
-const DECORATION = /^(invoke_agent|invoke_workflow|execute_task) |^(agent_run|invocation) \[|\]$|\.(run|kickoff)$/g;
+const DECORATION =
+  /^(invoke_agent|invoke_workflow|execute_task|chain) |^(agent_run|invocation) \[|\]$|\.(run|kickoff)$/g;
 
 const TOOL_DECORATION = /^(execute_tool|tools\/call|(running )?tool:?) (?=.)|^tool\.(?=.)|(?<=.)\.(__call__|tool)$/gi;
 const NO_REPLY: Reply = { messages: null, fault: null };
@@ -187,7 +188,7 @@ export class Reading {
         finishReasonIn(attributeOf(this.span, 'gen_ai.output.messages')),
         isReply ? null : finishReasonIn(raw),
       );
-    }
+    } else if (this.reply()?.length === 1) reasons.push(finishReasonIn(this.span.attributes['gen_ai.output.messages']));
     return reasons.filter((reason) => reason !== null);
   }
 
@@ -227,8 +228,8 @@ export class Reading {
     if (counted === null || cached === 0) return { input: counted, output, cacheRead, cacheWrite };
     // Some libraries pass on the input count of Anthropic or Bedrock, which leaves the cache out.
     const leavesCacheOut =
-      countsCacheApart(this.span) ||
       counted < cached ||
+      countsCacheApart(this.span, counted, this.value('output')) ||
       counted + cached + (output ?? 0) === amountOf(this.value('totalTokens'));
     return { input: leavesCacheOut ? counted + cached : counted, output, cacheRead, cacheWrite };
   }

@@ -72,7 +72,8 @@ function guessOf(span: Span, isTop: boolean, hasWork: boolean): Guess {
 
   let type = TYPE_WORDS.find(([each]) => each === known)?.[0] ?? (kind && typeNamed(kind[1]));
   if (type === undefined && isTop && hasWork) type = 'agent';
-  if (type === undefined && isModel && !hasWork) type = 'model';
+  // An agent's span may name its model too, and hides a whole tool loop.
+  if (type === undefined && isModel && !hasWork && typeNamed(span.name) !== 'agent') type = 'model';
   type ??= typeNamed(span.name) ?? typeNamed(...entries.map(([name]) => name));
   if (type === 'model' && hasWork && known !== 'model') type = undefined;
   if (isTop && !isModel && !kind && known !== 'model' && type !== 'tool') type = 'agent';

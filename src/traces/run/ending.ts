@@ -41,6 +41,12 @@ function repeatsFailure(answer: string, call: ModelCall | undefined): boolean {
   return message.includes(answer) || answer.includes(message);
 }
 
+/** Some agents give as their output the last text that the model wrote, though that came with a call for a tool. */
+function isRemark(answer: string, calls: readonly ModelCall[]): boolean {
+  const asking = calls.filter((call) => repliedBy(call) === null && call.requests().length > 0);
+  return asking.some((call) => call.reply()?.some(({ content }) => content === answer));
+}
+
 /**
  * The span whose failure ended the run. Many libraries leave the status unset on the spans that an error passes
  * through, so a failure stands unless the model was asked again or a span above it has an answer of its own.
@@ -49,8 +55,11 @@ function unhandledFailureIn({ nodes }: Tree, { topCalls }: Speakers, answer: str
   if (nodes.every((node) => node.failure() === null)) return undefined;
   const call = topCalls.at(-1);
   const path = pathTo(call?.node);
-  if (answer === null || repeatsFailure(answer, call)) {
-    const failed = path.findLast((node) => node.failure() !== null);
+  if (answer === null || repeatsFailure(answer, call) || isRemark(answer, topCalls)) {
+    // A request that was rejected may record too little to be known as one.
+    const last = call?.requests().length ? nodes.at(-1) : undefined;
+    const unknown = last?.type === 'support' && !last.inside && !last.isPaused() ? [last] : [];
+    const failed = [...unknown, ...path].findLast((node) => node.failure() !== null);
     if (failed) return failed;
   }
   const lastStart = nodes.findLast(({ type, inside }) => type === 'agent' && !inside)?.span.startNs ?? 0n;

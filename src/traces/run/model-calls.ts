@@ -126,12 +126,17 @@ export class ModelCall {
     return reply.messages?.some((message) => message.content !== '') ? reply : { messages: null, fault: reply.fault };
   }
 
-  /** Whether the next prompt continues this one with a tool's result, though no record has the call. */
+  /**
+   * Whether the next prompt continues this one with a tool's result, though no record has the call. A library that drops
+   * calls may record the result in the user's name, so that counts too unless the reply says that it had ended.
+   */
   hasUnexplainedResult(): boolean {
     const [sent, later] = [this.next && this.prompt(), this.next?.prompt()];
     if (!sent || !later || later[sent.length - 1]?.content !== sent.at(-1)?.content) return false;
     const added = later.slice(sent.length);
-    return added.some(({ role }) => role === 'tool') && !added.some(({ toolCalls }) => toolCalls);
+    if (added.some(({ toolCalls }) => toolCalls)) return false;
+    if (added.some(({ role }) => role === 'tool')) return true;
+    return added.some(({ role }) => role === 'user') && this.spans.every((node) => node.finishReasons().length === 0);
   }
 
   /** The tool calls that the next prompt has and this one has not. */

@@ -13,7 +13,7 @@ export interface Member {
 
 /** A span in its place in a run. */
 export class SpanNode extends Reading {
-  readonly role: SpanRole;
+  role: SpanRole;
   readonly sequence: number | null;
   /** The server's side of a tool call. */
   readonly isServed: boolean;
@@ -95,7 +95,24 @@ export function treeOf(members: readonly Member[], runSpanId: string): Tree {
   if (root) hang(root, null);
   for (const node of strays) hang(node, root);
   for (const node of sorted) if (node.depth < 0) hang(node, root);
+  for (const node of sorted) if (isEvent(node)) node.type = node.role = 'support';
   return { root, nodes: numbered(sorted) };
+}
+
+const NAMES = { agent: 'agentName', model: 'model', tool: 'toolName' } as const;
+
+/**
+ * Some libraries record each event of a span, such as a chunk or an error, as a span of the same type below it. That
+ * takes no time and gives nothing back, and only the span above has a name.
+ */
+function isEvent(node: SpanNode): boolean {
+  const { span, parent, type, children } = node;
+  if (span.startNs !== span.endNs || parent?.type !== type || children.length > 0 || node.adopted) return false;
+  if (type !== 'agent' && type !== 'model' && type !== 'tool') return false;
+  const isNamed = node.label(NAMES[type]) !== null || node.toolName() !== span.name;
+  const sharesFailure = node.failure() !== null && parent.failure() !== null;
+  const givesBack = !sharesFailure && (node.value('output') ?? node.reply() ?? node.usage()) !== null;
+  return !isNamed && !givesBack && parent.span.scope === span.scope && parent.label(NAMES[type]) !== null;
 }
 
 /** Puts a span in the tree, with all below it that are not there yet. */

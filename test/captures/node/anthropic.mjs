@@ -1,11 +1,11 @@
 // An agent written by hand on Anthropic's client, inside the span of a request.
 import * as anthropic from '@anthropic-ai/sdk';
 import { trace } from '@opentelemetry/api';
-import { AnthropicInstrumentation } from '@traceloop/instrumentation-anthropic';
 import { add, asking, get_weather, INSTRUCTIONS, play, startTelemetry } from './common.mjs';
 
 const flush = startTelemetry();
-new AnthropicInstrumentation().manuallyInstrument(anthropic);
+const { AnthropicInstrumentation } = await import(process.argv[2] || '@traceloop/instrumentation-anthropic');
+new AnthropicInstrumentation().manuallyInstrument(process.argv[2] ? anthropic.Anthropic : anthropic);
 const client = new anthropic.Anthropic();
 
 async function resultOf({ id, name, input }) {

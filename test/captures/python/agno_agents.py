@@ -7,6 +7,8 @@ if MODE == "openllmetry":
     from opentelemetry.instrumentation.openai import OpenAIInstrumentor
 
     OpenAIInstrumentor().instrument()
+elif MODE == "otel":
+    from opentelemetry.instrumentation.genai.agno import AgnoInstrumentor
 else:
     from openinference.instrumentation.agno import AgnoInstrumentor
 

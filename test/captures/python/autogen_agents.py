@@ -1,11 +1,17 @@
 from autogen_agentchat.agents import AssistantAgent
 from autogen_agentchat.tools import AgentTool
 from autogen_ext.models.openai import OpenAIChatCompletionClient
-from common import INSTRUCTIONS, MODEL, add, get_weather, play, search_docs, start_telemetry
-from opentelemetry.instrumentation.openai import OpenAIInstrumentor
+from common import INSTRUCTIONS, MODE, MODEL, add, get_weather, play, search_docs, start_telemetry
 
 start_telemetry()
-OpenAIInstrumentor().instrument()
+if MODE == "openinference":
+    from openinference.instrumentation.autogen_agentchat import AutogenAgentChatInstrumentor
+
+    AutogenAgentChatInstrumentor().instrument()
+else:
+    from opentelemetry.instrumentation.openai import OpenAIInstrumentor
+
+    OpenAIInstrumentor().instrument()
 
 
 async def run(scenario, question):

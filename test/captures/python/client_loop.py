@@ -31,8 +31,28 @@ if library == "otel":
     from opentelemetry.instrumentation.openai_v2 import OpenAIInstrumentor
 
     OpenAIInstrumentor().instrument()
+if library == "otel-genai":
+    from opentelemetry.instrumentation.genai.anthropic import AnthropicInstrumentor
+
+    AnthropicInstrumentor().instrument()
+if library == "elastic":
+    from opentelemetry.instrumentation.openai import OpenAIInstrumentor
+
+    OpenAIInstrumentor().instrument()
+if library == "groq-openllmetry":
+    from opentelemetry.instrumentation.groq import GroqInstrumentor
+
+    GroqInstrumentor().instrument()
+if library == "groq-openinference":
+    from openinference.instrumentation.groq import GroqInstrumentor
+
+    GroqInstrumentor().instrument()
 if library.startswith("litellm"):
     import litellm
+if library == "litellm-openllmetry":
+    from opentelemetry.instrumentation.litellm import LiteLLMInstrumentor
+
+    LiteLLMInstrumentor().instrument()
 if library == "litellm":
     litellm.callbacks = ["otel"]
 if library == "litellm-openinference":
@@ -60,10 +80,20 @@ def result_of(name, args):
         return str(error)
 
 
-def ask_openai(question):
+def completions():
+    if library.startswith("litellm"):
+        return litellm.completion
+    if library.startswith("groq"):
+        from groq import Groq
+
+        return Groq(api_key="none", base_url=URL).chat.completions.create
     from openai import OpenAI
 
-    create = litellm.completion if library.startswith("litellm") else OpenAI().chat.completions.create
+    return OpenAI().chat.completions.create
+
+
+def ask_openai(question):
+    create = completions()
     messages = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": question}]
     while True:
         if streaming:

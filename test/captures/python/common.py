@@ -25,8 +25,10 @@ spans = BatchSpanProcessor(OTLPSpanExporter())
 logs = LoggerProvider()
 
 
-def start_telemetry(export=True):
+def start_telemetry(export=True, converter=None):
     provider = TracerProvider()
+    if converter:
+        provider.add_span_processor(converter)
     if export:
         provider.add_span_processor(spans)
     trace.set_tracer_provider(provider)

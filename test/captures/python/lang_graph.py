@@ -1,6 +1,6 @@
 import os
 
-from common import DOCUMENTS, INSTRUCTIONS, MODE, MODEL, URL, add, get_weather, play, start_telemetry
+from common import DOCUMENTS, INSTRUCTIONS, MODE, MODEL, URL, add, get_weather, play, spans, start_telemetry
 from langchain.agents import create_agent
 from langchain.agents.middleware import wrap_tool_call
 from langchain_core.documents import Document
@@ -9,7 +9,7 @@ from langchain_core.retrievers import BaseRetriever
 from langchain_openai import ChatOpenAI
 from opentelemetry import trace
 
-start_telemetry(export=MODE not in ("langfuse", "mlflow"))
+start_telemetry(export=MODE not in ("langfuse", "mlflow", "monocle"))
 callbacks, flush = [], lambda: None
 if MODE in ("openinference", "stacked"):
     from openinference.instrumentation.langchain import LangChainInstrumentor
@@ -27,6 +27,20 @@ if MODE == "otel":
     from opentelemetry.instrumentation.genai.langchain import LangChainInstrumentor
 
     LangChainInstrumentor().instrument()
+if MODE == "loongsuite":
+    from opentelemetry.instrumentation.langchain import LangChainInstrumentor
+    from opentelemetry.instrumentation.langgraph import LangGraphInstrumentor
+
+    LangChainInstrumentor().instrument()
+    LangGraphInstrumentor().instrument()
+if MODE == "splunk":
+    from opentelemetry.instrumentation.langchain import LangChainInstrumentor
+
+    LangChainInstrumentor().instrument()
+if MODE == "monocle":
+    from monocle_apptrace import setup_monocle_telemetry
+
+    setup_monocle_telemetry(workflow_name="travel", span_processors=[spans])
 if MODE == "langfuse":
     from langfuse import Langfuse
     from langfuse.langchain import CallbackHandler

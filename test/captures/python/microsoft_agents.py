@@ -1,9 +1,14 @@
 from agent_framework import Agent, Message
 from agent_framework.observability import enable_instrumentation
 from agent_framework.openai import OpenAIChatCompletionClient
-from common import HISTORY, INSTRUCTIONS, MODEL, add, get_weather, play, search_docs, start_telemetry
+from common import HISTORY, INSTRUCTIONS, MODE, MODEL, add, get_weather, play, search_docs, start_telemetry
 
-start_telemetry()
+if MODE == "openinference":
+    from openinference.instrumentation.agent_framework import AgentFrameworkToOpenInferenceProcessor
+
+    start_telemetry(converter=AgentFrameworkToOpenInferenceProcessor())
+else:
+    start_telemetry()
 enable_instrumentation(enable_sensitive_data=True)
 
 client = OpenAIChatCompletionClient(model=MODEL)

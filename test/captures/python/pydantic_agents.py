@@ -1,9 +1,14 @@
 import common
-from common import INSTRUCTIONS, MODEL, add, play, search_docs, start_telemetry
+from common import INSTRUCTIONS, MODE, MODEL, add, play, search_docs, start_telemetry
 from pydantic_ai import Agent, ModelRetry
 from pydantic_ai.models.openai import OpenAIChatModel
 
-start_telemetry()
+if MODE == "openinference":
+    from openinference.instrumentation.pydantic_ai import OpenInferenceSpanProcessor
+
+    start_telemetry(converter=OpenInferenceSpanProcessor())
+else:
+    start_telemetry()
 Agent.instrument_all()
 
 

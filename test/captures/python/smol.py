@@ -1,6 +1,10 @@
-from common import MODEL, add, get_weather, play, search_docs, start_telemetry
-from openinference.instrumentation.smolagents import SmolagentsInstrumentor
+from common import MODE, MODEL, add, get_weather, play, search_docs, start_telemetry
 from smolagents import OpenAIModel, ToolCallingAgent, tool
+
+if MODE == "otel":
+    from opentelemetry.instrumentation.genai.smolagents import SmolagentsInstrumentor
+else:
+    from openinference.instrumentation.smolagents import SmolagentsInstrumentor
 
 start_telemetry()
 SmolagentsInstrumentor().instrument()

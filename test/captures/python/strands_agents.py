@@ -1,8 +1,13 @@
-from common import HISTORY, INSTRUCTIONS, MODEL, add, get_weather, play, search_docs, start_telemetry
+from common import HISTORY, INSTRUCTIONS, MODE, MODEL, add, get_weather, play, search_docs, start_telemetry
 from strands import Agent, tool
 from strands.models.openai import OpenAIModel
 
-start_telemetry()
+if MODE == "openinference":
+    from openinference.instrumentation.strands_agents import StrandsAgentsToOpenInferenceProcessor
+
+    start_telemetry(converter=StrandsAgentsToOpenInferenceProcessor())
+else:
+    start_telemetry()
 
 
 def agent(name, tools):

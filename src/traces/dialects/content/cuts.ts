@@ -20,21 +20,44 @@ export function isCut(value: unknown): boolean {
   return typeof value === 'string' && (isCutJson(value) || MARKER.test(value.slice(-80)));
 }
 
-/** Python's SDK counts code points, and JavaScript's counts UTF-16 units. */
-function areAsLong(a: string, b: string): boolean {
-  const points = (text: string): number => text.length - (text.match(/[\uDC00-\uDFFF]/g)?.length ?? 0);
-  return a.length === b.length || (Math.abs(a.length - b.length) < LOWEST_LIMIT && points(a) === points(b));
+function pointsIn(text: string): number {
+  return text.length - (text.match(/[\uDC00-\uDFFF]/g)?.length ?? 0);
 }
 
-/** Plain text shows no sign of a cut, but is then exactly as long as the JSON that the same limit cut. */
+/** Python's SDK counts code points, and JavaScript's counts UTF-16 units. */
+function areAsLong(a: string, b: string): boolean {
+  return a.length === b.length || (Math.abs(a.length - b.length) < LOWEST_LIMIT && pointsIn(a) === pointsIn(b));
+}
+
+/** A limit that someone would set: a power of two, one less, or a round number. */
+function isRound(length: number): boolean {
+  const isPower = (count: number): boolean => (count & (count - 1)) === 0;
+  return isPower(length) || isPower(length + 1) || length % (length < 1000 ? 50 : 500) === 0;
+}
+
+/** With no JSON to show a cut, a value is taken for cut only from this length. */
+const LOWEST_PLAIN_LIMIT = 100;
+const FINISHED = /[\p{Sentence_Terminal}\p{Pe}\p{Pf}\p{Extended_Pictographic}"'`*]\s*$/u;
+
+/**
+ * Plain text that was cut is exactly as long as JSON that the same limit cut. With no such JSON, it is the longest value
+ * of its span and shows two of three signs: a round length, another value as long, and prose that breaks off.
+ */
 export function isCutText(text: string, spans: readonly Span[]): boolean {
   if (text.length < LOWEST_LIMIT) return false;
   if (MARKER.test(text.slice(-80))) return true;
   return spans.some(({ attributes }) => {
+    let [isValue, hasTwin, hasLonger] = [false, false, false];
     for (const key in attributes) {
       const value = attributes[key];
-      if (typeof value === 'string' && value !== text && areAsLong(value, text) && isCutJson(value)) return true;
+      if (typeof value !== 'string') continue;
+      if (value === text) isValue = true;
+      else if (!areAsLong(value, text)) hasLonger ||= value.length > text.length;
+      else if (isCutJson(value)) return true;
+      else hasTwin = true;
     }
-    return false;
+    if (!isValue || hasLonger || text.length < LOWEST_PLAIN_LIMIT) return false;
+    const breaksOff = text.includes(' ') && !FINISHED.test(text.slice(-8));
+    return Number(isRound(text.length) || isRound(pointsIn(text))) + Number(hasTwin) + Number(breaksOff) >= 2;
   });
 }

@@ -5,8 +5,8 @@ import { amountOf, type Fields } from './values.js';
 
 /** Where conventions flatten a prompt and a reply. */
 export const FLATTENED = {
-  input: ['llm.input_messages.', 'gen_ai.prompt.'],
-  output: ['llm.output_messages.', 'gen_ai.completion.'],
+  input: ['llm.input_messages.', 'gen_ai.prompt.', 'gen_ai.input.messages.'],
+  output: ['llm.output_messages.', 'gen_ai.completion.', 'gen_ai.output.messages.'],
 } as const;
 
 const MAX_KEY_PARTS = 14;

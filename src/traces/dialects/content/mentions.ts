@@ -15,7 +15,7 @@ const CALL_WORD = /(?:tool|function|mcp)[\w.-]{0,12}?(?:call|use|request|invocat
 /** Text without this is not parsed. Most that has `CALL_WORD` has only an empty list of calls. */
 const ARGUMENTS_WORD = /\b(?:arguments|args|input|tool_kwargs|tool_call_id|toolCallId|tool_use)\\*(?:["']| ?=)/;
 /** The key of a flattened call's name, which is not that of a tool on offer. */
-const NAME_KEY = /(?:tool|function)[._]?calls?[._].*name$|(?:^|[._])tool[._]?name$/i;
+const NAME_KEY = /(?:tool|function)[._]?calls?[._].*name$|(?<!^llm\.tools\.\d+)(?:^|[._])tool[._]?name$/i;
 const CONTENT_KEY = /input|output|request|response|message|prompt|completion/i;
 /** After the key of an attribute of which only the names of its calls were kept. */
 const NAMES_ONLY = '#.tool_name';

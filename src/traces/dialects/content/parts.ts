@@ -151,10 +151,19 @@ function builtInCall(type: string, item: Fields): ToolRequest {
   return RUN_BY_CLIENT.test(name) || item.execution === 'client' ? request : hostedCall(request, item);
 }
 
+const PRINTED_CALL = /^[A-Z]\w{0,40}(?:Call|Use)(?:Block|Part)?\(\w+=/;
+
+/** A library that does not know a part may record it as text, the way that Python prints it. */
+function textPartOf(text: string): Part {
+  const printed = PRINTED_CALL.test(text) ? unprinted(text) : null;
+  const part = isFields(printed) && typeOfPart(printed) !== null ? partOf(printed) : null;
+  return part && 'call' in part ? part : { text };
+}
+
 function partOfKind(kind: Kind, type: string, body: Fields): Part | null {
   switch (kind) {
     case 'text':
-      return { text: asText(body.content ?? body.text ?? body.refusal) };
+      return textPartOf(asText(body.content ?? body.text ?? body.refusal));
     case 'media':
       return { attachment: placeholderOf(body, bareNameOf(type)) };
     case 'call':

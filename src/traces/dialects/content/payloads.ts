@@ -28,6 +28,7 @@ export function withoutCallWrapper(value: unknown): unknown {
   if (!isFields(value)) return value;
   if ('tags' in value && 'kwargs' in value) return value.inputs ?? decoded(value.input_str) ?? value;
   if (isFields(value.input_args) && Object.keys(value).length === 1) return value.input_args;
+  if (isFields(value.input) && value.options === null && Object.keys(value).length === 2) return value.input;
   const { args = [], kwargs } = value;
   if (!Array.isArray(args) || !isFields(kwargs) || 'lc' in value || 'messages' in value) return value;
   if (args.length === 0) return kwargs;

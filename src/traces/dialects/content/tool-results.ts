@@ -16,10 +16,11 @@ function langChainResultIn(fields: Fields): ToolResult | null {
   return { value: toolValueOf(resultTextOf(message.content)), isError: message.status === 'error' };
 }
 
-/** Agno's record of an execution, as Python prints it. */
-function executionIn(payload: unknown): ToolResult | null {
-  const fields = typeof payload === 'string' && payload.startsWith("status='") ? unprinted(payload) : null;
-  if (!isFields(fields) || !('result' in fields && 'error' in fields)) return null;
+/** LangChain's message or Agno's record of an execution, as Python prints it. */
+function printedResultIn(payload: unknown): ToolResult | null {
+  const fields = typeof payload === 'string' && /^(status|content)=['"[]/.test(payload) ? unprinted(payload) : null;
+  if (!isFields(fields)) return null;
+  if (!('result' in fields && 'error' in fields)) return langChainResultIn(fields);
   return { value: toolValueOf(fields.result ?? fields.error), isError: fields.status === 'failure' };
 }
 
@@ -46,9 +47,9 @@ export function readsAsError(value: unknown): boolean {
 
 /** What a tool returned, out of the envelope that LangChain, LlamaIndex, Agno or Google's SDK puts around it. */
 export function toolResultIn(payload: unknown): ToolResult {
-  const execution = executionIn(payload);
-  if (execution) return execution;
   const parsed = decoded(payload);
+  const printed = printedResultIn(parsed);
+  if (printed) return printed;
   const fields = withPlaceholders(withoutReturnWrapper(withoutToolMessage(parsed)));
   if (!isFields(fields))
     return {

@@ -29,12 +29,20 @@ export function usageIn(payload: unknown): Usage | null {
 
 const PASS_ON_COUNTS = new Set(['@traceloop/instrumentation-anthropic', 'opentelemetry.instrumentation.bedrock']);
 
+/** What Anthropic and Bedrock call that count. */
+const RAW_CACHE_COUNT = /"cache(?:_read_input_tokens|ReadInputTokens)":/;
+
 /**
  * Whether a span passes on the input count of Bedrock or Anthropic, with no total to show that it leaves the cache out.
- * The instrumentations of AWS's SDKs do, and so do two of OpenLLMetry's.
+ * The provider's own response shows that, if it was recorded. Without it, the instrumentations of AWS's SDKs and two of
+ * OpenLLMetry's are known to.
  */
-export function countsCacheApart({ attributes, scope }: Span): boolean {
-  return attributes['rpc.system'] === 'aws-api' || PASS_ON_COUNTS.has(scope);
+export function countsCacheApart({ attributes, scope }: Span, counted: number, response: unknown): boolean {
+  if (attributes['rpc.system'] === 'aws-api' || PASS_ON_COUNTS.has(scope)) return true;
+  if (typeof response !== 'string' || !RAW_CACHE_COUNT.test(response)) return false;
+  const fields = decoded(response);
+  const usage = isFields(fields) ? fields.usage : null;
+  return isFields(usage) && counted === (usage.input_tokens ?? usage.inputTokens);
 }
 
 const REASONING_COUNT = /^(?!.*(?:budget|max|cost|request))(?=.*(?:usage|token)).*(?:reasoning|thought|thinking)/i;
@@ -64,20 +72,24 @@ function hourWritesIn(attributes: Attributes, keys: KeySet, response: unknown): 
   );
 }
 
-/** Reasoning that the output count leaves out. The total shows that, or else a count too large to be part of it. */
+/**
+ * Reasoning that the output count leaves out. The total shows that, or else a count too large to be part of it. Null if
+ * the total has tokens that no count explains, which may be the input's or the output's.
+ */
 function reasoningLeftOut(
   { input, output }: Usage,
   attributes: Attributes,
   keys: KeySet,
   value: (field: Field) => unknown,
-): number {
+): number | null {
   if (output === null) return 0;
   const total = amountOf(value('totalTokens'));
   const surplus = total === null || input === null ? null : total - input - output;
   if (surplus !== null && surplus <= 0) return 0;
   const reasoning = countUnder(attributes, keys.where(REASONING_COUNT));
   if (reasoning !== null) return reasoning > output || (surplus ?? 0) >= reasoning ? reasoning : 0;
-  return surplus !== null && THINKS_APART.test(String(value('model'))) ? surplus : 0;
+  if (surplus === null) return 0;
+  return THINKS_APART.test(String(value('model'))) ? surplus : null;
 }
 
 /** A span's counts, with what changes its price and is recorded apart from them. */
@@ -88,6 +100,7 @@ export function completedUsage(
   value: (field: Field) => unknown,
 ): Usage {
   const reasoning = reasoningLeftOut(usage, attributes, keys, value);
+  if (reasoning === null) return { ...usage, input: null, output: null };
   if (reasoning > 0) usage.output = (usage.output ?? 0) + reasoning;
   const hourWrites = usage.cacheWrite ? hourWritesIn(attributes, keys, value('output')) : null;
   if (hourWrites) usage.hourCacheWrite = Math.min(hourWrites, usage.cacheWrite ?? 0);

@@ -11,7 +11,7 @@ const RESULT_KEYS = [
 ];
 
 /** A span of the AI SDK's to which OpenInference's span processor has added its own attributes. */
-export function isConverted({ scope, attributes }: Span): boolean {
+function isConverted({ scope, attributes }: Span): boolean {
   return (scope === 'gen_ai' || scope === 'ai') && attributes['openinference.span.kind'] !== undefined;
 }
 
