@@ -32,6 +32,11 @@ export interface Difference {
 const ERROR_RATE = 0.05;
 /** The mixture's prior, in observations a side. The sequence is tightest at about ten times as many. */
 const PRIOR = 30;
+/**
+ * On passes and failures this follows the likelihood ratio's bound. With 1 it would be Wilson's, which takes one early
+ * failure for proof at a pass rate near 1.
+ */
+const PART_OF_THE_WAY = 2 / 3;
 const MOST_GROWTH = 2 ** 14;
 
 export function noObservations(): Observations {
@@ -66,17 +71,15 @@ export function varianceIn(sums: WeightedSums): number {
 
 /**
  * How far the true mean may lie below the one seen, at `zz` squared standard errors. The variance is that of the data
- * mixed with as many zeros as such a fall takes, so a streak of passes is not taken for certainty. On passes and failures
- * that is Wilson's bound. It is never less than the plain bound, as one early failure would then look like many.
+ * mixed with enough zeros to go part of that way, so a streak of passes is not taken for certainty.
  */
 function reachBelow(sums: Observations, zz: number): number {
   const [mean, variance] = [meanIn(sums), varianceIn(sums)];
   if (mean === 0) return 0;
   const spread = (variance * sums.w * sums.w) / sums.ww;
   const k = (zz * sums.heaviest) / sums.w;
-  const slope = k * (mean - spread / mean);
-  const root = (slope + Math.sqrt(slope * slope + 4 * (1 + k) * zz * variance)) / (2 * (1 + k));
-  return Math.min(mean, Math.max(root, Math.sqrt(zz * variance)));
+  const [curve, slope] = [1 + k * PART_OF_THE_WAY ** 2, k * PART_OF_THE_WAY * (mean - spread / mean)];
+  return Math.min(mean, (slope + Math.sqrt(slope * slope + 4 * curve * zz * variance)) / (2 * curve));
 }
 
 /** The square of the number of standard errors that the difference must never stray by. */
