@@ -169,7 +169,7 @@ test('tokens, dimensions and redaction change, for the API too', async () => {
   await server.reload({ ...base, dimensions: ['region'], redaction: { patterns: { order: 'ORD-\\d+' } } });
   await server.send(runs(1, { answer: 'See ORD-77.' }).map((span) => ({ ...span, resource: { region: 'north' } })));
   await server.shows({ store: { verdicts: 1 } });
-  expect(await (await get('overview?by=region&from=0')).text()).toContain('north');
+  expect(await (await get('overview?by=region&range=all')).text()).toContain('north');
   const reasons = backend.spans.flatMap(({ attributes }) => Object.values(attributes)).filter((v) => /^See /.test(v));
   expect(reasons).toEqual([expect.stringMatching(/^See \[ORDER/)]);
 
