@@ -20,12 +20,13 @@ function composeBroker() {
 
 /**
  * Starts one Kafka broker on loopback. `listeners` adds to the plain one, as `{ NAME: { port, protocol } }`;
- * `properties` and `formatArgs` go to the broker and to its storage tool, and `plugins` is a folder of its classes.
+ * `properties`, `formatArgs` and `javaArgs` go to the broker, its storage tool and Java. `plugins` is a folder of classes.
  */
-export async function startKafka({ port, listeners = {}, properties = {}, formatArgs = [], plugins, node = {} } = {}) {
+export async function startKafka(options = {}) {
+  const { listeners = {}, properties = {}, formatArgs = [], javaArgs = [], plugins, node = {} } = options;
   const { id = 1, controllerPort = await freePort(), heap = '1g' } = node;
-  const java = [...JAVA, `-Xmx${heap}`, '-cp', [await installKafka(), plugins ?? []].flat().join(delimiter)];
-  port ??= await freePort();
+  const java = [...JAVA, ...javaArgs, `-Xmx${heap}`, '-cp', [await installKafka(), plugins ?? []].flat().join(delimiter)];
+  const port = options.port ?? (await freePort());
   const { folder, remove } = scratchFolder('kafka');
   const all = Object.entries({
     INTERNAL: { port, protocol: 'PLAINTEXT' },

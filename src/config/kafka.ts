@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { duration } from '../core/duration.js';
 import { AaaError } from '../core/errors.js';
+import { httpUrl } from '../core/http-options.js';
 
 const ADDRESS = /^(\[[\da-f:]+\]|[\w.-]+):\d{1,5}$/i;
 
@@ -23,10 +24,41 @@ const tls = z
   .strictObject({ caFile: z.string().optional(), certFile: z.string().optional(), keyFile: z.string().optional() })
   .refine((files) => (files.certFile === undefined) === (files.keyFile === undefined), 'give certFile with keyFile');
 
-const sasl = z.strictObject({
+const passwordLogin = z.strictObject({
   mechanism: z.enum(['plain', 'scram-sha-256', 'scram-sha-512']),
   username: z.string().min(1),
   password: z.string().min(1),
+});
+
+const text = z.string().min(1).optional();
+
+const tokenLogin = z
+  .strictObject({
+    mechanism: z.literal('oauthbearer'),
+    tokenUrl: httpUrl.optional().describe('Where the client credentials are exchanged for a token.'),
+    clientId: text,
+    clientSecret: text,
+    scope: text,
+    audience: text,
+    tokenFile: text.describe('In place of those: a file that another program keeps a valid token in.'),
+    extensions: z
+      .record(z.string(), z.string().regex(/^[\x20-\x7e]+$/, 'expected ASCII text on one line'))
+      .refine(
+        (all) => Object.keys(all).every((name) => /^(?!auth$)[A-Za-z]+$/.test(name)),
+        'expected names of letters alone, other than auth',
+      )
+      .optional()
+      .describe('Sent to the broker beside the token, such as logicalCluster.'),
+  })
+  .refine(
+    ({ tokenFile, tokenUrl, clientId, clientSecret, scope, audience }) =>
+      tokenFile ? !(tokenUrl || clientId || clientSecret || scope || audience) : tokenUrl && clientId && clientSecret,
+    'give either tokenUrl with clientId and clientSecret, or tokenFile alone',
+  );
+export type TokenLogin = z.output<typeof tokenLogin>;
+
+const sasl = z.discriminatedUnion('mechanism', [passwordLogin, tokenLogin], {
+  error: 'expected plain, scram-sha-256, scram-sha-512 or oauthbearer as the mechanism',
 });
 
 /** The `kafka` section of aaa.yaml. */

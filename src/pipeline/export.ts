@@ -137,7 +137,7 @@ function exporting<T>({ topic, name, reader, send, parts }: Route<T>): ExportSta
               warn(`${name}: ${outlineOf(error)}. Trying again.`);
               // Saved at once, so that the status shows an outage while it lasts.
               before.counts.failures = ++counts.failures;
-              await claim.commit(before);
+              await claim.commit({ ...before, counts: { ...before.counts, failing: 1 } });
             },
             onGivenUp({ record, items }, error) {
               refused.set(record, { items: [...(refused.get(record)?.items ?? []), ...items], error });

@@ -104,9 +104,12 @@ function lacksConfiguration({ prefix }: KafkaOptions): AaaError {
 }
 
 export function withPaths(options: KafkaOptions, { baseDir }: Config): KafkaOptions {
-  if (typeof options.tls === 'boolean') return options;
-  const tls = Object.fromEntries(Object.entries(options.tls).map(([key, path]) => [key, resolve(baseDir, path)]));
-  return { ...options, tls };
+  let { tls, sasl } = options;
+  if (typeof tls === 'object')
+    tls = Object.fromEntries(Object.entries(tls).map(([key, path]) => [key, resolve(baseDir, path)]));
+  if (sasl?.mechanism === 'oauthbearer' && sasl.tokenFile)
+    sasl = { ...sasl, tokenFile: resolve(baseDir, sasl.tokenFile) };
+  return { ...options, tls, sasl };
 }
 
 /** Its id lasts as long as the folder. Its own log goes unused, but holding that keeps a second server out. */

@@ -29,8 +29,26 @@ export function jsonlSink(given: JsonlSinkOptions): ScoreSink {
   return {
     name: name ?? `jsonl ${path}`,
     open: () => inTurn(''),
+    check: () =>
+      checkWritable(file, false).catch((cause) => {
+        throw unwritable(file, cause);
+      }),
     write: (batch) => inTurn(batch.map((score) => `${JSON.stringify(flatScore(score))}\n`).join('')),
   };
+}
+
+function unwritable(file: string, cause: unknown): AaaError {
+  const message = `${file} cannot be written: ${messageOf(cause)}. Check the sink's path and its permissions.`;
+  return new AaaError('invalid_sink', { message, cause });
+}
+
+/** What does not exist yet would be made in the nearest folder that does. */
+async function checkWritable(path: string, isFolder: boolean): Promise<void> {
+  const { access, constants, stat } = process.getBuiltinModule('node:fs/promises');
+  const stats = await stat(path).catch((error) => (error.code === 'ENOENT' ? undefined : Promise.reject(error)));
+  if (!stats) return checkWritable(dirname(path), true);
+  if (stats.isDirectory() && !isFolder) throw new Error('it is a folder');
+  await access(path, constants.W_OK);
 }
 
 /** Opens the file each time, so that it can be rotated by renaming it. */
@@ -44,7 +62,7 @@ async function append(file: string, lines: string): Promise<void> {
     await handle.appendFile(stats.isFile() && (await endsMidLine(handle, stats.size)) ? `\n${lines}` : lines);
     if (stats.isFile()) await handle.datasync();
   } catch (cause) {
-    throw new AaaError('invalid_sink', { message: `${file} cannot be written: ${messageOf(cause)}`, cause });
+    throw unwritable(file, cause);
   } finally {
     await handle?.close();
   }

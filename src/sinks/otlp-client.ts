@@ -73,6 +73,14 @@ export class OtlpClient {
     return this.#send('traces', Buffer.concat(requests), signal);
   }
 
+  /** Sends a request without spans. A backend that objects only to that has let it past its address and login. */
+  async check(signal: AbortSignal): Promise<void> {
+    await this.#send('traces', encodeSpans([]), signal).catch((error) => {
+      const isAboutContent = statusOf(error) === 400 || statusOf(error) === 422;
+      if (!isAboutContent) throw error;
+    });
+  }
+
   close(): void {
     this.agent?.destroy();
   }

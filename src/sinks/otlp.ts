@@ -49,6 +49,7 @@ export function otlpSink(given: OtlpSinkOptions): ScoreSink {
     name: options.name ?? `otlp ${base.origin}${base.pathname}`.replace(/\/$/, ''),
     makesSpans: true,
     open: async () => void (await client()),
+    check: async (signal) => (await client()).check(signal),
     write: through((open, batch, signal) => open.sendScores(batch, signal)),
     writeEvents: options.logs ? through((open, batch, signal) => open.sendEvents(batch, signal)) : undefined,
     forward: options.forward ? through((open, batch, signal) => open.sendSpans(batch, signal)) : undefined,

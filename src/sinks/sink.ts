@@ -27,6 +27,8 @@ export interface ScoreSink {
   readonly makesSpans?: boolean;
   /** Called before the first write, to refuse settings that cannot work. */
   open?(): Promise<void>;
+  /** Rejects if a write could not succeed now. It sends no score and changes nothing. */
+  check?(signal: AbortSignal): Promise<void>;
   close?(): Promise<void>;
 }
 

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import type { KafkaOptions } from '../../config/kafka.js';
 import { AaaError, messageOf } from '../../core/errors.js';
 import { Connection, type Security } from './connection.js';
+import { oauthBearer } from './oauth-bearer.js';
 import type { Broker } from './protocol.js';
 
 /** Enough for every claim of a worker to write at once. The broker closes those that stay idle. */
@@ -20,7 +21,7 @@ function readPem(path: string | undefined): Buffer | undefined {
 function securityOf({ tls, sasl }: KafkaOptions): Security {
   const files = tls === true ? {} : tls;
   const ssl = files && { ca: readPem(files.caFile), cert: readPem(files.certFile), key: readPem(files.keyFile) };
-  return { ssl: ssl || null, sasl: sasl ?? null };
+  return { ssl: ssl || null, sasl: sasl?.mechanism === 'oauthbearer' ? oauthBearer(sasl) : (sasl ?? null) };
 }
 
 /** A broker answers a connection's requests in order, so each request has a connection to itself. */

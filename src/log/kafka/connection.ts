@@ -3,11 +3,14 @@
 import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import type { ConnectionOptions } from 'node:tls';
-import kafkajs, { type ISocketFactory, type SASLOptions } from 'kafkajs';
+import kafkajs, { type ISocketFactory, type Mechanism, type SASLOptions } from 'kafkajs';
 import type { Broker } from './protocol.js';
 import { ownRequests, type Sender } from './requests.js';
 
 interface RawConnection extends Sender {
+  /** How long the broker lets a login last, or 0. */
+  sessionLifetime: { toNumber(): number };
+  authenticate(): Promise<void>;
   requestQueue: { pending: unknown[]; scheduleCheckPendingRequests(): void; destroy(): void };
 }
 
@@ -27,10 +30,12 @@ export const { MemberAssignment, MemberMetadata } = kafkajs.AssignerProtocol;
 
 export interface Security {
   ssl: ConnectionOptions | null;
-  sasl: SASLOptions | null;
+  sasl: SASLOptions | Mechanism | null;
 }
 
 const CONNECT_TIMEOUT_MS = 10_000;
+/** A connection logs in again when this much of its session is left. */
+const SESSION_MARGIN = { share: 0.2, mostMs: 10_000 };
 
 /** One socket to one broker, for one request at a time. It never reconnects: once broken, it is thrown away. */
 export class Connection {
@@ -39,6 +44,7 @@ export class Connection {
   readonly #connection: RawConnection;
   #connected: Promise<void> | undefined;
   #socket: Socket | undefined;
+  #closedBy: Error | undefined;
   #failRequest: (error: Error) => void = () => {};
 
   constructor(
@@ -68,6 +74,7 @@ export class Connection {
     const [connection] = connectionPool.pool;
     connectionPool.getConnectionByRequest = () => connection;
     stopIdleTimer(connection);
+    scaleSessionMargin(connection);
     this.#connection = connection;
     this.#broker = new KafkaBroker({ connectionPool, logger, allowAutoTopicCreation: false });
     Object.assign(this.#broker, ownRequests(connection));
@@ -81,17 +88,29 @@ export class Connection {
     return new Promise<T>((resolve, reject) => {
       this.#failRequest = reject;
       this.#connected ??= this.#broker.connect().catch((error: Error) => this.close(error));
-      this.#connected.then(() => request(this.#broker)).then(resolve, reject);
+      this.#connected
+        // It does nothing while the session lasts. A connection whose new login has failed is of no more use.
+        .then(() => this.broken || this.#connection.authenticate().catch((error: Error) => this.close(error)))
+        .then(() => (this.broken ? Promise.reject(this.#closedBy) : request(this.#broker)))
+        .then(resolve, reject);
     }).finally(() => clearTimeout(timer));
   }
 
   close(reason = new Error(`the connection to ${this.address} was closed`)): void {
     this.broken = true;
+    this.#closedBy ??= reason;
     this.#failRequest(reason);
     this.#connection.requestQueue.destroy();
     // kafkajs clears its timers on an error, and on nothing else that a destroyed socket emits.
     this.#socket?.destroy(reason);
   }
+}
+
+/** With its fixed margin, kafkajs would log in before each request of a short session. A broker allows that once a second. */
+function scaleSessionMargin(connection: RawConnection): void {
+  const { share, mostMs } = SESSION_MARGIN;
+  const get = (): number => Math.min(mostMs, Math.ceil(connection.sessionLifetime.toNumber() * share));
+  Object.defineProperty(connection, 'reauthenticationThreshold', { get });
 }
 
 /** After its first answer, a kafkajs connection wakes every millisecond to look at an empty queue. */

@@ -45,13 +45,18 @@ export function topicRefused(topic: string, { error, reason }: TopicRefusal): Er
   return new AaaError('kafka_refused', { message, cause: error });
 }
 
-/** Whether the broker turned down the user name, password or mechanism. */
+/** The code for settings that give no token. */
+export const NO_TOKEN = 'kafka_no_token';
+
+/** Whether the user name, password, token or mechanism was turned down. */
 export function isLoginFailure(error: unknown): boolean {
+  if (error instanceof AaaError) return error.code === NO_TOKEN;
   if (['UNSUPPORTED_SASL_MECHANISM', 'ILLEGAL_SASL_STATE'].includes(errorType(error) ?? '')) return true;
   return error instanceof Error && error.name === 'KafkaJSSASLAuthenticationError';
 }
 
 export function loginRefused(cause: unknown): AaaError {
+  if (cause instanceof AaaError) return new AaaError(cause.code, { message: cause.message });
   const message = `Kafka refused the login: ${messageOf(cause).replace(/\.$/, '')}. Check kafka.sasl.`;
   return new AaaError('kafka_login_refused', { message, cause });
 }
@@ -68,5 +73,5 @@ export function unavailable(brokers: readonly string[], cause: unknown, hasAnswe
 /** Whether work failed only because Kafka was away or the partition changed hands. The code survives a thread hop. */
 export function isTransient(error: unknown): boolean {
   const code = (error as { code?: unknown } | null)?.code;
-  return code === 'kafka_unavailable' || code === 'claim_lost';
+  return code === 'kafka_unavailable' || code === NO_TOKEN || code === 'claim_lost';
 }

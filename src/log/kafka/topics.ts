@@ -103,6 +103,22 @@ async function weaknessOf(
   );
 }
 
+/** Checks the settings of the topics that exist, and creates none. Resolves to the names of the others. */
+export async function missingTopics(cluster: Cluster, options: KafkaOptions): Promise<string[]> {
+  const missing: string[] = [];
+  for (const each of layout(options)) {
+    const found = await cluster.retry(() => cluster.partitionCount(each.topic));
+    if (found === 0) missing.push(each.topic);
+    else if (found >= (options.partitions ?? 0)) await checkSettings(cluster, each);
+    else {
+      throw partitionMismatch(
+        `The Kafka topic ${each.topic} has ${found} partitions, but kafka.partitions says ${options.partitions}`,
+      );
+    }
+  }
+  return missing;
+}
+
 /**
  * Creates the topics that are missing and checks them all. Resolves to the number of partitions to use, which stays
  * `inUse` once there is one: with another, the rest of an open trace would go to a different assembler.

@@ -54,7 +54,11 @@ export type GroupStatus = Backlog &
     /** Present while this process's calls to a judge are failing. */
     judgeProblem?: string;
   };
-export type SinkStatus = Backlog & Record<'exported' | 'rejected' | 'failures', number>;
+export type SinkStatus = Backlog &
+  Record<'exported' | 'rejected' | 'failures', number> & {
+    /** Present while its last write has failed. */
+    failing?: true;
+  };
 
 /** Read from the checkpoints, so it covers every process on the log and outlasts restarts. */
 export interface PipelineStatus extends Backlog {
@@ -175,7 +179,10 @@ export async function pipelineStatus(
       means: new Means(group[0]?.totals).byName,
       scoreSums: sumsIn(group[0]?.totals),
     })),
-    sinks: under(SINK_PREFIX, (group) => sum(group, ['exported', 'rejected', 'failures', ...BACKLOG])),
+    sinks: under(SINK_PREFIX, (group) => ({
+      ...sum(group, ['exported', 'rejected', 'failures', ...BACKLOG]),
+      ...(sum(group, ['failing']).failing > 0 && { failing: true as const }),
+    })),
   };
 }
 

@@ -31,6 +31,11 @@ export function langfuseSink(given: LangfuseSinkOptions): ScoreSink {
       sender ??= import('./scores.js').then(({ ScoreSender }) => new ScoreSender(connection));
       return (await sender).send(batch, signal);
     },
+    async check(signal) {
+      const { LangfuseClient } = await import('../../traces/backends/langfuse-client.js');
+      await new LangfuseClient(connection).ingest([], signal);
+      if (spans || forward) await otlp.check?.(signal);
+    },
     writeSpans: spans ? otlp.write : undefined,
     forward: otlp.forward,
     close: otlp.close,
