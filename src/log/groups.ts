@@ -25,6 +25,9 @@ export interface GroupPlan {
   from: 'earliest' | 'latest';
 }
 
+/** It reads nothing, and joins only to have one holder and a state. This topic is small, and no group holds up its trimming. */
+export const ALERTS_PLAN: GroupPlan = { topic: Topic.erasures, group: 'alerts', from: 'latest' };
+
 interface Scoped {
   group: string;
   scope?: Subject;

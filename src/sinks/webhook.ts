@@ -16,14 +16,15 @@ export function inert(text: string, length: number): string {
   return escaped(defused.replaceAll('](', '] ('));
 }
 
-/** The id is also a header, so that a receiver can drop a repeat. */
+/** The message is made anew for each attempt. Its id is also a header, so that a receiver can drop a repeat. */
 export function postToWebhook(
   { webhook, headers }: { webhook: string; headers: Record<string, string> },
-  message: { id: string; text: string },
+  make: () => Promise<{ id: string; text: string }>,
   retry: Retry,
 ): Promise<unknown> {
-  const all = { ...headers, 'content-type': 'application/json', 'idempotency-key': message.id };
   const attempt = async (signal: AbortSignal): Promise<unknown> => {
+    const message = await make();
+    const all = { ...headers, 'content-type': 'application/json', 'idempotency-key': message.id };
     const sent = { headers: all, body: JSON.stringify(message), signal, maxBytes: 65_536, agent: false as const };
     return acceptedBody(await request(new URL(webhook), sent), ADVICE);
   };

@@ -1,0 +1,57 @@
+// Is a score's recent mean past a mark?
+import type { AlertRule } from '../../config/alerts.js';
+import { grouped } from '../../core/grouped.js';
+import { facetOf, type RunHeader } from '../../core/run.js';
+import { type WeightedSums, weightedMeanInterval } from '../../statistics/intervals.js';
+import { eachFacts, MINUTE_MS, type Store } from '../../store/store.js';
+import { type Finding, HOUR_MS, isWatched, scopeOf } from './findings.js';
+
+/** The store's sums are by the minute, which is too coarse for a window below this. */
+const SUMMED_FROM_MS = 10 * MINUTE_MS;
+/** With so many verdicts the mean is taken at its word. With fewer, its whole interval must be past the mark. */
+const ENOUGH = 20;
+/** Fewer never wake anyone. */
+const FEWEST = 3;
+
+type Row = WeightedSums & { group: string; label: string; count: number };
+
+async function rowsSince(store: Store, rule: AlertRule, from: number, now: number): Promise<Row[]> {
+  // A sender's clock may be ahead of ours.
+  const range = { ...scopeOf(rule), from, to: now + HOUR_MS };
+  if (now - from >= SUMMED_FROM_MS) {
+    const { verdicts } = await store.aggregate({ ...range, stepMs: 24 * HOUR_MS, by: rule.by });
+    return verdicts.filter((row) => isWatched(rule, row) && row.status === 'scored' && row.w > 0);
+  }
+  const rows: Row[] = [];
+  for await (const runs of eachFacts(store, { ...range, scores: [[{ name: rule.score }]] })) {
+    for (const run of runs) {
+      const label = (rule.by && facetOf(run as unknown as RunHeader, rule.by)) ?? '';
+      for (const verdict of run.verdicts) {
+        const { group, value: v, chance, picked } = verdict;
+        if (!isWatched(rule, verdict) || v === null || picked) continue;
+        const [w, ww] = [1 / chance, 1 / chance ** 2];
+        rows.push({ group, label, count: 1, w, wv: w * v, ww, wwv: ww * v, wwvv: ww * v * v });
+      }
+    }
+  }
+  return rows;
+}
+
+export async function findPastMark(store: Store, rule: AlertRule, now: number): Promise<Finding[]> {
+  const { below, above, window = HOUR_MS } = rule;
+  /** Above 0 past the mark. The rounding of sums must not put a mean that equals the mark past it. */
+  const excess = (value: number): number => (below === undefined ? value - (above ?? 1) : below - value) - 1e-9;
+  const from = now - window;
+  const subjects = grouped(await rowsSince(store, rule, from, now), ({ group, label }) => `${group}\n${label}`);
+  return Array.from(subjects.values(), (rows): Finding => {
+    const { group, label } = rows[0] as Row;
+    const of = (column: keyof WeightedSums | 'count'): number => rows.reduce((total, row) => total + row[column], 0);
+    const sums = { w: of('w'), wv: of('wv'), ww: of('ww'), wwv: of('wwv'), wwvv: of('wwvv') };
+    const [mean, interval, scored] = [Math.min(1, sums.wv / sums.w), weightedMeanInterval(sums), of('count')];
+    const isSure = scored >= ENOUGH || (scored >= FEWEST && interval.every((end) => excess(end) > 0));
+    const error = Math.sqrt(Math.max(0, sums.wwvv - 2 * mean * sums.wwv + mean ** 2 * sums.ww)) / sums.w;
+    const state = excess(mean) > 0 ? (isSure ? 'bad' : 'unknown') : excess(mean) + error > 0 ? 'near' : 'good';
+    const values = rule.by === undefined ? {} : { value: label };
+    return { group, values, state, figures: { type: 'mark', mean, interval, scored, from } };
+  });
+}
