@@ -4,7 +4,14 @@ import { join } from 'node:path';
 import { AaaError } from '../core/errors.js';
 import { counted } from '../core/wording.js';
 import type { EmbeddedLog } from '../log/embedded.js';
-import { createGroups, EVALUATOR_PREFIX, type GroupPlan, unplannedGroups } from '../log/groups.js';
+import {
+  ALERTS_PLAN,
+  createGroups,
+  EVALUATOR_PREFIX,
+  type GroupPlan,
+  PICKS_PREFIX,
+  unplannedGroups,
+} from '../log/groups.js';
 import type { StageSettings } from './stages.js';
 
 /** In the data folder while its last start had a configuration file. */
@@ -26,7 +33,11 @@ export async function arrangeGroups(
   const own = plan.filter(({ group }) => !(config.isDefault && group.startsWith(EVALUATOR_PREFIX)));
   const hadFile = dataFolder !== null && wasConfigured(dataFolder);
   const leaving = await unplannedGroups(log, hadFile ? own : plan);
-  for (const { topic, group } of leaving) await log.park(topic, group);
+  for (const { topic, group } of leaving) {
+    await log.park(topic, group);
+    // These owe nobody the work that they miss.
+    if (group === ALERTS_PLAN.group || group.startsWith(PICKS_PREFIX)) log.dropParked(topic, group);
+  }
   if (mark && config.isDefault) rmSync(mark, { force: true });
   else if (mark && !hadFile) writeFileSync(mark, '');
   for (const { topic, group } of own) await log.resume(topic, group);

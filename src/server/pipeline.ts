@@ -99,10 +99,10 @@ export class Pipeline {
     if (this.ingests) await this.ingest.mark('resume');
   }
 
-  run(): void {
+  run(url: string): void {
     const { backend, ingest, health } = this;
     const { signal } = this.#stopping;
-    this.#switching = this.#stages.run().catch(this.#die);
+    this.#switching = this.#stages.run(url).catch(this.#die);
     this.#tasks.push(this.#eraser.run(signal), backend.configurations?.run(signal));
     if (backend.folder) this.#tasks.push(answerEraseRequests(backend.folder.path, this.#eraser, this.warn, signal));
     if (!this.ingests) return;

@@ -87,7 +87,8 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
     await stop(0).catch(() => {});
     throw error;
   }
-  pipeline.run();
+  const own = server.address() as AddressInfo;
+  pipeline.run(['0.0.0.0', '::'].includes(address) ? `http://${hostname()}:${own.port}` : urlOf(own));
 
   async function reload(wanted: Config): Promise<string[]> {
     const { config, needsRestart } = withFixedSettings(pipeline.settings.config, wanted);
@@ -103,7 +104,7 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
   let stopping: Promise<void> | undefined;
   const runsAll = ROLES.every((role) => settings.roles.includes(role));
   return {
-    url: urlOf(server.address() as AddressInfo),
+    url: urlOf(own),
     grpcUrl: grpc?.url,
     status: () => board.status(),
     get config() {

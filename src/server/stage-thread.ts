@@ -2,18 +2,29 @@
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import type { Config, EvaluatorConfig } from '../config/schema.js';
 import { systemClock } from '../core/clock.js';
+import { AaaError } from '../core/errors.js';
 import { connect } from '../core/threads.js';
 import { erasable } from '../erasure/store-erasure.js';
 import { SpendCap } from '../llm/spend.js';
-import { ASSEMBLE_GROUP, evaluatorGroup, evaluatorPlan, SESSIONS_PREFIX, SINK_PREFIX } from '../log/groups.js';
+import {
+  ALERTS_PLAN,
+  ASSEMBLE_GROUP,
+  evaluatorGroup,
+  evaluatorPlan,
+  PICKS_PREFIX,
+  SESSIONS_PREFIX,
+  SINK_PREFIX,
+} from '../log/groups.js';
 import { remoteLog } from '../log/remote.js';
 import { loadsCode } from '../metrics/registry.js';
 import { fingerprint } from '../metrics/version.js';
 import { evaluateStage } from '../pipeline/evaluate.js';
 import { exportStages } from '../pipeline/export.js';
 import { feedbackStageOf } from '../pipeline/feedback.js';
+import { picksStage } from '../pipeline/picks.js';
 import type { Stage } from '../pipeline/stage.js';
 import { storeStages } from '../pipeline/store.js';
+import { datasetRedactorOf } from '../scoring/configured.js';
 import { IsolatedScorer } from '../scoring/isolated-scorer.js';
 import { FolderAccounts } from '../scoring/spend/folder-accounts.js';
 import { sinkEntriesOf, sinksOf } from '../sinks/registry.js';
@@ -35,6 +46,7 @@ const accounts = dataFolder === null || isOnKafka ? undefined : new FolderAccoun
 /** By group. What has been spent under `maxCost` outlasts a reload. */
 const caps = new Map<string, SpendCap>();
 let store: Store | undefined;
+let ownUrl = '';
 
 const warn = (message: string): void => void host.warn.asEvent(message);
 
@@ -93,6 +105,19 @@ function sessionsUnit(config: Config, evaluator: EvaluatorConfig): Unit {
   };
 }
 
+function alertsUnit(config: Config, store: Store): Unit {
+  return {
+    name: ALERTS_PLAN.group,
+    settings: [config.alerts, config.redaction, config.ui.url],
+    readsFiles: config.redaction.module !== undefined,
+    async open() {
+      const { alertsStage } = await import('../analysis/alerts/stage.js');
+      const redactor = await datasetRedactorOf(config);
+      return { stages: [alertsStage({ rules: config.alerts, store, redactor, url: () => config.ui.url ?? ownUrl })] };
+    },
+  };
+}
+
 /** A batch that is cut short is replayed from the last snapshot, which the next mapping might read as other runs. */
 function finishingItsBatch(stage: Stage): Stage {
   return {
@@ -116,7 +141,11 @@ const UNITS_OF: Record<Role, (config: Config) => Unit[] | Promise<Unit[]>> = {
     return [{ name: 'assemble', settings: options, open: () => ({ stages, fingerprints }) }];
   },
   async store(config) {
-    if (!hasStore({ config, dataFolder })) return [];
+    if (!hasStore({ config, dataFolder })) {
+      if (config.alerts.length === 0) return [];
+      const message = 'Alerts read the stored runs, and --memory stores none. Leave out --memory, or the alerts.';
+      throw new AaaError('invalid_config', { message });
+    }
     // Its place cannot change, so it is opened once.
     const logId = config.store.clickhouse && (isOnKafka ? `kafka:${config.kafka.prefix}` : logIdOf(dataFolder));
     store ??= await openStore(config, { data: dataFolder, writes: true, log: logId, paceMs: STORE_PACE_MS });
@@ -129,6 +158,12 @@ const UNITS_OF: Record<Role, (config: Config) => Unit[] | Promise<Unit[]>> = {
         readsFiles: config.redaction.module !== undefined,
         open: async () => ({ stages: [await feedbackStageOf(config, opened)] }),
       },
+      ...config.evaluators.flatMap(({ group, onFeedback }): Unit | [] => {
+        if (!onFeedback) return [];
+        const stages = [picksStage(opened, { group, onFeedback })];
+        return { name: PICKS_PREFIX + group, settings: onFeedback, open: () => ({ stages }) };
+      }),
+      ...(config.alerts.length > 0 ? [alertsUnit(config, opened)] : []),
       {
         name: 'retention',
         settings: config.retention,
@@ -160,7 +195,8 @@ const host = connect<StageHost>(parentPort as MessagePort, {
   load: async (config) => units.load((await Promise.all(roles.map((role) => UNITS_OF[role](config)))).flat()),
   pause: (groups) => units.pause(groups),
   discard: () => units.discard(),
-  run(): Promise<void> {
+  run(url = ownUrl): Promise<void> {
+    ownUrl = url;
     // On Kafka each read and checkpoint is a request, and there is one for each partition.
     const tempo = isOnKafka ? { paceMs: 50, commitEveryMs: 1000 } : { paceMs: 25, commitEveryMs: 200 };
     return units.run({ log, clock: systemClock, warn, onHealth: host.onHealth.asEvent, ...tempo });

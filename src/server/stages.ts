@@ -4,7 +4,15 @@ import type { Config } from '../config/schema.js';
 import { AaaError, messageOf } from '../core/errors.js';
 import { connect } from '../core/threads.js';
 import type { ErasableStore } from '../erasure/store-erasure.js';
-import { ASSEMBLE_GROUP, evaluatorPlan, FEEDBACK_GROUP, type GroupPlan, STORE_GROUP } from '../log/groups.js';
+import {
+  ALERTS_PLAN,
+  ASSEMBLE_GROUP,
+  evaluatorPlan,
+  FEEDBACK_GROUP,
+  type GroupPlan,
+  PICKS_PREFIX,
+  STORE_GROUP,
+} from '../log/groups.js';
 import { type Log, Topic } from '../log/log.js';
 import { shareLog } from '../log/remote.js';
 import { exportStages } from '../pipeline/export.js';
@@ -39,8 +47,8 @@ export interface StageThread extends ErasableStore {
   pause(groups: string[]): Promise<void>;
   /** Gives up what was loaded. */
   discard(): Promise<void>;
-  /** Puts what was loaded in place of what runs, and resumes what was paused. */
-  run(): Promise<void>;
+  /** Puts what was loaded in place of what runs, and resumes what was paused. The first call says where the server is. */
+  run(url?: string): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -57,6 +65,10 @@ export function groupPlan({ config, dataFolder }: StageSettings): GroupPlan[] {
   return [
     ...exportStages(sinksOf(config)).map(({ topic, group }): GroupPlan => ({ topic, group, from: 'latest' })),
     ...(stored.length > 0 ? [{ topic: Topic.feedback, group: FEEDBACK_GROUP, from: 'earliest' } as const] : []),
+    ...(stored.length > 0 && config.alerts.length > 0 ? [ALERTS_PLAN] : []),
+    ...config.evaluators.flatMap(({ group, onFeedback }): GroupPlan[] =>
+      stored.length > 0 && onFeedback ? [{ topic: Topic.scores, group: PICKS_PREFIX + group, from: 'latest' }] : [],
+    ),
     ...stored.map((topic): GroupPlan => ({ topic, group: STORE_GROUP, from: 'earliest' })),
     ...config.evaluators.flatMap(evaluatorPlan),
     { topic: Topic.telemetry, group: ASSEMBLE_GROUP, from: 'earliest' },
@@ -99,7 +111,7 @@ export function startStageThread(
     search: (requests) => thread.search(requests),
     erasedUpTo: () => thread.erasedUpTo(),
     erase: (job) => thread.erase(job),
-    run: () => thread.run(),
+    run: (url) => thread.run(url),
     async stop() {
       if (isAlive) await thread.stop();
       isAlive = false;

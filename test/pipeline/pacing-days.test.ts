@@ -63,21 +63,25 @@ async function day(seed, busyness) {
   return { error: sums.wv / sums.w - truth, unweighted, fewest: Math.min(...byHour), cost: sums.cost };
 }
 
-test.for(Object.keys(SHAPES))('two workers judge every hour of a day that is %s, without bias', { timeout: 600_000 }, async (shape) => {
-  const days = [];
-  for (let seed = 1; seed <= DAYS; seed++) days.push(await day(seed, SHAPES[shape]));
-  const mean = (of) => days.reduce((total, each) => total + of(each), 0) / DAYS;
-  const figures = {
-    bias: mean(({ error }) => error),
-    spread: Math.sqrt(mean(({ error }) => error ** 2)),
-    unweighted: mean(({ unweighted }) => unweighted),
-    fewestInAnHour: Math.min(...days.map(({ fewest }) => fewest)),
-    spent: mean(({ cost }) => cost / CAP),
-  };
-  if (process.env.DAYS) console.log(shape, figures);
-  expect(Math.abs(figures.bias)).toBeLessThan((3 * figures.spread) / Math.sqrt(DAYS));
-  expect(figures.spread).toBeLessThan(0.03);
-  expect(figures.fewestInAnHour).toBeGreaterThan(0);
-  expect(figures.spent).toBeGreaterThan(0.95);
-  expect(Math.max(...days.map(({ cost }) => cost))).toBeLessThanOrEqual(CAP);
-});
+test.for(Object.keys(SHAPES))(
+  'two workers judge every hour of a day that is %s, without bias',
+  { timeout: 600_000 },
+  async (shape) => {
+    const days = [];
+    for (let seed = 1; seed <= DAYS; seed++) days.push(await day(seed, SHAPES[shape]));
+    const mean = (of) => days.reduce((total, each) => total + of(each), 0) / DAYS;
+    const figures = {
+      bias: mean(({ error }) => error),
+      spread: Math.sqrt(mean(({ error }) => error ** 2)),
+      unweighted: mean(({ unweighted }) => unweighted),
+      fewestInAnHour: Math.min(...days.map(({ fewest }) => fewest)),
+      spent: mean(({ cost }) => cost / CAP),
+    };
+    if (process.env.DAYS) console.log(shape, figures);
+    expect(Math.abs(figures.bias)).toBeLessThan((3 * figures.spread) / Math.sqrt(DAYS));
+    expect(figures.spread).toBeLessThan(0.03);
+    expect(figures.fewestInAnHour).toBeGreaterThan(0);
+    expect(figures.spent).toBeGreaterThan(0.95);
+    expect(Math.max(...days.map(({ cost }) => cost))).toBeLessThanOrEqual(CAP);
+  },
+);

@@ -63,6 +63,12 @@ export function counted(spans) {
   }));
 }
 
+/** The same spans, as if their traces had started a moment ago. */
+export function recent(spans) {
+  const shift = BigInt(Date.now() - 2000) * 1_000_000n - START_NS;
+  return spans.map((each) => ({ ...each, startNs: each.startNs + shift, endNs: each.endNs + shift }));
+}
+
 /** A whole run in a trace of its own: a model call, a tool, and the agent above them. */
 export function simpleRun(trace, { answer = 'hello', tool = 'add', ...options } = {}) {
   return [

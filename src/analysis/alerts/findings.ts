@@ -1,8 +1,8 @@
 // What a look at the store says about one alert.
 import type { AlertRule } from '../../config/alerts.js';
 import type { Interval } from '../../statistics/intervals.js';
-import type { RunScope } from '../compare/sides.js';
-import { narrowed } from '../compare/sides.js';
+import type { SideOfScore } from '../compare/shapes.js';
+import { narrowed, type RunScope } from '../compare/sides.js';
 
 export const HOUR_MS = 3_600_000;
 
@@ -15,13 +15,15 @@ export interface Subject {
 
 export type Figures =
   | { type: 'mark'; mean: number; interval: Interval; scored: number; from: number }
-  | { type: 'worse'; difference: number | null; interval: Interval | null; a: Side; b: Side; from?: number }
+  | {
+      type: 'worse';
+      difference: number | null;
+      interval: Interval | null;
+      a: SideOfScore;
+      b: SideOfScore;
+      from?: number;
+    }
   | { type: 'silent'; lastScoredAt: number | null; runs: number; unscored: { code: string; count: number }[] };
-
-interface Side {
-  mean: number | null;
-  scored: number;
-}
 
 export interface Finding extends Subject {
   /** `near` is no longer bad, but may be so again at the next look. `unknown` changes nothing. */

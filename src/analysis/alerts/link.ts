@@ -4,7 +4,12 @@ import type { Subject } from './findings.js';
 import type { Notice } from './watch.js';
 
 /** The page of the web UI that shows what a notice is about. */
-export function linkOf(url: string, rule: AlertRule, { state, figures, group }: Notice, values: Subject['values']): string {
+export function linkOf(
+  url: string,
+  rule: AlertRule,
+  { state, figures, group }: Notice,
+  values: Subject['values'],
+): string {
   const { by = '', where = {}, score } = rule;
   const { service, value, a, b } = values;
   const search = new URLSearchParams();

@@ -1,7 +1,7 @@
 // Is a score's recent mean past a mark?
 import type { AlertRule } from '../../config/alerts.js';
 import { grouped } from '../../core/grouped.js';
-import { facetOf, type RunHeader } from '../../core/run.js';
+import { facetOf } from '../../core/run.js';
 import { type WeightedSums, weightedMeanInterval } from '../../statistics/intervals.js';
 import { eachFacts, MINUTE_MS, type Store } from '../../store/store.js';
 import { type Finding, HOUR_MS, isWatched, scopeOf } from './findings.js';
@@ -25,7 +25,7 @@ async function rowsSince(store: Store, rule: AlertRule, from: number, now: numbe
   const rows: Row[] = [];
   for await (const runs of eachFacts(store, { ...range, scores: [[{ name: rule.score }]] })) {
     for (const run of runs) {
-      const label = (rule.by && facetOf(run as unknown as RunHeader, rule.by)) ?? '';
+      const label = (rule.by && facetOf(run, rule.by)) ?? '';
       for (const verdict of run.verdicts) {
         const { group, value: v, chance, picked } = verdict;
         if (!isWatched(rule, verdict) || v === null || picked) continue;

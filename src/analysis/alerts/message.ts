@@ -68,7 +68,8 @@ function sentenceOf(rule: AlertRule, { state, group = rule.group, figures }: Not
   const score = escaped(rule.score) + (about.length > 0 ? ` (${about.join(', ')})` : '');
   const window = lengthOf(rule.window ?? HOUR_MS);
 
-  if (!figures && labels.b) return `${by} ${labels.b} has been rolled back or replaced. It was worse than ${labels.a} on ${score}.`;
+  if (!figures && labels.b)
+    return `${by} ${labels.b} has been rolled back or replaced. It was worse than ${labels.a} on ${score}.`;
   if (!figures) return `${score} has had no verdicts for ${window}, so it is no longer watched.`;
   if (figures.type === 'mark') {
     const mark = rule.below === undefined ? `above ${rule.above}` : `below ${rule.below}`;
@@ -78,7 +79,8 @@ function sentenceOf(rule: AlertRule, { state, group = rule.group, figures }: Not
   }
   if (figures.type === 'worse') {
     const { a, b, difference, interval } = figures;
-    const change = difference !== null && interval ? `, a difference of ${signed(difference)} (${range(interval, signed)})` : '';
+    const change =
+      difference !== null && interval ? `, a difference of ${signed(difference)} (${range(interval, signed)})` : '';
     const means = `Its mean is ${shown(b.mean)} against ${shown(a.mean)}${change}, from ${b.scored} and ${a.scored} verdicts.`;
     return `${by} ${labels.b} is ${isFiring ? '' : 'no longer '}worse than ${labels.a} on ${score}. ${means}`;
   }
@@ -89,7 +91,11 @@ function sentenceOf(rule: AlertRule, { state, group = rule.group, figures }: Not
 }
 
 /** The figures are those recorded. The kinds of failure are read now, so that nothing erased since is quoted. */
-export async function messageOf(setup: MessageSetup, rule: AlertRule, notice: Notice): Promise<{ id: string; text: string }> {
+export async function messageOf(
+  setup: MessageSetup,
+  rule: AlertRule,
+  notice: Notice,
+): Promise<{ id: string; text: string }> {
   const { alertId, state, group, figures, since, at } = notice;
   const values = await valuesOf(setup.store, rule, notice.values);
   const scrub = setup.redactor.scope();
@@ -106,7 +112,7 @@ export async function messageOf(setup: MessageSetup, rule: AlertRule, notice: No
     ...kinds.map(({ kind, runs }) => `• ${counted(Math.round(runs), 'run')}: ${kind}`),
     `<${escaped(link)}|Open in aaa-eval>`,
   ];
-  const { type, from: _, ...facts } = { from: undefined, ...figures };
+  const { type, from: _, ...facts } = figures ? { from: undefined, ...figures } : {};
   const times = { since: new Date(since).toISOString(), at: new Date(at).toISOString() };
   const condition = type ?? (labels.b ? 'worse' : 'mark');
   const about = { score: rule.score, group, by: rule.by, below: rule.below, above: rule.above, ...labels };

@@ -36,13 +36,13 @@ export async function findWorse(store: Store, rule: AlertRule, now: number): Pro
       (await edgeOf(store, narrowed(scope, by, [value]), 'newest')) ?? 0;
     // It has been rolled back.
     if ((await lastOf(a)) - (await lastOf(b)) > window) continue;
-    const { scores, period } = await compareSides(store, { by, a, b, scope, scores: [rule.score], margin, now });
+    const wanted = { scores: [rule.score], inGroups: rule.group === undefined ? undefined : [rule.group] };
+    const { scores, period } = await compareSides(store, { by, a, b, scope, ...wanted, margin, now });
     for (const score of scores.filter((each) => isWatched(rule, each) && each.group !== '')) {
       const { group, verdict, difference, interval, lowerIsBetter } = score;
       const hasCaughtUp = difference !== null && (lowerIsBetter ? difference <= 0 : difference >= 0);
       const state = verdict === 'worse' ? 'bad' : verdict === 'no_worse' || hasCaughtUp ? 'good' : 'unknown';
-      const [sideA, sideB] = [score.a, score.b].map(({ mean, scored }) => ({ mean, scored })) as [typeof score.a, typeof score.b];
-      const figures = { type: 'worse', difference, interval, a: sideA, b: sideB, from: period?.from } as const;
+      const figures = { type: 'worse', difference, interval, a: score.a, b: score.b, from: period?.from } as const;
       findings.push({ group, values, state, figures });
     }
   }

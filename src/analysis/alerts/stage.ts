@@ -49,7 +49,8 @@ class Alerting implements Consumer {
   ) {
     const state = claim.restored?.state;
     const saved = state?.length ? decodeJson<Record<string, Watch>>(state) : {};
-    const watchOf = (rule: AlertRule): Watch => saved[keyOf(rule)] ?? { since: context.clock.now(), firing: {}, unsent: [] };
+    const watchOf = (rule: AlertRule): Watch =>
+      saved[keyOf(rule)] ?? { since: context.clock.now(), firing: {}, unsent: [] };
     this.#watches = new Map(setup.rules.map((rule) => [keyOf(rule), { rule, watch: watchOf(rule) }]));
     this.#counts = restoredCounts(claim, ['sent', 'failures']);
     this.#offset = start;
@@ -93,7 +94,8 @@ class Alerting implements Consumer {
         if (watch.unsent.length >= MOST_UNSENT) continue;
         const now = clock.now();
         const findings = await look(this.setup.store, rule, watch, now).catch((error) => {
-          if (problem !== errorText(error)) warn(`The alert on ${rule.score} cannot read the store: ${errorText(error)}`);
+          if (problem !== errorText(error))
+            warn(`The alert on ${rule.score} cannot read the store: ${errorText(error)}`);
           problem = errorText(error);
         });
         if (!findings || signal.aborted) continue;

@@ -1,6 +1,7 @@
 import { type Clock, sleep, systemClock } from '../../core/clock.js';
 import type { Subject } from '../../core/verdict.js';
 import {
+  ALERTS_PLAN,
   ASSEMBLE_GROUP,
   EVALUATOR_PREFIX,
   FEEDBACK_GROUP,
@@ -66,6 +67,8 @@ export interface PipelineStatus extends Backlog {
   store: Backlog & { runs: number; verdicts: number };
   /** Scores from outside. `waiting` counts those whose run has not come. */
   feedback: Backlog & { recorded: number; waiting: number };
+  /** Only with alerts. `sent` and `unsent` count notices, and `failures` the attempts that a webhook did not take. */
+  alerts?: Record<'firing' | 'sent' | 'unsent' | 'failures', number>;
   groups: Record<string, GroupStatus>;
   sinks: Record<string, SinkStatus>;
 }
@@ -169,6 +172,7 @@ export async function pipelineStatus(
       ...sum(named(FEEDBACK_GROUP), ['recorded', ...BACKLOG]),
       waiting: sum(named(FEEDBACK_GROUP), ['unmatched']).unmatched,
     },
+    alerts: named(ALERTS_PLAN.group).map((each) => sum([each], ['firing', 'sent', 'unsent', 'failures']))[0],
     groups: under(EVALUATOR_PREFIX, (group, name) => ({
       ...endingsOf(group),
       ...sum([...group, ...named(TURNS_PREFIX + name), ...named(SESSIONS_PREFIX + name)], BACKLOG),

@@ -97,7 +97,7 @@ export function stagesOf({
 
 /** These are read from the log, so every process of a pipeline shows the same values. Never add them across processes. */
 export function pipelineFamilies(status: LogStatus): Family[] {
-  const { assembly, feedback, groups, sinks, configurations = {} } = status;
+  const { assembly, alerts, feedback, groups, sinks, configurations = {} } = status;
   const byStage = (key: keyof SourceStatus): Point[] =>
     stagesOf(status).map(([stage, counts]) => [counts[key], { stage }]);
   const byGroup = (pointsOf: (status: GroupStatus, labels: Labels) => Point[]): Point[] =>
@@ -129,6 +129,8 @@ export function pipelineFamilies(status: LogStatus): Family[] {
     family('late_spans_total', 'Spans that came when their run could no longer be revised.', [[assembly.lateSpans]]),
     family('duplicate_spans_total', 'Spans that came again.', [[assembly.duplicateSpans]]),
     family('feedback_recorded_total', 'Scores from outside that have found their runs.', [[feedback.recorded]]),
+    family('alerts_firing', 'Alerts that have started and not ended.', alerts ? [[alerts.firing]] : []),
+    family('alerts_unsent', 'Notices that a webhook has yet to take.', alerts ? [[alerts.unsent]] : []),
     family('feedback_waiting', 'Scores from outside whose runs have not come.', [[feedback.waiting]]),
     family(
       'group_runs_total',
