@@ -12,6 +12,7 @@ const source = (path) => jiti.import(`../src/${path}.ts`);
 const { SqliteStore } = await source('store/sqlite/store');
 const { RollupBatch } = await source('store/sqlite/rollups');
 const { Queries } = await source('server/api/queries');
+const { agreementView, drawView } = await source('server/api/review');
 const { sessionKeyOf } = await source('core/session');
 const { systemClock } = await source('core/clock');
 // A download imports these two at once, which jiti cannot do.
@@ -174,6 +175,24 @@ await withStore(async (store, folder) => {
     }
   }
   const [{ header: oldest }] = recordsOf(0, NOW - 30 * DAY_MS);
+  const drawn = [];
+  async function draw(count) {
+    drawn.push(...(await drawView(queries, { query: '', body: { name: METRICS[2], count } })).runs);
+  }
+  async function label() {
+    const given = {
+      name: METRICS[2],
+      version: 'v',
+      status: 'scored',
+      value: 1,
+      passed: true,
+      reason: null,
+      code: null,
+    };
+    const record = { group: 'reviewer', chance: 1, verdicts: [{ ...given, source: 'reviewer' }], arrivedAt: NOW };
+    const { runs } = await store.facts({ at: drawn });
+    await store.add({ scores: runs.map((run) => ({ ...record, run: { ...oldest, ...run }, scoredAt: Date.now() })) });
+  }
   const measures = {
     ...Object.fromEntries(
       ['6h', '24h', '7d', '30d'].map((range) => [
@@ -206,6 +225,12 @@ await withStore(async (store, folder) => {
     'one session': () => queries.session('', sessionKeyOf(oldest)),
     'one run': () => queries.run('', oldest.id),
     'a dataset of 100 failed runs': () => queries.dataset('range=all&result=failed', new Int32Array(1)),
+    'a draw of 5': () => draw(5),
+    'a draw of 100': () => draw(100),
+    'labelling them (not a query)': label,
+    'overview of 24h, corrected': () => queries.overview('range=24h&by=agent'),
+    'overview of 30d, corrected': () => queries.overview('range=30d&by=agent'),
+    'agreement with the labels': () => agreementView(queries, { query: `range=all&name=${METRICS[2]}` }),
   };
   for (const [name, measure] of Object.entries(measures)) {
     const ms = Math.min(await cpuMs(measure), await cpuMs(measure));

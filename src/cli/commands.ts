@@ -168,6 +168,12 @@ listing(program.command('score'))
   .option('--max-cost <usd>', "what all judges may spend together, in place of the groups' caps", amount)
   .option('--kafka <brokers>', "the Kafka that holds the day's spend (default: kafka.brokers, if it is set)")
   .addOption(new Option('--labels <file>', 'hold the judges against your own pass and fail labels').conflicts('export'))
+  .addOption(
+    new Option(
+      '--reviewed',
+      'try the judges on the runs that reviewers labelled, beside the stored verdicts',
+    ).conflicts(['export', 'labels']),
+  )
   .option('--min-pass-rate <share>', 'exit 1 if fewer runs than this pass every metric', share)
   .action(lazily(async () => (await import('./score.js')).scoreCommand));
 

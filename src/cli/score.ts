@@ -1,7 +1,12 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { pMapIterable } from 'p-map';
+import { DEFAULT_DATA_FOLDER, TRIALS_FOLDER } from '../config/data-folder.js';
 import { configFileOf } from '../config/load.js';
 import { AaaError } from '../core/errors.js';
 import { scoresOf } from '../core/score-record.js';
+import type { ReplyCache } from '../llm/call-scope.js';
+import { diskCache } from '../llm/reply-cache.js';
 import { scoreNamesOf } from '../metrics/names.js';
 import { isJudgeDown, type RecordedGroup } from '../scoring/recorded/recorded-group.js';
 import { type Recorded, recordedRun, recordedSession } from '../scoring/recorded/subjects.js';
@@ -11,10 +16,10 @@ import { openStore } from '../store/open.js';
 import type { OpenSource } from '../store/run-source.js';
 import { note, print, printJson } from './output.js';
 import { runSourceOf, type SourceFlags } from './run-source.js';
+import type { Comparisons } from './score/comparisons.js';
 import { describeEstimate, estimateOf, type Subjects, twice } from './score/estimate.js';
 import { type Exporter, openExporter } from './score/exporter.js';
 import { type GroupFlags, openGroups } from './score/groups.js';
-import type { Labels } from './score/labels.js';
 import { Listing } from './score/listing.js';
 import { type Counted, Totals } from './score/totals.js';
 import { Unscored } from './score/unscored.js';
@@ -36,7 +41,7 @@ interface Work {
 interface Outputs {
   exporter: Exporter;
   listing: Listing;
-  labels?: Labels;
+  comparisons?: Comparisons;
   concurrency: number;
 }
 
@@ -50,7 +55,10 @@ export async function scoreCommand(files: string[], flags: ScoreFlags): Promise<
     if (withRuns) for await (const run of from.runs) yield recordedRun(run, from);
     if (withSessions) for await (const session of from.sessions()) yield recordedSession(session);
   }
-  const source = await runSourceOf(files, flags, config, { onTrace: unscored.addTrace, withSessions });
+  const narrowed = flags.reviewed ? { scores: [[{ source: 'reviewer' as const }]] } : {};
+  const source = await runSourceOf(files, flags, config, { onTrace: unscored.addTrace, withSessions, ...narrowed });
+  if (flags.reviewed && !source.store)
+    refuse('--reviewed reads the labels of a data folder. Give --data, or --labels with a file.');
   const hasSinks = config.sinks.length > 0;
   if (flags.export && !hasSinks && !source.store) {
     refuse('--export needs a data folder or a sink. Give --data, or add one under "sinks" in the configuration.');
@@ -59,23 +67,26 @@ export async function scoreCommand(files: string[], flags: ScoreFlags): Promise<
     flags.export && !flags.estimate && source.store
       ? await openStore(config, { data: flags.data, writes: true })
       : undefined;
-  const { groups, close } = await openGroups(config, flags, store && { store, toOutbox: hasSinks });
+  const isTrial = source.store && (flags.reviewed || flags.labels !== undefined);
+  const cache = isTrial ? trialCacheIn(flags.data ?? DEFAULT_DATA_FOLDER) : undefined;
+  const { groups, close } = await openGroups(config, flags, {
+    recording: store && { store, toOutbox: hasSinks },
+    cache,
+  });
   const judges = groups.flatMap((group) => group.judges.flatMap(scoreNamesOf));
-  const labels =
-    flags.labels === undefined
-      ? undefined
-      : await (await import('./score/labels.js')).Labels.read(flags.labels, judges);
+  const comparisons = await comparisonsFor(flags, judges);
+  // A label is about a run, or the session that ends with it, and says nothing of a step.
+  const isLabelled = (subject: Recorded, { evaluator, scoring }: RecordedGroup): boolean =>
+    evaluator.scope !== 'step' && comparisons?.labels.has(subject, scoring.metrics.flatMap(scoreNamesOf)) === true;
   const work: Work = {
     subjects: subjectsIn(source),
-    // A label is about a run, or the session that ends with it, and says nothing of a step.
-    groupsFor: ({ run }) =>
-      labels ? groups.filter(({ evaluator }) => evaluator.scope !== 'step' && labels.has(run)) : groups,
+    groupsFor: (subject) => (comparisons ? groups.filter((group) => isLabelled(subject, group)) : groups),
     onUnscored: (subject) => unscored.add(subject, groups, work.groupsFor(subject).length === 0),
   };
 
   if (judges.length > 0 || flags.estimate) {
     // A store can be opened again. Other sources, such as standard input, cannot.
-    const again = source.store && (await runSourceOf(files, flags, config));
+    const again = source.store && (await runSourceOf(files, flags, config, narrowed));
     const { subjects } = work;
     const [ahead, rest] = again ? [subjectsIn(again), subjects] : flags.estimate ? [subjects, []] : twice(subjects);
     work.subjects = rest;
@@ -89,14 +100,30 @@ export async function scoreCommand(files: string[], flags: ScoreFlags): Promise<
   const exporter = await openExporter(flags.export ? sinksOf(config) : [], hasSinks ? store : undefined);
   const concurrency = Math.max(...config.evaluators.map((group) => group.concurrency));
   const listing = new Listing(flags);
-  const totals = await scoreAll(work, { exporter, listing, labels, concurrency })
+  const totals = await scoreAll(work, { exporter, listing, comparisons, concurrency })
     .finally(close)
     .finally(() => listing.finish());
   await store?.close();
-  source.close();
   totals.report(unscored.reasons());
-  await labels?.report(flags.json);
+  if (source.store && !comparisons) {
+    const { reportCorrected } = await import('./score/corrected.js');
+    await reportCorrected(source.store, source.query, (group, name) => totals.meanOf(group, name), flags.json);
+  }
+  source.close();
+  await comparisons?.report(flags.json);
   return flags.minPassRate === undefined ? 0 : totals.gate(flags.minPassRate);
+}
+
+async function comparisonsFor(flags: ScoreFlags, judges: readonly string[]): Promise<Comparisons | undefined> {
+  if (flags.labels === undefined && !flags.reviewed) return undefined;
+  const { labelsInFile, reviewersLabels } = await import('./score/labels.js');
+  const { Comparisons } = await import('./score/comparisons.js');
+  return new Comparisons(flags.labels === undefined ? reviewersLabels : await labelsInFile(flags.labels, judges));
+}
+
+/** Only in a data folder, where erasure and retention will find it. */
+function trialCacheIn(folder: string): ReplyCache | undefined {
+  return existsSync(join(folder, 'store.db')) ? diskCache(join(folder, TRIALS_FOLDER)) : undefined;
 }
 
 function refuse(message: string): never {
@@ -106,7 +133,7 @@ function refuse(message: string): never {
 /** When a judge or a sink fails, no new run is started, but those under way finish, since they are paid for. */
 async function scoreAll(
   { subjects, groupsFor, onUnscored }: Work,
-  { exporter, listing, labels, concurrency }: Outputs,
+  { exporter, listing, comparisons, concurrency }: Outputs,
 ): Promise<Totals> {
   const totals = new Totals();
   let judgeFailure: AaaError | undefined;
@@ -137,7 +164,7 @@ async function scoreAll(
     if (results.every(({ record }) => record.verdicts.length === 0)) onUnscored(subject);
     const scores = results.flatMap(({ record }) => scoresOf(record));
     if (scores.length === 0) continue;
-    labels?.add(scores);
+    comparisons?.add(subject, scores);
     await listing.add(subject.run, scores);
     const down = scores.find(isJudgeDown);
     if (down)

@@ -7,3 +7,6 @@ export const STORE_ID_FILE = 'store-id';
 export const OWN_FOLDER_ID = 'local';
 /** Names the log of a data folder whose runs go to ClickHouse. */
 export const LOG_ID_FILE = 'log-id';
+
+/** In a data folder, judges' replies in trials of a rubric. */
+export const TRIALS_FOLDER = 'trials';

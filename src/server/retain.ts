@@ -3,10 +3,12 @@ import ms from 'ms';
 import type { Retention } from '../config/schema.js';
 import { formatBytes } from '../core/bytes.js';
 import { repeat } from '../core/repeat.js';
+import { expireTrials } from '../erasure/suite-files.js';
 import type { StageContext } from '../pipeline/stage.js';
 import type { Store } from '../store/store.js';
 
 const EVERY_MS = 5000;
+const TRIALS_EVERY_MS = 3_600_000;
 
 export function describeRetention({ maxAge, maxSize }: Retention): string {
   const limits = [maxAge && `for ${ms(maxAge, { long: true })}`, maxSize && `up to ${formatBytes(maxSize)}`];
@@ -16,8 +18,8 @@ export function describeRetention({ maxAge, maxSize }: Retention): string {
 
 /** Holds the store to its limits until `signal` aborts. */
 export async function retain(
-  store: Pick<Store, 'expire'>,
-  retention: Retention,
+  store: Pick<Store, 'expire' | 'extent'>,
+  { retention, dataFolder }: { retention: Retention; dataFolder: string | null },
   context: Pick<StageContext, 'clock' | 'warn'>,
   signal: AbortSignal,
 ): Promise<void> {
@@ -25,5 +27,16 @@ export async function retain(
   async function work(): Promise<void> {
     while (!signal.aborted && (await store.expire(retention, context.clock.now())) > 0) await nextTurn();
   }
-  await repeat({ everyMs: EVERY_MS, failure: 'Retention could not delete old runs', work }, context, signal);
+  // A reply that is older than every stored run is about none of them.
+  async function trials(): Promise<void> {
+    if (dataFolder !== null) await expireTrials(dataFolder, (await store.extent())?.first ?? context.clock.now());
+  }
+  await Promise.all([
+    repeat({ everyMs: EVERY_MS, failure: 'Retention could not delete old runs', work }, context, signal),
+    repeat(
+      { everyMs: TRIALS_EVERY_MS, failure: 'Retention could not delete cached replies', work: trials },
+      context,
+      signal,
+    ),
+  ]);
 }

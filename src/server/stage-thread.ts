@@ -167,7 +167,9 @@ const UNITS_OF: Record<Role, (config: Config) => Unit[] | Promise<Unit[]>> = {
       {
         name: 'retention',
         settings: config.retention,
-        open: () => ({ task: (context, signal) => retain(opened, config.retention, context, signal) }),
+        open: () => ({
+          task: (context, signal) => retain(opened, { retention: config.retention, dataFolder }, context, signal),
+        }),
       },
     ];
   },

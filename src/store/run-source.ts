@@ -65,6 +65,8 @@ export interface Reading {
   onRun?(run: Run): void;
   /** Whether `sessions` will be read. */
   withSessions?: boolean;
+  /** What stored runs must match as well. */
+  scores?: RunQuery['scores'];
 }
 
 function refuse(message: string): never {
@@ -117,7 +119,7 @@ export async function openRunSourceWith(options: RunSourceOptions, reading: Read
   if (url !== undefined && from === undefined) refuse('--url goes with --from jaeger or --from langfuse.');
   const query = await queryOf(options);
   const mapping = options.mapping && (await checkedMapping(options.mapping));
-  if (from === undefined && files.length === 0) return storedSource(options, query);
+  if (from === undefined && files.length === 0) return storedSource(options, withScores(query, reading));
 
   const onVerdicts = ON_VERDICTS.find((name) => options[name] !== undefined);
   if (onVerdicts) refuse(`--${onVerdicts} picks runs by their stored scores, which only a data folder holds.`);
@@ -135,6 +137,10 @@ export async function openRunSourceWith(options: RunSourceOptions, reading: Read
   if (withSessions && (query.from ?? trace) !== undefined) warn(`All of ${from} is read, to find whole sessions.`);
   const runs = runsInBackend(from, { ...read, url, sources });
   return { ...(await sourceOfRuns(runs, { ...query, id: runIdStartIn(from, trace) }, reading)), isTraffic: true };
+}
+
+function withScores(query: RunQuery, { scores }: Reading): RunQuery {
+  return scores ? { ...query, scores: [...(query.scores ?? []), ...scores] } : query;
 }
 
 /** What a store would decide, for a query that names no scores. */

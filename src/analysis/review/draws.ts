@@ -74,30 +74,37 @@ export async function factsAt(
   return found;
 }
 
-function drawnRunOf(facts: RunFacts, draw: Draw): DrawnRun {
-  // An earlier label was picked, not drawn.
-  const answers = answersIn(facts.verdicts, draw.name).filter(({ scoredAt }) => scoredAt >= draw.drawnAt);
-  const label = labelOf(answers);
-  return { facts, draw, label, state: label !== null ? 'labelled' : answers.length > 0 ? 'skipped' : 'waiting' };
+/** How far down its list reviewers have come. A label from before the draw was picked, so it shows no progress. */
+function answeredPartOf(list: readonly RunFacts[], { name, drawnAt }: Draw): number {
+  const answers = list.map(({ verdicts }) => answersIn(verdicts, name));
+  let length = answers.findLastIndex((own) => own.some(({ scoredAt }) => scoredAt >= drawnAt)) + 1;
+  // Giving the same label again leaves no trace.
+  while (answers[length]?.length) length++;
+  return length;
 }
 
 export async function reviewOf(store: Store, draws: readonly Draw[], now: number): Promise<Review> {
   const places = draws.flatMap(({ runs }) => runs);
   const stored = await factsAt(store, places, { history: true });
-  const lists = draws.map((draw) =>
-    draw.runs.flatMap(({ id }) => stored.get(id) ?? []).map((facts) => drawnRunOf(facts, draw)),
-  );
-  const isAnswered = ({ state }: DrawnRun): boolean => state !== 'waiting';
-  const lastBegun = lists.findLastIndex((runs) => runs.some(isAnswered));
-  const reached = draws.map((draw, index): [Draw, number] => {
-    const runs = lists[index] as DrawnRun[];
+  const lists = draws.map((draw) => {
+    const list = draw.runs.flatMap(({ id }) => stored.get(id) ?? []);
+    return { draw, list, answered: answeredPartOf(list, draw) };
+  });
+  const lastBegun = lists.findLastIndex(({ answered }) => answered > 0);
+  const review: Review = { draws: new Map(), runs: [] };
+  for (const [index, { draw, list, answered }] of lists.entries()) {
     // Whoever leaves a list may do so because of the run that is next on it.
     const wasLeft = index < lastBegun || now - draw.drawnAt > HOLD_MS;
-    const seen = runs.slice(0, runs.findLastIndex(isAnswered) + (wasLeft ? 2 : 1));
-    for (const run of seen) if (!isAnswered(run)) run.state = 'unanswered';
-    return [draw, seen.length / runs.length || 0];
-  });
-  return { draws: new Map(reached), runs: lists.flat() };
+    const reached = Math.min(list.length, answered + Number(wasLeft));
+    review.draws.set(draw, reached / list.length || 0);
+    for (const [place, facts] of list.entries()) {
+      const answers = answersIn(facts.verdicts, draw.name);
+      const label = labelOf(answers);
+      const ending = label !== null ? 'labelled' : answers.length > 0 ? 'skipped' : 'unanswered';
+      review.runs.push({ facts, draw, label, state: place < reached ? ending : 'waiting' });
+    }
+  }
+  return review;
 }
 
 /** The chance that any draw would take this run and reach it. Each goes by the verdict that the run had at the time. */

@@ -22,6 +22,7 @@ export interface GroupFlags {
   maxCost?: number;
   estimate?: boolean;
   labels?: string;
+  reviewed?: boolean;
 }
 
 interface OpenAccounts {
@@ -32,12 +33,16 @@ interface OpenAccounts {
 export async function openGroups(
   config: Config,
   flags: GroupFlags,
-  recording?: RecordedSetup['recording'],
+  keeping: Pick<RecordedSetup, 'recording' | 'cache'> = {},
 ): Promise<{ groups: RecordedGroup[]; close(): Promise<void> }> {
-  const { all, labels, maxCost, estimate } = flags;
+  const { all, labels, reviewed, maxCost, estimate } = flags;
   const loaded = await Promise.all(
     config.evaluators.map(async (given) => {
-      const evaluator = { ...given, sample: all || labels ? 1 : given.sample, maxCost: maxCost ?? given.maxCost };
+      const evaluator = {
+        ...given,
+        sample: all || labels || reviewed ? 1 : given.sample,
+        maxCost: maxCost ?? given.maxCost,
+      };
       return { evaluator, scoring: await scoringOf(config, evaluator) };
     }),
   );
@@ -46,7 +51,7 @@ export async function openGroups(
   const shared = paying.length > 0 ? await sharedAccounts(config, flags).catch(goOnUnless(isCapped)) : undefined;
   const cap = maxCost === undefined ? undefined : new SpendCap(maxCost, '--max-cost');
   const accounts = shared?.accounts ?? accountsOn(memoryLog());
-  const setup = { accounts, recording, cap, clock: systemClock, warn: note };
+  const setup = { accounts, ...keeping, cap, clock: systemClock, warn: note };
   const groups = loaded.map(({ evaluator, scoring }) => new RecordedGroup(evaluator, scoring, setup));
   async function close(): Promise<void> {
     await Promise.all(groups.map((group) => group.close()));

@@ -80,6 +80,11 @@ export class Totals {
     }
   }
 
+  meanOf(group: string, name: string): number | undefined {
+    const means = this.#means.get(group)?.byName ?? {};
+    return Object.hasOwn(means, name) ? means[name] : undefined;
+  }
+
   /** `whyNone` is said if no run was scored. */
   report(whyNone: readonly string[]): void {
     const units = [...this.#units];

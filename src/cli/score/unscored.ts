@@ -18,7 +18,7 @@ export class Unscored {
   #tracesWithoutRuns = 0;
   #hasSuites = false;
 
-  constructor(private readonly flags: SourceFlags) {}
+  constructor(private readonly flags: SourceFlags & { reviewed?: boolean }) {}
 
   readonly addTrace = (_: readonly Span[], runs: readonly Run[]): void => {
     this.#tracesWithoutRuns += Number(runs.length === 0);
@@ -29,7 +29,9 @@ export class Unscored {
     const last = subject.headers.at(-1) as RunHeader;
     const noun = subject.run.session ? 'session' : 'run';
     if (lacksLabel || last.isEval) {
-      const labelled = `--labels takes only the ${noun === 'run' ? 'runs' : 'sessions that end with a run'} in its file`;
+      const labelled = this.flags.reviewed
+        ? '--reviewed takes only what has a label under the name of a score'
+        : `--labels takes only the ${noun === 'run' ? 'runs' : 'sessions that end with a run'} in its file`;
       this.#count(noun, lacksLabel ? labelled : 'The runs of suites are not scored as traffic');
       return;
     }
@@ -61,7 +63,7 @@ export class Unscored {
       );
     }
     if (reasons.length > 0) return reasons;
-    const filters = filtersIn(this.flags);
+    const filters = [...filtersIn(this.flags), ...(this.flags.reviewed ? ['reviewed'] : [])];
     if (this.#hasSuites && filters.length === 0) return ['The runs of suites are no turns of a session.'];
     return [filters.length > 0 ? `No run matches --${filters.join(' and --')}.` : 'The source holds no runs.'];
   }

@@ -8,6 +8,7 @@ import { facetOf, headerOf, type Run, type RunHeader } from '../../core/run.js';
 import { isWeakSkip, type RecordedVerdict, type ScoresRecord, scoresRecordOf } from '../../core/score-record.js';
 import { stepsOf } from '../../core/steps.js';
 import type { Verdict } from '../../core/verdict.js';
+import type { ReplyCache } from '../../llm/call-scope.js';
 import { MODEL_MISCONFIGURED, MODEL_UNAVAILABLE, sumIfKnown } from '../../llm/meter.js';
 import { SPEND_CAP, SpendCap } from '../../llm/spend.js';
 import { gapInSteps } from '../../metrics/evidence.js';
@@ -36,6 +37,7 @@ export interface RecordedSetup {
   recording?: { store: Store; toOutbox: boolean };
   /** For the whole command, in place of the group's own caps. */
   cap?: SpendCap;
+  cache?: ReplyCache;
 }
 
 export interface Estimate {
@@ -113,6 +115,7 @@ export class RecordedGroup {
       limits: [...(cap ? [cap] : []), ...this.#ledger.limits],
       clock: setup.clock,
       timeoutMs: timeout,
+      cache: setup.cache,
       onTrouble(trouble, model) {
         hasAnswered ||= !trouble;
         watch.onTrouble(trouble, model);
@@ -145,7 +148,8 @@ export class RecordedGroup {
       throw new AaaError('rehearsal', { message: 'This was only an estimate.' });
     };
     const task = this.#taskOf(run, found, 1);
-    for (const part of this.#parts(task, this.judges)) await this.#scoreRest(run, part, { rehearse });
+    for (const part of this.#parts(task, this.judges))
+      await this.#scoreRest(run, part, { rehearse, cache: this.setup.cache });
   }
 
   /** `found` is what the store held on the run or the session. */

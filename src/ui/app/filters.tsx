@@ -155,7 +155,7 @@ interface ScopeProps {
   day?: string;
 }
 
-export function ScopeFilters({ query, facets, without, day = '' }: ScopeProps): VNode {
+export function TimeFilter({ query, day = '' }: Pick<ScopeProps, 'query' | 'day'>): VNode {
   const isCustom = Boolean(query.from || query.to);
   function chooseRange(range: string): void {
     if (range !== CUSTOM) refine({ range, from: undefined, to: undefined });
@@ -172,6 +172,14 @@ export function ScopeFilters({ query, facets, without, day = '' }: ScopeProps): 
       />
       {isCustom && <Moment label="From" name="from" query={query} />}
       {isCustom && <Moment label="To" name="to" query={query} />}
+    </>
+  );
+}
+
+export function ScopeFilters({ query, facets, without, day }: ScopeProps): VNode {
+  return (
+    <>
+      <TimeFilter query={query} day={day} />
       {fieldsOf(query, facets)
         .filter(({ by }) => by !== without)
         .map(({ label, by, values }) => (

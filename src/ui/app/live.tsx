@@ -19,8 +19,9 @@ export class ApiError extends Error {
 }
 
 /** The path is relative, so the UI also works under a proxy's prefix. */
-export async function request(path: string, signal?: AbortSignal): Promise<Response> {
-  const response = await fetch(`api/${path}`, { signal }).catch(() => {
+export async function request(path: string, signal?: AbortSignal, body?: object): Promise<Response> {
+  const post = body && { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) };
+  const response = await fetch(`api/${path}`, { signal, ...post }).catch(() => {
     throw new ApiError('The server does not answer. Check that it is still running.', null);
   });
   if (response.ok) return response;

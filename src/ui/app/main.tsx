@@ -9,6 +9,7 @@ import { NoStore } from './empty.js';
 import { Trouble, useLive } from './live.js';
 import { OverviewPage } from './overview/page.js';
 import { Pipeline, useStatus } from './overview/pipeline.js';
+import { ReviewPage } from './review/page.js';
 import { href, type Route, scopeOf, useRoute } from './route.js';
 import { RunsPage } from './runs/list.js';
 import { RunPage } from './runs/run.js';
@@ -39,6 +40,7 @@ function WithoutStore({ why }: { why: NonNullable<Setup['noStore']> }): VNode {
 function View({ route, setup }: { route: Route; setup: Setup }): VNode {
   if (setup.noStore) return <WithoutStore why={setup.noStore} />;
   if (route.path === '/') return <OverviewPage route={route} />;
+  if (/^\/review(\/judge)?$/.test(route.path)) return <ReviewPage route={route} mayReview={setup.mayReview} />;
   if (route.path === '/runs') return <RunsPage route={route} />;
   if (route.path === '/sessions') return <SessionsPage route={route} />;
   if (route.path === '/compare') return <ComparePage route={route} />;

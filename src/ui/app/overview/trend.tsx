@@ -1,9 +1,11 @@
 import type { VNode } from 'preact';
 import type uPlot from 'uplot';
+import { describeReview } from '../../../analysis/review/figures.js';
 import { OTHER } from '../../../core/labels.js';
 import type { Estimate, Series } from '../../../server/api/shapes.js';
 import { count, score, UNKNOWN } from '../../components/format.js';
 import { labelText } from '../filters.js';
+import { Corrected, intervalOf } from '../review/figures.js';
 import { filterKey } from '../route.js';
 import { Chart, type Drawing, type Palette, rangeOfStep } from './chart.js';
 import { COLOURS, listOf, seriesOf, TrendFrame, type TrendProps } from './frame.js';
@@ -94,6 +96,7 @@ export function TrendCard({ trend, steps, query, labels }: TrendProps & { labels
         </div>
       }
     >
+      {total && <Corrected of={trend} total={total} query={query} />}
       {total ? (
         <Chart
           key={`${hues} ${lowerIsBetter}`}
@@ -123,6 +126,13 @@ export function TrendCard({ trend, steps, query, labels }: TrendProps & { labels
               )}
               <small class="muted number">{intervalText(own)}</small>
               <b class="number">{meanText(own)}</b>
+              {own.review && (
+                <small class="muted by-reviewers">
+                  {own.corrected
+                    ? `Reviewers would pass ${score(own.corrected.mean)} (${intervalOf(own)})`
+                    : describeReview(own.review)}
+                </small>
+              )}
             </li>
           ))}
           {trend.moreSeries > 0 && <li class="muted">and {count(trend.moreSeries)} more</li>}

@@ -8,6 +8,7 @@ import { Conversation } from '../../components/conversation.js';
 import { count, countOf, dollars, duration, moment, valueText } from '../../components/format.js';
 import { Scores } from '../../components/scores.js';
 import { Timeline } from '../../components/timeline.js';
+import { LabelCard } from '../labels/card.js';
 import { dimensionKey, href, type Query } from '../route.js';
 import { History, others, RunNotices, Stored } from './detail.js';
 
@@ -116,6 +117,7 @@ function Body({ detail, links }: { detail: RunDetail; links: TraceLink[] }): VNo
               <Scores verdicts={ofSession} />
             </Card>
           )}
+          {!run.withdrawn && !run.erased && <LabelCard runId={run.id} verdicts={own} />}
           {history.length > 0 && (
             <Card title="History" aside="in no figure">
               <History run={run} history={history} />

@@ -5,6 +5,7 @@ import { Card, Facts, Notice, OutcomeBadge, useFirst } from '../../components/ba
 import { Conversation } from '../../components/conversation.js';
 import { countOf, duration, moment, period } from '../../components/format.js';
 import { markOf, Scores } from '../../components/scores.js';
+import { LabelCard } from '../labels/card.js';
 import { href, type Query } from '../route.js';
 import { History, others, RunNotices, Stored } from '../runs/detail.js';
 
@@ -103,16 +104,19 @@ function Body({ session }: { session: SessionDetail }): VNode {
             </Card>
           )}
         </div>
-        <Card title="Details">
-          <Facts
-            rows={[
-              ['Session', sessionId === null ? 'It has no id.' : others('/runs', 'session', sessionId)],
-              ['User', others('/sessions', 'user', userId)],
-              ['Tenant', others('/sessions', 'tenant', tenant)],
-              ...agents.map((agent): [string, VNode | null] => ['Agent', others('/sessions', 'agent', agent)]),
-            ]}
-          />
-        </Card>
+        <div class="stack">
+          <Card title="Details">
+            <Facts
+              rows={[
+                ['Session', sessionId === null ? 'It has no id.' : others('/runs', 'session', sessionId)],
+                ['User', others('/sessions', 'user', userId)],
+                ['Tenant', others('/sessions', 'tenant', tenant)],
+                ...agents.map((agent): [string, VNode | null] => ['Agent', others('/sessions', 'agent', agent)]),
+              ]}
+            />
+          </Card>
+          <LabelCard runId={`session-${session.key}`} verdicts={scores} />
+        </div>
       </div>
       <div class="heading">
         <h2>Turns</h2>
