@@ -131,6 +131,33 @@ narrowing(comparing(program.command('compare')))
   )
   .action(lazily(async () => (await import('./compare.js')).compareCommand));
 
+narrowing(program.command('failures'))
+  .description('sort the stored runs that failed into kinds, largest first')
+  .argument('[before]', 'a value of --by')
+  .argument('[after]', 'the value to hold against it')
+  .option('--data <dir>', 'the folder of "aaa serve" (default: .aaa)')
+  .option('--by <key>', 'say which kinds differ between two values of version, agent, service, model or a dimension')
+  .option('--outcome <outcome>', 'only runs that ended so, or "unsuccessful"; may be repeated', repeatable)
+  .option('--text <text>', 'only runs that hold this text')
+  .option('--metric <name>', 'only the failures of this score')
+  .option('--group <name>', "only the failures of this group's scores")
+  .option(
+    '--limit <count>',
+    'list this many kinds (default: 10, or 50 with --json), or make this many cases',
+    countOrAll,
+  )
+  .option('--dataset <kind>', 'make scrubbed cases of the kind with this number or id')
+  .option('-o, --out <file>', 'add those cases to a JSONL, JSON, YAML, CSV or TSV file (default: print JSONL)')
+  .addOption(
+    new Option(
+      '--categories [kinds]',
+      'print a judge that tracks the kinds, or those with these numbers, as in 1,3',
+    ).conflicts(['dataset', 'json']),
+  )
+  .option('-c, --config <file>', 'the configuration (default: aaa.yaml)')
+  .option('--json', 'print one JSON object per kind')
+  .action(lazily(async () => (await import('./failures.js')).failuresCommand));
+
 program
   .command('serve')
   .description('receive OTLP, score each run and send the scores on')

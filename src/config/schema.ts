@@ -9,6 +9,7 @@ import { metricSpec } from '../metrics/registry.js';
 import { type AssemblyOptions, DEFAULT_ASSEMBLY } from '../traces/assembly/options.js';
 import { mappingSchema } from '../traces/dialects/mapping/schema.js';
 import { alertProblems, alertSchema } from './alerts.js';
+import { failuresProblems, failuresSection } from './failures.js';
 import { kafkaSection } from './kafka.js';
 import { dimensionsSchema, groupSettings, scopeProblems, scopeSettings, usd, withSteps } from './selection.js';
 import { sourcesSection } from './sources.js';
@@ -125,6 +126,7 @@ export const configSchema = z.strictObject({
   /** Each kind of sink brings its own options. See `sinks/config.ts`. */
   sinks: optional(z.array(z.unknown()), []),
   alerts: optional(z.array(alertSchema).max(100, 'expected at most 100 alerts'), []),
+  failures: optional(failuresSection, {}),
   sources: optional(sourcesSection, {}),
   assembly: optional(assembly, {}),
   mapping: z.preprocess((value) => value ?? undefined, mappingSchema.optional()),
@@ -150,6 +152,8 @@ export function checkAcrossSections(config: z.output<typeof configSchema>, conte
     for (const [path, message] of scopeProblems(group, config.dimensions ?? []))
       context.addIssue({ code: 'custom', path: ['evaluators', index, ...path], message });
   }
+  for (const [path, message] of failuresProblems(config.failures, config.models))
+    context.addIssue({ code: 'custom', path: ['failures', ...path], message });
   for (const [index, rule] of config.alerts.entries()) {
     for (const [path, message] of alertProblems(rule, config.dimensions ?? []))
       context.addIssue({ code: 'custom', path: ['alerts', index, ...path], message });

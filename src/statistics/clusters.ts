@@ -6,6 +6,8 @@ export interface Vector {
   values: ArrayLike<number>;
 }
 
+const IMAGINED_PAIRS = 10;
+
 function addTo(dense: Float64Array, { at, values }: Vector, factor: number): void {
   for (let index = 0; index < at.length; index++) {
     const place = at[index] as number;
@@ -25,6 +27,23 @@ export function centreOf(vectors: readonly Vector[], dimensions: number): Float6
   const centre = new Float64Array(dimensions);
   for (const vector of vectors) addTo(centre, vector, 1 / vectors.length);
   return centre;
+}
+
+/**
+ * The cosine from which two of these vectors are alike: `lead` of the way from their usual cosine to 1, kept within a
+ * range. Texts on one subject are all close, so no one number suits every set. A few vectors tell little of what is usual.
+ */
+export function thresholdFor(
+  vectors: readonly Vector[],
+  dimensions: number,
+  { lead, least, most }: Record<'lead' | 'least' | 'most', number>,
+): number {
+  const centre = centreOf(vectors, dimensions);
+  const count = vectors.length;
+  const withSelf = (vector: Vector): number => Array.from(vector.values).reduce((sum, value) => sum + value * value, 0);
+  const sum = vectors.reduce((total, vector) => total + count * dot(centre, vector) - withSelf(vector), 0);
+  const usual = sum / (count * (count - 1) + IMAGINED_PAIRS);
+  return Math.min(most, Math.max(least, usual + lead * (1 - usual)));
 }
 
 /**

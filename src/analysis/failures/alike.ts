@@ -1,6 +1,6 @@
 // Puts together the patterns of one family that say the same: by their words, or as a model finds.
 import { hash } from 'node:crypto';
-import { centreOf, clustersOf, dot, type Vector } from '../../statistics/clusters.js';
+import { centreOf, clustersOf, dot, thresholdFor, type Vector } from '../../statistics/clusters.js';
 import type { Pattern } from './leads.js';
 import { wordsOf } from './wording.js';
 
@@ -11,12 +11,14 @@ export interface Cluster {
   name?: string;
 }
 
-/** The mean cosine from which texts are alike, chosen on a judge's real reasons. */
-const LEAST_COSINE = 0.3;
+/** Chosen on a judge's real reasons. */
+const ALIKE = { lead: 0.1, least: 0.2, most: 0.4 };
 /** Clustering takes the square of this in time. Further patterns join the nearest cluster. */
 const MOST_SEEDS = 300;
 /** Endings tell little, and cutting them off needs no knowledge of the language. */
 const STEM_LETTERS = 6;
+/** In a text of so few words, one that no other has is more likely its point than a value. */
+const FEW_WORDS = 8;
 
 export function idOf({ family, text }: Pattern): string {
   return hash('sha256', `${family}\n${text}`).slice(0, 12);
@@ -45,7 +47,12 @@ function vectorsOf(patterns: readonly Pattern[]): { vectorOf(pattern: Pattern): 
   const vectors = new Map(
     stems.map((own, index) => {
       const shared = own.map((stem) => terms.get(stem)).filter((term) => term !== undefined);
-      const length = Math.sqrt(shared.reduce((sum, { weight }) => sum + weight ** 2, own.length - shared.length));
+      const length = Math.sqrt(
+        shared.reduce(
+          (sum, { weight }) => sum + weight ** 2,
+          (own.length - shared.length) * (own.length > FEW_WORDS ? 1 : 8),
+        ),
+      );
       return [patterns[index], { at: shared.map(({ at }) => at), values: shared.map(({ weight }) => weight / length) }];
     }),
   );
@@ -60,11 +67,12 @@ export function clustersAmong(patterns: readonly Pattern[], given?: readonly Clu
   const free = patterns.filter((pattern) => !staysApart(pattern));
   const { vectorOf, dimensions } = vectorsOf(free);
 
-  const seeds = given ? [] : seedsAmong(free, MOST_SEEDS);
-  for (const seed of seeds) placed.add(seed);
+  const seeds = seedsAmong(free, MOST_SEEDS);
+  const least = thresholdFor(seeds.map(vectorOf), dimensions, ALIKE);
+  if (!given) for (const seed of seeds) placed.add(seed);
   const found: readonly Cluster[] =
     given ??
-    clustersOf(seeds.map(vectorOf), dimensions, LEAST_COSINE).map((own) => ({
+    clustersOf(seeds.map(vectorOf), dimensions, least).map((own) => ({
       patterns: own.map((index) => seeds[index] as Pattern),
     }));
   const clusters = found.map(({ name, patterns: own }) => {
@@ -74,7 +82,7 @@ export function clustersAmong(patterns: readonly Pattern[], given?: readonly Clu
     if (placed.has(pattern)) continue;
     const vector = vectorOf(pattern);
     // A model's cluster is looser in its words than one that was made of words.
-    let [nearest, best]: [Cluster | undefined, number] = [undefined, given ? LEAST_COSINE / 2 : LEAST_COSINE];
+    let [nearest, best]: [Cluster | undefined, number] = [undefined, given ? least / 2 : least];
     for (const cluster of clusters) {
       const cosine = dot(cluster.centre, vector);
       if (cosine >= best) [nearest, best] = [cluster, cosine];

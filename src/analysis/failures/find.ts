@@ -54,6 +54,13 @@ const STEPS = 24;
 
 const runsIn = (leads: readonly Lead[]): number => leads.reduce((sum, { run }) => sum + run.weight, 0);
 
+/** Among users' filters, a group or a score's name alone says whose failures are wanted. */
+export function failuresQueryOf(given: RunQuery): FailuresQuery {
+  const { group, name, ...more } = given.scores?.[0]?.[0] ?? {};
+  const scope = Object.values(more).some((each) => each !== undefined) ? given : { ...given, scores: undefined };
+  return { scope, score: (group ?? name) === undefined ? undefined : { group, name } };
+}
+
 function sidesOf({ scope, between }: FailuresQuery): RunQuery[] {
   if (!between) return [scope];
   const { by, a, b } = between;

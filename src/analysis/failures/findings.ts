@@ -39,7 +39,7 @@ function traitsIn(runs: readonly SeenRun[], by: string | undefined): Trait[] {
     if ([...tools.values()].some(({ loops }) => loops))
       add(`repeat one tool call at least ${LOOP_CALLS} times`, 'loop', index);
     for (const { by, name } of symptoms) if (by === 'tool') add(`get an error from ${name}`, `tool ${name}`, index);
-    for (const [name, value] of labels) if (name !== by) add(`have ${name} ${value}`, `label ${name}`, index);
+    for (const [name, value] of labels) if (name !== by) add(`have the ${name} ${value}`, `label ${name}`, index);
   }
   return [...found]
     .filter(([, { members }]) => members.length >= LEAST_RUNS && members.length < runs.length)

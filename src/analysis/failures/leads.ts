@@ -27,51 +27,65 @@ interface Candidate extends Lead {
   rank: number;
 }
 
-const SET_PHRASE = { runs: 5, share: 0.05 };
+const SET_PHRASE = { runs: 3, share: 0.05 };
+/** A tool that fails in fewer failing runs than this may do so by chance. */
+const FEW_RUNS = 5;
+/** A reason of up to this length is a check's sentence more likely than a judge's. */
+const SHORT_CHARACTERS = 80;
 
-/** The lower, the nearer to the cause. */
-function rankOf({ by, text, verdict, isRecovered }: Symptom): number {
-  if (by === 'tool') return isRecovered ? 2 : 0;
-  if (!verdict) return 1;
-  return text === null ? 5 : verdict.source === 'code' ? 3 : 4;
-}
+/** The order in which symptoms are preferred: the nearest to a cause first. */
+const RANK = { tool: 0, outcome: 1, recoveredTool: 2, check: 3, reason: 4, umbrella: 5, chanceTool: 6, noReason: 7 };
 
-/** A tool that fails about as often in the runs that pass explains nothing. */
-function harmlessTools(runs: readonly SeenRun[]): Set<string> {
-  const [passing, failing] = [false, true].map((isFailing) => {
-    const own = runs.filter((run) => run.isFailing === isFailing);
-    const total = own.reduce((sum, { weight }) => sum + weight, 0);
-    const shares = new Map<string, number>();
-    for (const { symptoms, weight } of own) {
-      for (const { by, name } of symptoms)
-        if (by === 'tool') shares.set(name, (shares.get(name) ?? 0) + weight / total);
+/** For each tool that fails, in how many runs it does, and in what share of all. */
+function toolErrorsIn(runs: readonly SeenRun[]): Map<string, { runs: number; share: number }> {
+  const total = runs.reduce((sum, { weight }) => sum + weight, 0);
+  const errors = new Map<string, { runs: number; share: number }>();
+  for (const { symptoms, weight } of runs) {
+    for (const { by, name } of symptoms) {
+      if (by !== 'tool') continue;
+      const { runs = 0, share = 0 } = errors.get(name) ?? {};
+      errors.set(name, { runs: runs + 1, share: share + weight / total });
     }
-    return shares;
-  }) as [Map<string, number>, Map<string, number>];
-  return new Set([...passing].flatMap(([name, share]) => ((failing.get(name) ?? 0) < 2 * share ? name : [])));
+  }
+  return errors;
 }
 
 function candidatesIn(runs: readonly SeenRun[], tools: ReadonlySet<string>): Candidate[] {
-  const harmless = harmlessTools(runs);
-  const known = new Map<string | null, { text: string; named?: string }>([[null, { text: '', named: '' }]]);
-  return runs.flatMap((run) => {
-    if (!run.isFailing) return [];
-    const isBlamed = (tool: string): boolean =>
-      run.symptoms.some(({ verdict, text }) => verdict?.source === 'code' && text === `${tool} failed`);
-    return run.symptoms.flatMap((symptom) => {
+  const failing = runs.filter(({ isFailing }) => isFailing);
+  const [inFailing, inPassing] = [toolErrorsIn(failing), toolErrorsIn(runs.filter(({ isFailing }) => !isFailing))];
+
+  function rankOf({ by, name, text, verdict, isRecovered, isFinal }: Symptom, run: SeenRun): number | null {
+    if (verdict) return text === null ? RANK.noReason : verdict.source === 'code' ? RANK.check : RANK.reason;
+    if (by !== 'tool') return RANK.outcome;
+    const isBlamed = run.symptoms.some((other) => other.verdict && other.text === `${name} failed`);
+    if (isBlamed) return isRecovered ? RANK.recoveredTool : RANK.tool;
+    const { runs = 0, share = 0 } = inFailing.get(name) ?? {};
+    // A tool that fails about as often in the runs that pass explains nothing.
+    if (isRecovered || share < 2 * (inPassing.get(name)?.share ?? 0)) return null;
+    return isFinal || runs >= FEW_RUNS ? RANK.tool : RANK.chanceTool;
+  }
+
+  const known = new Map<string | null, { text: string; named?: string }>();
+  const candidates: Candidate[] = [];
+  for (const run of failing) {
+    for (const symptom of run.symptoms) {
       const { by, name, verdict } = symptom;
-      if (by === 'tool' && (symptom.isRecovered || harmless.has(name)) && !isBlamed(name)) return [];
+      const rank = rankOf(symptom, run);
+      if (rank === null) continue;
       const read = known.get(symptom.text) ?? {
         text: withoutValues(gistOf(symptom.text ?? ''), (word) => tools.has(word)),
       };
       known.set(symptom.text, read);
       // What a check says of one tool is never put with what it says of another.
-      const isCheck = verdict?.source === 'code';
+      const isCheck =
+        verdict &&
+        (verdict.source === 'code' || (verdict.source === 'external' && read.text.length <= SHORT_CHARACTERS));
       if (isCheck) read.named ??= namesIn(read.text, tools).join();
       const family = [by, name, verdict?.group, verdict?.source, isCheck ? read.named : ''].join('\n');
-      return { run, symptom, family, text: read.text, rank: rankOf(symptom) };
-    });
-  });
+      candidates.push({ run, symptom, family, text: read.text, rank });
+    }
+  }
+  return candidates;
 }
 
 /** A check that fails for anything, such as a pass mark over other checks: two scores fail separate parts of its runs. */
@@ -110,7 +124,7 @@ export function patternsOf(runs: readonly SeenRun[], tools: ReadonlySet<string>)
   for (const own of grouped(candidates, ({ run }) => run).values()) {
     const ranked = own.map((lead) => {
       const { pattern, familySize } = places.get(lead) as { pattern: Pattern; familySize: number };
-      const rank = umbrellas.has(pattern) ? 4.5 : lead.rank;
+      const rank = umbrellas.has(pattern) ? RANK.umbrella : lead.rank;
       return { lead, pattern, rank, size: pattern.isSetPhrase ? pattern.seenIn.size : 0, familySize };
     });
     ranked.sort(

@@ -19,6 +19,8 @@ export interface Symptom extends Pick<FailureKind, 'by' | 'name'> {
   verdict?: StoredVerdict;
   /** On a tool's failure: a later call of that tool succeeded. */
   isRecovered?: boolean;
+  /** On a tool's failure: the run called nothing after it, or ended badly. */
+  isFinal?: boolean;
 }
 
 export interface SeenRun extends Cursor {
@@ -34,7 +36,7 @@ export interface SeenRun extends Cursor {
   symptoms: Symptom[];
   /** Those that gave a pass or a fail. */
   verdicts: StoredVerdict[];
-  /** How often each tool was called, and whether three calls were the same. */
+  /** The tools that it called, and whether it kept making one call. */
   tools: Map<string, { loops: boolean }>;
   showsAllTools: boolean;
   /** Its agent, model, dimensions and so on. */
@@ -88,7 +90,8 @@ export function seenRunOf({ run, verdicts: all, sessionKey }: StoredRun, score: 
       const call = calls.findLast(({ error }) => error);
       if (!call) continue;
       const text = textOf(call.errorMessage ?? call.result);
-      symptoms.push({ by: 'tool', name: tool, text, isRecovered: calls.at(-1)?.error === false });
+      const isFinal = hasEndedBadly || call === run.tools.at(-1);
+      symptoms.push({ by: 'tool', name: tool, text, isRecovered: calls.at(-1)?.error === false, isFinal });
     }
     if (hasEndedBadly) symptoms.push({ by: 'outcome', name: run.outcome as string, text: textOf(run.error) });
     for (const verdict of failed) {

@@ -2,9 +2,11 @@
 import { grouped } from '../../core/grouped.js';
 import type { Redactor } from '../../core/redaction/redactor.js';
 import { learnValuesQuotedIn } from '../../core/redaction/run-values.js';
+import type { CallScope } from '../../llm/call-scope.js';
 import { eachRun, type Store } from '../../store/store.js';
-import type { Lead } from './leads.js';
-import { gistOf } from './wording.js';
+import type { Cluster } from './alike.js';
+import type { Lead, Pattern } from './leads.js';
+import { gistOf, withoutValues } from './wording.js';
 
 /** The gist of each lead's text. A lead whose text has been erased since it was read is left out. */
 export type Scrub = (leads: readonly Lead[]) => Promise<Map<Lead, string>>;
@@ -27,4 +29,18 @@ export function scrubberOf(store: Store, redactor: Redactor): Scrub {
     }
     return texts;
   };
+}
+
+/** Has a model sort some of one family's patterns. It is sent only `textsToSend`. */
+export type SortFamily = (patterns: readonly Pattern[], scrub: Scrub, scope: CallScope) => Promise<Cluster[]>;
+
+export async function textsToSend(
+  patterns: readonly Pattern[],
+  scrub: Scrub,
+): Promise<{ pattern: Pattern; text: string }[]> {
+  const texts = await scrub(patterns.map(({ leads }) => leads[0] as Lead));
+  return patterns.flatMap((pattern) => {
+    const text = texts.get(pattern.leads[0] as Lead);
+    return text ? { pattern, text: withoutValues(text, (word) => pattern.text.includes(word)) } : [];
+  });
 }

@@ -84,3 +84,8 @@ export interface Failures extends Totals {
   /** What a reader should know of this answer, in whole sentences. */
   notes: string[];
 }
+
+export interface FailuresAnswer extends Failures {
+  /** YAML for a group whose judge tracks the largest kinds as categories. Null without kinds. */
+  evaluator: string | null;
+}

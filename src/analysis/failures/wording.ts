@@ -33,7 +33,7 @@ export function gistOf(text: string): string {
   return said
     .slice(0, MOST_CHARACTERS)
     .replace(/\n\s+at .*/s, '')
-    .replace(/^\(The judge saw [^)]*\)/, '')
+    .replace(/^(?:\(The judge saw [^)]*\)|Error: )/, '')
     .replace(/\s{2,}|[^\S ]/g, ' ')
     .trim()
     .toWellFormed()

@@ -23,5 +23,9 @@ connect(parentPort as MessagePort, {
       await writable.close();
     }
   },
-  dataset: (query, abandoned) => new Queries(store, config, systemClock).dataset(query, abandoned),
+  async dataset(query, abandoned) {
+    if (!new URLSearchParams(query).has('kind'))
+      return new Queries(store, config, systemClock).dataset(query, abandoned);
+    return (await import('./failures.js')).kindDataset({ store, config, dataFolder, clock: systemClock }, query);
+  },
 } satisfies QueryThread);

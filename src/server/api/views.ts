@@ -12,6 +12,7 @@ function query(name: 'facets' | 'overview' | 'runs' | 'run' | 'count' | 'session
 
 export const VIEWS: Record<string, Partial<Record<Method, () => Promise<View>>>> = {
   facets: { GET: query('facets') },
+  failures: { GET: async () => (await import('./failures.js')).failuresView },
   overview: { GET: query('overview') },
   runs: { GET: query('runs') },
   'runs/:id': { GET: query('run') },

@@ -6,6 +6,7 @@ import { render } from '../components/render.js';
 import { TopBar } from '../components/top-bar.js';
 import { ComparePage } from './compare/page.js';
 import { NoStore } from './empty.js';
+import { FailuresPage } from './failures/page.js';
 import { Trouble, useLive } from './live.js';
 import { OverviewPage } from './overview/page.js';
 import { Pipeline, useStatus } from './overview/pipeline.js';
@@ -43,6 +44,7 @@ function View({ route, setup }: { route: Route; setup: Setup }): VNode {
   if (/^\/review(\/judge)?$/.test(route.path)) return <ReviewPage route={route} mayReview={setup.mayReview} />;
   if (route.path === '/runs') return <RunsPage route={route} />;
   if (route.path === '/sessions') return <SessionsPage route={route} />;
+  if (route.path === '/failures') return <FailuresPage route={route} />;
   if (route.path === '/compare') return <ComparePage route={route} />;
   const [, list, id] = /^\/(runs|sessions)\/([\w-]+)$/.exec(route.path) ?? [];
   if (id && list === 'runs') return <RunPage key={id} id={id} query={route.query} links={setup.links} />;

@@ -15,16 +15,41 @@ function save(file: Blob, name: string): void {
   setTimeout(() => URL.revokeObjectURL(url), 60_000);
 }
 
-async function download(query: Query, signal: AbortSignal): Promise<[Tone, string]> {
+async function download(query: Query, signal?: AbortSignal): Promise<[Tone, string]> {
   const response = await request(withQuery('dataset', query), signal);
   const cases = Number(response.headers.get('aaa-cases'));
   const skipped = response.headers.get('aaa-skipped') ?? '';
   if (cases === 0) return ['warn', `None of these runs makes a case. ${skipped}`];
-  const name = `runs.${query.format}`;
+  const name = `${query.kind ? 'failures' : 'runs'}.${query.format}`;
   save(await response.blob(), name);
   const saved = `Saved ${countOf(cases, 'case')} as ${name}.`;
   if (response.headers.get('aaa-more') !== 'true') return ['good', `${saved} ${skipped}`];
   return ['warn', `${saved} More runs match, and only the newest are in it. ${skipped}`];
+}
+
+/** Saves the usual number of cases as JSONL, without asking. */
+export function DownloadNow({ query }: { query: Query }): VNode {
+  const [result, setResult] = useState<[Tone, string] | 'working' | null>(null);
+  async function onClick(): Promise<void> {
+    if (result === 'working') return;
+    setResult('working');
+    setResult(
+      await download({ ...query, format: 'jsonl' }).catch((error): [Tone, string] => ['bad', messageOf(error)]),
+    );
+  }
+  return (
+    <>
+      <button type="button" class="link" aria-busy={result === 'working'} onClick={onClick}>
+        Download as dataset
+      </button>
+      {Array.isArray(result) && (
+        <Notice tone={result[0]}>
+          {result[1]}{' '}
+          {result[0] !== 'bad' && 'Scrubbing misses some personal details, so read the file before you share it.'}
+        </Notice>
+      )}
+    </>
+  );
 }
 
 export function Download({ query }: { query: Query }): VNode {
