@@ -12,12 +12,13 @@ export interface Cluster {
 }
 
 /** Chosen on a judge's real reasons. */
-const ALIKE = { lead: 0.1, least: 0.2, most: 0.4 };
+const ALIKE = { lead: 0.1, least: 0.22, most: 0.45 };
+const RARE_SHARE = 0.5;
 /** Clustering takes the square of this in time. Further patterns join the nearest cluster. */
 const MOST_SEEDS = 300;
 /** Endings tell little, and cutting them off needs no knowledge of the language. */
 const STEM_LETTERS = 6;
-/** In a text of so few words, one that no other has is more likely its point than a value. */
+/** In a text of so few words, one that no other has is likely to be its point. */
 const FEW_WORDS = 8;
 
 export function idOf({ family, text }: Pattern): string {
@@ -33,30 +34,38 @@ export function seedsAmong(patterns: readonly Pattern[], most: number): Pattern[
     .map(({ pattern }) => pattern);
 }
 
-/** A word weighs more the fewer texts have it. One that a single text has is more likely a value, and weighs little. */
+/** Words that nearly every run has weigh less. Rare ones weigh no more than others, or details would decide. */
+function weightOf(share: number): number {
+  return Math.log(1 + 1 / Math.max(share, RARE_SHARE));
+}
+
 function vectorsOf(patterns: readonly Pattern[]): { vectorOf(pattern: Pattern): Vector; dimensions: number } {
-  const stems = patterns.map(({ text }) => [
-    ...new Set(wordsOf(text).map((word) => (word.includes('_') ? word : word.slice(0, STEM_LETTERS)))),
-  ]);
-  const counts = new Map<string, number>();
-  for (const own of stems) for (const stem of own) counts.set(stem, (counts.get(stem) ?? 0) + 1);
-  const terms = new Map<string, { at: number; weight: number }>();
-  for (const [stem, count] of counts) {
-    if (count > 1) terms.set(stem, { at: terms.size, weight: Math.log(1 + patterns.length / count) });
-  }
+  const terms = new Map<string, { at: number; runs: number; texts: number }>();
+  let [total, dimensions] = [0, 0];
+  const termsOf = patterns.map(({ text, leads }) => {
+    total += leads.length;
+    const stems = new Set(wordsOf(text).map((word) => (word.includes('_') ? word : word.slice(0, STEM_LETTERS))));
+    return Array.from(stems, (stem) => {
+      const term = terms.get(stem) ?? { at: 0, runs: 0, texts: 0 };
+      if (++term.texts === 1) terms.set(stem, term);
+      if (term.texts === 2) term.at = dimensions++;
+      term.runs += leads.length;
+      return term;
+    });
+  });
   const vectors = new Map(
-    stems.map((own, index) => {
-      const shared = own.map((stem) => terms.get(stem)).filter((term) => term !== undefined);
+    termsOf.map((own, index) => {
+      // A word that no other text has is in no product, and only lengthens the vector.
+      const shared = own.filter(({ texts }) => texts > 1);
+      const weights = shared.map(({ runs }) => weightOf(runs / total));
+      const single = weightOf(0) * (own.length > FEW_WORDS ? 1 : 2);
       const length = Math.sqrt(
-        shared.reduce(
-          (sum, { weight }) => sum + weight ** 2,
-          (own.length - shared.length) * (own.length > FEW_WORDS ? 1 : 8),
-        ),
+        weights.reduce((sum, each) => sum + each ** 2, (own.length - shared.length) * single ** 2),
       );
-      return [patterns[index], { at: shared.map(({ at }) => at), values: shared.map(({ weight }) => weight / length) }];
+      return [patterns[index], { at: shared.map(({ at }) => at), values: weights.map((each) => each / length) }];
     }),
   );
-  return { vectorOf: (pattern) => vectors.get(pattern) as Vector, dimensions: terms.size };
+  return { vectorOf: (pattern) => vectors.get(pattern) as Vector, dimensions };
 }
 
 /** `given` is how a model sorted some of the patterns. The others follow them by their words. */
