@@ -58,7 +58,7 @@ function vectorsOf(patterns: readonly Pattern[]): { vectorOf(pattern: Pattern): 
       // A word that no other text has is in no product, and only lengthens the vector.
       const shared = own.filter(({ texts }) => texts > 1);
       const weights = shared.map(({ runs }) => weightOf(runs / total));
-      const single = weightOf(0) * (own.length > FEW_WORDS ? 1 : 2);
+      const single = weightOf(0) * (own.length > FEW_WORDS ? 1 : 2.5);
       const length = Math.sqrt(
         weights.reduce((sum, each) => sum + each ** 2, (own.length - shared.length) * single ** 2),
       );
