@@ -13,6 +13,7 @@ const { SqliteStore } = await source('store/sqlite/store');
 const { RollupBatch } = await source('store/sqlite/rollups');
 const { Queries } = await source('server/api/queries');
 const { agreementView, drawView } = await source('server/api/review');
+const { failuresView } = await source('server/api/failures');
 const { sessionKeyOf } = await source('core/session');
 const { systemClock } = await source('core/clock');
 // A download imports these two at once, which jiti cannot do.
@@ -60,7 +61,8 @@ function recordsOf(index, startedAt, isPlain = false) {
   const run = { ...header, ...lists, input, answer: ANSWER, error: null, messages };
   const verdicts = METRICS.map((name, metric) => {
     const passed = index % [53, 50_021, 11][metric] !== 0;
-    return { name, version: 'v', status: 'scored', value: Number(passed), passed, reason: null, code: null };
+    const reason = passed ? null : `used ${21 + (index % 40)} steps; the limit is 20`;
+    return { name, version: 'v', status: 'scored', value: Number(passed), passed, reason, code: null };
   });
   const scoring = { group: 'checks', chance: 1, verdicts, scoredAt: NOW, arrivedAt: startedAt };
   const records = [
@@ -165,7 +167,11 @@ await writeCost(1000, 1);
 await withStore(async (store, folder) => {
   await fill(store, { runs: RUNS, batch: 5000, overMs: 30 * DAY_MS });
   console.log(`${RUNS} runs take ${Math.round(statSync(join(folder, 'store.db')).size / 2 ** 20)} MiB. CPU time:`);
-  const queries = new Queries(store, { redaction: {}, baseDir: folder, dimensions: ['prompt'] }, systemClock);
+  const queries = new Queries(
+    store,
+    { redaction: {}, failures: {}, models: {}, baseDir: folder, dimensions: ['prompt'] },
+    systemClock,
+  );
   async function wholePage(filter, list = 'runs') {
     let found = 0;
     for (let next = ''; next !== null && found < 50; ) {
@@ -225,6 +231,12 @@ await withStore(async (store, folder) => {
     'one session': () => queries.session('', sessionKeyOf(oldest)),
     'one run': () => queries.run('', oldest.id),
     'a dataset of 100 failed runs': () => queries.dataset('range=all&result=failed', new Int32Array(1)),
+    ...Object.fromEntries(
+      ['24h', '7d', '30d', '30d&by=prompt&a=p0&b=p1'].map((range) => [
+        `failures of ${range.replace(/&.*/, ', between two sides')}`,
+        () => failuresView(queries, { query: `range=${range}` }),
+      ]),
+    ),
     'a draw of 5': () => draw(5),
     'a draw of 100': () => draw(100),
     'labelling them (not a query)': label,
