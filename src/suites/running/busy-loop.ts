@@ -1,8 +1,8 @@
 // A target that loops without I/O keeps the event loop from turning, so no timer can end it. Its time is checked from
 // inside instead: whenever it reads its signal, and now and then as it makes promises.
-import { createHook } from 'node:async_hooks';
 import { setImmediate } from 'node:timers';
-import { caseScope } from '../targets/capture/scope.js';
+import { promiseHooks } from 'node:v8';
+import { caseScope, hookOnAllButPromises } from '../targets/capture/scope.js';
 import type { Attempt } from '../targets/target.js';
 import { endProcess } from './process-guard.js';
 
@@ -86,16 +86,22 @@ export function checkingController(): AbortController {
 
 let count = 0;
 
+/** A throw in a hook is fatal, so the signal's listeners run after it, in the queue that the loop itself uses. */
+function countStep(enqueue: (check: () => void) => void): void {
+  if (++count < CHECK_EVERY) return;
+  count = 0;
+  const attempt = runningCase();
+  if (attempt) enqueue(() => checkTime(attempt));
+}
+
 /** Until the returned function is called, it checks the time of a case that keeps making promises. */
 export function watchBusyLoops(): () => void {
-  const hook = createHook({
-    init(_id, type) {
-      if (++count < CHECK_EVERY) return;
-      count = 0;
-      const attempt = runningCase();
-      // A throw in a hook is fatal, so the signal's listeners run after it, in the queue that the loop itself uses.
-      if (attempt) (type === 'TickObject' ? process.nextTick : queueMicrotask)(() => checkTime(attempt));
-    },
+  const others = hookOnAllButPromises({
+    init: (_id, type) => type !== 'PROMISE' && countStep(type === 'TickObject' ? process.nextTick : queueMicrotask),
   }).enable();
-  return () => hook.disable();
+  const stopWithPromises = promiseHooks.onInit(() => countStep(queueMicrotask));
+  return () => {
+    others.disable();
+    stopWithPromises();
+  };
 }

@@ -1,4 +1,4 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
+import { type AsyncHook, AsyncLocalStorage, createHook, type HookCallbacks } from 'node:async_hooks';
 import { type Context, type ContextManager, ROOT_CONTEXT } from '@opentelemetry/api';
 import type { Recording } from './recording.js';
 
@@ -27,3 +27,8 @@ export const standInContextManager: ContextManager = {
   enable: () => standInContextManager,
   disable: () => standInContextManager,
 };
+
+/** An async hook that sees promises slows each of them. Older versions of Node ignore the option, and still show them. */
+export function hookOnAllButPromises(callbacks: HookCallbacks): AsyncHook {
+  return createHook({ ...callbacks, trackPromises: false } as HookCallbacks);
+}

@@ -1,11 +1,10 @@
 // The timers and HTTP requests that cases have started and that are not over.
-import { createHook } from 'node:async_hooks';
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import type { ClientRequest } from 'node:http';
 import { syncBuiltinESMExports } from 'node:module';
 import timers from 'node:timers';
 import type { Recording } from './recording.js';
-import { caseScope } from './scope.js';
+import { caseScope, hookOnAllButPromises } from './scope.js';
 
 interface Work {
   recording: Recording;
@@ -27,11 +26,11 @@ function started(key: unknown, timer?: NodeJS.Timeout): void {
   if (timer) timerEnds.enable();
 }
 
-const timerStarts = createHook({
+const timerStarts = hookOnAllButPromises({
   init: (id, type, _trigger, timer) => type === 'Timeout' && started(id, timer as NodeJS.Timeout),
 });
-/** It slows every promise, so it is off until a case has started a timer. */
-const timerEnds = createHook({ destroy: (id) => startedWork.delete(id) });
+/** Where it sees promises it slows each of them, so it is off until a case has started a timer. */
+const timerEnds = hookOnAllButPromises({ destroy: (id) => startedWork.delete(id) });
 
 const CHANNELS: Record<string, (request: ClientRequest) => unknown> = {
   'undici:request:create': started,
