@@ -20,7 +20,7 @@ import type { Part } from '../traces/assembly/open-trace.js';
 import type { AssemblyOptions } from '../traces/assembly/options.js';
 import { decodeLogs, decodeSpans } from '../traces/otlp/decode.js';
 import type { SharedTexts } from '../traces/otlp/shared-texts.js';
-import { decodeSnapshot, encodeSnapshot, oldestOffset, type Snapshot } from './snapshot.js';
+import { decodeSnapshot, encodeSnapshot, type Snapshot } from './snapshot.js';
 import { type Consumer, eachWritten, endOf, type Progress, SetAside, type Stage, type StageContext } from './stage.js';
 import { newStreamClock, observe, type StreamClock } from './stream-clock.js';
 
@@ -250,9 +250,8 @@ class PartitionAssembler implements Consumer {
       held: this.#held,
     };
     const state = encodeSnapshot(snapshot);
-    const horizon = this.#assembler.horizon.offset;
-    this.#keep = { [Topic.telemetry]: oldestOffset(assembler, Math.min(offset, horizon)), [Topic.runs]: runsEnd };
-    const hasOpenTraces = assembler.traces.length > 0;
+    this.#keep = { [Topic.telemetry]: Math.min(offset, this.#assembler.oldestOffset), [Topic.runs]: runsEnd };
+    const hasOpenTraces = this.#assembler.openTraces > 0;
     this.#lastSnapshot = { size: state.length, at: this.context.clock.now(), bytesSince: 0, hasOpenTraces };
     this.#hasLoss = false;
     return state;

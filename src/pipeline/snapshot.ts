@@ -19,17 +19,19 @@ export interface Snapshot {
   held: { offsets: number[]; bytesSinceLast: number };
 }
 
-/** A line of JSON, then the closed traces. */
+/** A line of JSON, then the open traces and the closed ones. */
 export function encodeSnapshot(snapshot: Snapshot): Uint8Array {
-  const { closed, ...assembler } = snapshot.assembler;
-  return Buffer.concat([encodeJson({ ...snapshot, assembler }), Buffer.of(NEWLINE), closed]);
+  const { open, closed, ...assembler } = snapshot.assembler;
+  const line = encodeJson({ ...snapshot, assembler, openBytes: open.length });
+  return Buffer.concat([line, Buffer.of(NEWLINE), open, closed]);
 }
 
 export function decodeSnapshot(bytes: Uint8Array): Snapshot {
   const split = bytes.indexOf(NEWLINE);
   if (split === -1) return fromFormat1(decodeJson(bytes));
-  const snapshot = decodeJson<Snapshot>(bytes.subarray(0, split));
-  snapshot.assembler.closed = bytes.subarray(split + 1);
+  const { openBytes = 0, ...snapshot } = decodeJson<Snapshot & { openBytes?: number }>(bytes.subarray(0, split));
+  snapshot.assembler.open = bytes.subarray(split + 1, split + 1 + openBytes);
+  snapshot.assembler.closed = bytes.subarray(split + 1 + openBytes);
   return snapshot;
 }
 
@@ -37,11 +39,9 @@ export function decodeSnapshot(bytes: Uint8Array): Snapshot {
 function fromFormat1(snapshot: Snapshot & { assembler: { window: string[] } }): Snapshot {
   const { window, ...assembler } = snapshot.assembler;
   const time = snapshot.clock.lastAppend;
-  const horizon = { steps: [{ offset: oldestOffset(assembler, snapshot.offset), time, bytes: 0 }], lastOpen: time };
-  return { ...snapshot, assembler: { ...assembler, closed: closedTracesOfFormat1(window), horizon } };
-}
-
-/** The oldest record of any open trace, or `otherwise` if that is older. */
-export function oldestOffset({ traces }: SavedAssembler, otherwise: number): number {
-  return traces.reduce((first, trace) => Math.min(first, firstOffsetOf(trace)), otherwise);
+  const { traces = [] } = assembler;
+  const offset = traces.reduce((first, trace) => Math.min(first, firstOffsetOf(trace)), snapshot.offset);
+  const horizon = { steps: [{ offset, time, bytes: 0 }], lastOpen: time };
+  const closed = closedTracesOfFormat1(window);
+  return { ...snapshot, assembler: { ...assembler, open: new Uint8Array(), closed, horizon } };
 }

@@ -1,4 +1,3 @@
-import { oldestOffset } from '../../src/pipeline/snapshot.js';
 import { Assembler } from '../../src/traces/assembly/assembler.js';
 import { DEFAULT_ASSEMBLY } from '../../src/traces/assembly/options.js';
 
@@ -48,9 +47,9 @@ export function assembly(given = {}) {
     },
     /** From a snapshot, and without the records that it does not say it needs. */
     restart() {
-      const { closed, ...rest } = assembler.save();
-      const saved = { ...JSON.parse(JSON.stringify(rest)), closed };
-      log.fill(undefined, 0, oldestOffset(saved, assembler.horizon.offset));
+      const { open, closed, ...rest } = assembler.save();
+      const saved = { ...JSON.parse(JSON.stringify(rest)), open, closed };
+      log.fill(undefined, 0, assembler.oldestOffset);
       assembler = start(saved);
     },
   };

@@ -8,19 +8,16 @@ import { exactRuns } from './counted.js';
 import type { Arrival } from './history.js';
 import { Horizon, type SavedHorizon } from './horizon.js';
 import { noticesOfNews } from './late.js';
-import type { Node, OpenTrace, Part, SavedArrival, SavedTrace } from './open-trace.js';
-import { firstOffsetOf, OpenTraces } from './open-traces.js';
+import type { Node, OpenTrace, Part, SavedArrival } from './open-trace.js';
+import { OpenTraces, type SavedTraces } from './open-traces.js';
 import type { AssemblyOptions } from './options.js';
 import { type AssemblyCounts, Output } from './output.js';
 import { Reopening } from './reopening.js';
 import { type Survey, survey } from './survey.js';
 
 /** Everything but the spans of open traces, which are read back when they are needed. */
-export interface SavedAssembler {
+export interface SavedAssembler extends SavedTraces {
   counts: AssemblyCounts;
-  traces: SavedTrace[];
-  /** The only part that is not for JSON. */
-  closed: Uint8Array;
   horizon: SavedHorizon;
   lostUntil?: number;
 }
@@ -92,6 +89,11 @@ export class Assembler {
     return this.#traces.size;
   }
 
+  /** The oldest record that it may yet ask for. */
+  get oldestOffset(): number {
+    return Math.min(this.#traces.oldestOffset, this.horizon.offset);
+  }
+
   /** Takes in a part of a trace, or null for a part that could not be read. */
   add(traceId: string, part: Part | null, arrival: Arrival): void {
     this.horizon.add(arrival.offset, part?.bytes ?? 0, this.#output.logTime);
@@ -105,17 +107,9 @@ export class Assembler {
   }
 
   /** Takes in a record that is on the log. It is read only when it can make a difference, mostly as its run is due. */
-  note(traceId: string, { offset, time }: Arrival, { bytes, mayCount, isInner }: Signs): void {
-    this.horizon.add(offset, bytes, this.#output.logTime);
-    const trace = this.#traces.defer(traceId, [offset, time]);
-    const { quietMs, orphanMs, partialMs } = this.#options;
-    trace.isInner &&= isInner && !mayCount && trace.defers === true;
-    if (mayCount || !trace.defers) this.#start(this.#adding(traceId));
-    else
-      this.#traces.schedule(
-        trace,
-        Math.min(trace.due, time + (trace.isInner ? Math.min(orphanMs, partialMs) : quietMs)),
-      );
+  note(traceId: string, { offset, time }: Arrival, signs: Signs): void {
+    this.horizon.add(offset, signs.bytes, this.#output.logTime);
+    if (!this.#traces.defer(traceId, [offset, time], signs)) this.#start(this.#adding(traceId));
     this.#limitTraces(time);
   }
 
@@ -143,7 +137,7 @@ export class Assembler {
   /** Records were deleted before they were read, so any run that may have begun by `now` could lack spans. */
   noteLoss(now: number): void {
     this.#output.lostUntil = now + this.#options.quietMs;
-    for (const trace of this.#traces.all()) trace.damaged = true;
+    this.#traces.damageAll();
   }
 
   get isIdleAfterLoss(): boolean {
@@ -152,8 +146,7 @@ export class Assembler {
 
   /** Gives up on the traces that have been open since before an offset, so the log need not keep their records. */
   cutShortBefore(offset: number, now: number): void {
-    const old = (): string[] => this.#traces.idsOf((trace) => firstOffsetOf(trace) < offset);
-    this.#start(this.#cuttingShort(old, now, true));
+    this.#start(this.#cuttingShort(() => this.#traces.idsBefore(offset), now, true));
   }
 
   save(): SavedAssembler {
@@ -255,7 +248,7 @@ export class Assembler {
     if (isWhole || isSpent(trace)) this.#close(trace);
     // Shedding must free a good share, or it would be needed again on each arrival.
     else if (isTooLarge && trace.bytes > maxTraceBytes * 0.9) this.#cutShort(trace, now, true);
-    else this.#traces.schedule(trace, Math.min(trace.due, now + quietMs));
+    else this.#traces.schedule(trace.id, Math.min(trace.due, now + quietMs));
   }
 
   #plan(trace: OpenTrace, affected: Affected): Reopening {
@@ -307,7 +300,7 @@ export class Assembler {
     if (waiting.length > 0) {
       const next = waiting.reduce((earliest, { due }) => Math.min(earliest, due), NEVER);
       const rest = waiting.length > 1 ? Math.floor(trace.nodes.size / REST.spans) * REST.ms : 0;
-      this.#traces.schedule(trace, Math.max(next, now + rest));
+      this.#traces.schedule(trace.id, Math.max(next, now + rest));
       return;
     }
     // Emitted spans stay while an agent above them may yet arrive. Other spans stay to be the parents of later ones.
@@ -315,7 +308,7 @@ export class Assembler {
     const expiry =
       trace.lastArrival + (trace.hasPending() || trace.damaged ? this.#options.partialMs : this.#options.orphanMs);
     if (expiry <= now || isSpent(trace)) this.#close(trace);
-    else this.#traces.schedule(trace, expiry);
+    else this.#traces.schedule(trace.id, expiry);
   }
 
   #cutShort(trace: OpenTrace, now: number, isFinal: boolean): void {
