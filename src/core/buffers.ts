@@ -27,10 +27,18 @@ const LARGEST_SCRATCH = 8 * 1024 * 1024;
 /** A buffer for work that is done before the next begins. Fresh memory costs more than the copy that fills it. */
 export class Scratch {
   #buffer = Buffer.alloc(0);
+  /** A larger one is kept only until the next full collection. */
+  #large: WeakRef<Buffer> | undefined;
 
   /** At least this long. */
   readonly take = (length: number): Buffer => {
-    if (length > LARGEST_SCRATCH) return Buffer.allocUnsafeSlow(length);
+    if (length > LARGEST_SCRATCH) {
+      const known = this.#large?.deref();
+      if (known && known.length >= length) return known;
+      const large = Buffer.allocUnsafeSlow(2 * length);
+      this.#large = new WeakRef(large);
+      return large;
+    }
     if (length > this.#buffer.length) this.#buffer = Buffer.allocUnsafeSlow(Math.min(2 * length, LARGEST_SCRATCH));
     return this.#buffer;
   };

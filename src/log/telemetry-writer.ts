@@ -1,4 +1,4 @@
-import { MiB } from '../core/bytes.js';
+import { asBuffer, MiB } from '../core/bytes.js';
 import type { Clock } from '../core/clock.js';
 import { Dictionaries } from '../core/delta/dictionaries.js';
 import { type Source, WORTH_A_DICTIONARY } from '../core/delta/dictionary.js';
@@ -15,6 +15,9 @@ export interface DeltaOptions {
 }
 
 export const DEFAULT_DELTAS: DeltaOptions = { maxBytes: 32 * MiB, maxAgeMs: 30 * 60_000 };
+
+/** With `prefix`, the record is that followed by `value`, which is then large. */
+type Telemetry = NewRecord & { prefix?: Uint8Array };
 
 /** Appends telemetry, and leaves out of a large record what an earlier one of its trace already holds. */
 export class TelemetryWriter {
@@ -35,7 +38,7 @@ export class TelemetryWriter {
   }
 
   /** At most one record for each trace. */
-  async append(records: readonly NewRecord[]): Promise<void> {
+  async append(records: readonly Telemetry[]): Promise<void> {
     for (const record of records) this.#restIfEnded(record);
     const large = records.filter(isLarge).map(({ key }) => key);
     if (large.length === 0) return void (await this.log.append(Topic.telemetry, records));
@@ -58,7 +61,7 @@ export class TelemetryWriter {
     this.#dictionaries.clear();
   }
 
-  async #appendDeltas(records: readonly NewRecord[]): Promise<void> {
+  async #appendDeltas(records: readonly Telemetry[]): Promise<void> {
     const deltas = records.map((record): { record: NewRecord; own?: Source } =>
       isLarge(record) ? this.#deltaOf(record) : { record },
     );
@@ -71,23 +74,30 @@ export class TelemetryWriter {
     } catch (error) {
       for (const { key } of records) this.#dictionaries.delete(key);
       if (!(error instanceof AaaError && error.code === SOURCE_GONE)) throw error;
-      await this.log.append(Topic.telemetry, records);
+      await this.log.append(Topic.telemetry, records.map(joined));
     }
   }
 
-  #deltaOf(record: NewRecord): { record: NewRecord; own?: Source } {
-    const { key, value } = record;
-    const { body } = openTelemetry(value);
+  #deltaOf(record: Telemetry): { record: NewRecord; own?: Source } {
+    const { key, value, prefix } = record;
+    const body = prefix ? asBuffer(value) : openTelemetry(value).body;
     const delta = this.#dictionaries.add(key, body, this.clock.now());
     this.#restIfEnded(record);
     const own = delta?.own;
-    if (!delta || own?.bytes.length === body.length) return { record, own };
-    return { record: { key, value: encodeDelta(deltaPrefix(value), delta), needs: oldestSourceOf(delta) }, own };
+    if (!delta || own?.bytes.length === body.length) return { record: joined(record), own };
+    return {
+      record: { key, value: encodeDelta(deltaPrefix(prefix ?? value), delta), needs: oldestSourceOf(delta) },
+      own,
+    };
   }
 
-  #restIfEnded({ key, value }: NewRecord): void {
-    if (!isInner(value)) this.#dictionaries.rest(key);
+  #restIfEnded({ key, value, prefix }: Telemetry): void {
+    if (!isInner(prefix ?? value)) this.#dictionaries.rest(key);
   }
+}
+
+function joined({ key, value, prefix }: Telemetry): NewRecord {
+  return { key, value: prefix ? Buffer.concat([prefix, value]) : value };
 }
 
 function isLarge({ value }: NewRecord): boolean {

@@ -11,12 +11,14 @@ export class Intake implements OtlpHandlerOptions {
   readonly maxRequestBytes: number;
   readonly allowance = new Allowance();
   readonly accept: OtlpHandlerOptions['accept'];
+  readonly pace: OtlpHandlerOptions['pace'];
   readonly onRefused: OtlpHandlerOptions['onRefused'];
   refused = 0;
 
   constructor(ingest: Ingest, { maxRequestBytes }: Config['limits'], stopping: AbortSignal) {
     this.maxRequestBytes = maxRequestBytes;
     this.accept = (signal, request) => (stopping.aborted ? Promise.reject(STOPPING) : ingest.accept(signal, request));
+    this.pace = () => ingest.pace();
     this.onRefused = (status) => {
       this.refused++;
       if (status === 429) ingest.hold();

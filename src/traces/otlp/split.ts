@@ -1,6 +1,7 @@
 import protobuf, { type Writer } from 'protobufjs/minimal.js';
 import { SCORE_EVENT_NAME, SCORE_SPAN_NAME } from '../../core/attributes.js';
 import { formatBytes, MiB } from '../../core/bytes.js';
+import { WORTH_A_DICTIONARY } from '../../core/delta/dictionary.js';
 import { AaaError } from '../../core/errors.js';
 import { hasRemoteParent } from '../../core/span.js';
 import {
@@ -26,6 +27,8 @@ interface TracePart {
   traceId: string;
   /** The prefix, then a whole OTLP request holding this trace's items unchanged. */
   bytes: Buffer;
+  /** It is set if `bytes` is the request itself, which lacks it. */
+  prefix?: Uint8Array;
   /** None of its spans begins the trace, or this process's share of it. */
   isInner: boolean;
 }
@@ -106,10 +109,24 @@ export function splitByTrace(signal: Signal, request: Uint8Array, prefixes: Pref
         message: `Repeating the resource for each trace takes over ${formatBytes(MAX_REPEATED_BYTES)}. Send fewer traces per request, or a smaller resource.`,
       });
     }
+    const [only] = traces.keys();
+    // A long run's request is often of one trace, and mostly repeats the one before. It is not copied to find that out.
+    if (prefixes !== NO_PREFIXES && only && traces.size === 1 && isLargeAndWhole(request, counts)) {
+      const isInner = !outer.has(only);
+      const part = { traceId: only, isInner, bytes: reader.buf, prefix: isInner ? prefixes.inner : prefixes.outer };
+      return { parts: [part], block: new Uint8Array(), evaluations, ...counts };
+    }
     // Sized once: growing by doubling would copy the request several times.
     const block = Buffer.allocUnsafe(request.length + repeatedBytes + traces.size * (prefixes.inner.length + 32));
     return { parts: writeParts(reader.buf, { traces, outer }, prefixes, block), block, evaluations, ...counts };
   });
+}
+
+function isLargeAndWhole(
+  request: Uint8Array,
+  { rejected, ignored }: Pick<SplitRequest, 'rejected' | 'ignored'>,
+): boolean {
+  return request.length >= WORTH_A_DICTIONARY && rejected + ignored === 0;
 }
 
 function sizeOf(fields: readonly Uint8Array[]): number {

@@ -10,6 +10,8 @@ import type { Allowance, Share } from './allowance.js';
 /** In each period an upload must grow by this share of what it holds, so that neither a stall nor a drip keeps memory. */
 const PACE = { periodMs: 3000, share: 0.02 };
 
+const MOST_LOOSE_CHUNKS = 16;
+
 /** A request without its transport's framing. */
 export interface Payload {
   bytes: Buffer;
@@ -67,13 +69,42 @@ export async function withPayload<T>(
   }
 }
 
+/** Where its length was announced, a body's chunks are joined as they come, so that it is not held twice at its end. */
+class Body {
+  #chunks: Buffer[] = [];
+  #joined: Buffer | undefined;
+  #length = 0;
+
+  constructor(private readonly announced: number) {}
+
+  add(chunk: Buffer): void {
+    if (this.#chunks.push(chunk) >= MOST_LOOSE_CHUNKS && this.announced > 0) this.#join(this.announced);
+  }
+
+  drop(): void {
+    [this.#chunks, this.#joined, this.#length] = [[], undefined, 0];
+  }
+
+  whole(): Buffer {
+    if (!this.#joined && this.#chunks.length === 1) return this.#chunks[0] as Buffer;
+    return this.#join(this.#chunks.reduce((total, { length }) => total + length, 0));
+  }
+
+  #join(length: number): Buffer {
+    this.#joined ??= Buffer.allocUnsafe(length);
+    for (const chunk of this.#chunks) this.#length += chunk.copy(this.#joined, this.#length);
+    release(this.#chunks.splice(0));
+    return this.#joined.subarray(0, this.#length);
+  }
+}
+
 function collect(request: Readable, maxBytes: number, allowance: Allowance, share: Share): Promise<Buffer> {
   let cancelWatch = (): void => {};
   return new Promise<Buffer>((resolve, reject) => {
-    const chunks: Buffer[] = [];
+    const body = new Body(Number((request as Partial<IncomingMessage>).headers?.['content-length']));
     let wasHeldBack = false;
     const onData = (chunk: Buffer): void => {
-      chunks.push(chunk);
+      body.add(chunk);
       if (share.bytes + chunk.length > maxBytes) giveUp(tooLarge(maxBytes));
       else if (!allowance.take(share, chunk.length)) holdBack();
     };
@@ -85,7 +116,7 @@ function collect(request: Readable, maxBytes: number, allowance: Allowance, shar
     // The rest is discarded rather than cut off, so that the sender gets to read the answer.
     function giveUp(error: unknown): void {
       request.off('data', onData).resume();
-      chunks.length = 0;
+      body.drop();
       reject(error);
     }
     // It takes two slow periods in a row, since the first may be a pause of our own.
@@ -100,11 +131,7 @@ function collect(request: Readable, maxBytes: number, allowance: Allowance, shar
     watch(0, false);
     request.on('data', onData).on('error', reject);
     request.on('close', () => request.readableEnded || reject(new Error('The sender went away.')));
-    request.on('end', () => {
-      if (chunks.length === 1) return resolve(chunks[0] as Buffer);
-      resolve(Buffer.concat(chunks));
-      release(chunks);
-    });
+    request.on('end', () => resolve(body.whole()));
   }).finally(() => cancelWatch());
 }
 

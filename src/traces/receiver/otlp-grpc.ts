@@ -60,6 +60,7 @@ export function grpcReceiver(options: GrpcReceiverOptions): GrpcReceiver {
       const { rejected } = await withPayload(stream, maxRequestBytes, allowance, unwrap, (body) =>
         accept(signal, body),
       );
+      await options.pace?.();
       succeed(stream, signal, rejected);
     } catch (error) {
       onRefused?.(statusOf(error), error);

@@ -43,6 +43,8 @@ export interface OtlpHandlerOptions {
   maxRequestBytes?: number;
   /** For receivers that share their memory. */
   allowance?: Allowance;
+  /** Awaited before a request is acknowledged, once its memory is free. */
+  pace?(): Promise<void>;
   onRefused?(status: number, error: unknown): void;
 }
 
@@ -64,6 +66,7 @@ export function otlpHandler(options: OtlpHandlerOptions): OtlpHandler {
       const { rejected } = await withBody(request, maxRequestBytes, allowance, (body) =>
         accept(signal, type === JSON_TYPE && body.length > 0 ? jsonBytesToProtobuf(signal, body) : body),
       );
+      await options.pace?.();
       respond(request, response, 200, `${signal}Response`, partialSuccessOf(signal, rejected));
     } catch (error) {
       const status = refuse(request, response, error);
