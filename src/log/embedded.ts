@@ -2,6 +2,7 @@ import { unlessAborted } from '../core/abort.js';
 import { batched } from '../core/batched.js';
 import { MiB } from '../core/bytes.js';
 import type { Clock } from '../core/clock.js';
+import { collectIfLarge } from '../core/collect.js';
 import { AaaError } from '../core/errors.js';
 import {
   type Batch,
@@ -90,6 +91,7 @@ export class EmbeddedLog implements Log {
     this.#needed = Math.min(this.#needed, needs);
     const append: Append = { topic, records };
     await this.#write(append);
+    collectIfLarge(records.reduce((largest, { value }) => Math.max(largest, value.length), 0));
     return records.map((_, index) => (append.offset as number) + index);
   }
 

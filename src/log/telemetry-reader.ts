@@ -8,6 +8,9 @@ import { isDelta, openTelemetry, telemetryPrefix } from './records.js';
 /** Whole records are handed on in batches of about this much. */
 const BATCH_BYTES = 2 * MiB;
 
+/** A larger record is a read of its own, so little is saved by keeping it. */
+const LARGEST_KEPT = MiB / 8;
+
 type Allocate = (length: number) => Buffer;
 
 interface Kept {
@@ -58,7 +61,7 @@ export class TelemetryReader {
 
   /** Call with a record that will be asked for later. */
   keep(record: LogRecord): void {
-    if (isDelta(record.value)) this.#add(this.#keptOf(record.key), record);
+    if (isDelta(record.value) && record.value.length <= LARGEST_KEPT) this.#add(this.#keptOf(record.key), record);
   }
 
   /** Undefined if the log has deleted it. */

@@ -1,6 +1,7 @@
 import { AaaAttribute } from '../core/attributes.js';
 import { Scratch, Slabs } from '../core/buffers.js';
 import { MiB } from '../core/bytes.js';
+import { collectIfLarge } from '../core/collect.js';
 import { type LateNotice, type Run, type RunHeader, revisionOf } from '../core/run.js';
 import { ASSEMBLE_GROUP } from '../log/groups.js';
 import { type Claim, type LogRecord, type NewRecord, Topic } from '../log/log.js';
@@ -201,7 +202,9 @@ class PartitionAssembler implements Consumer {
   }
 
   async #flush(): Promise<void> {
+    const bytes = this.#outputBytes;
     this.#outputBytes = 0;
+    collectIfLarge(bytes);
     await this.claim.append(Topic.runs, this.#output.splice(0));
     this.#slabs.release();
   }

@@ -6,6 +6,7 @@ import pLimit from 'p-limit';
 import type { EvaluatorConfig } from '../config/schema.js';
 import { release } from '../core/buffers.js';
 import { sleep, systemClock } from '../core/clock.js';
+import { collectIfLarge } from '../core/collect.js';
 import { outlineOf } from '../core/errors.js';
 import { parseRun } from '../core/run-json.js';
 import { connect } from '../core/threads.js';
@@ -55,7 +56,11 @@ const host = connect<MetricHost>(parentPort as MessagePort, {
       const job = jobs[index] as Job;
       return limit(score, job, json, termsOf(job.scope));
     });
-    void Promise.all(scores).then(() => release([block]));
+    void Promise.all(scores).then(() => {
+      const { length } = block;
+      release([block]);
+      collectIfLarge(length);
+    });
   },
   async windDown() {
     limit.clearQueue();

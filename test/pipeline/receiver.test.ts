@@ -4,7 +4,10 @@ import { PassThrough, Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { systemClock } from '../../src/core/clock.js';
+import { ASSEMBLE_GROUP } from '../../src/log/groups.js';
+import { Topic } from '../../src/log/log.js';
 import { memoryLog } from '../../src/log/memory.js';
+import { openTelemetry } from '../../src/log/records.js';
 import { Ingest } from '../../src/pipeline/ingest.js';
 import { encodeSpans } from '../../src/traces/otlp/encode.js';
 import { protobufToJson } from '../../src/traces/otlp/json.js';
@@ -197,4 +200,38 @@ test('a small request that inflates beyond the allowance waits its turn', async 
   expect(packed.outcome).toBe('open');
   first.end();
   expect([await packed.done, allowance.left]).toEqual([100_000, 1000]);
+});
+
+test('a body of many chunks is joined whole, whether or not its length was announced', async () => {
+  const bytes = Buffer.from(Array.from({ length: 5000 }, (_, at) => at % 251));
+  for (const headers of [{ 'content-length': '5000' }, {}]) {
+    const chunks = Array.from({ length: 50 }, (_, at) => bytes.subarray(100 * at, 100 * at + 100));
+    const request = Object.assign(Readable.from(chunks), { headers });
+    const unwrap = (received) => ({ bytes: received, isGzip: false });
+    expect(await withPayload(request, 5000, new Allowance(), unwrap, async (body) => body.equals(bytes))).toBe(true);
+  }
+});
+
+test('answers are delayed while too many traces are open, and the clock of the assembler goes on', async () => {
+  const clock = manualClock();
+  const log = memoryLog(clock);
+  const ingest = new Ingest({ log, clock, warn() {} });
+  const stopping = new AbortController();
+  onTestFinished(() => stopping.abort());
+  void ingest.tick(1000, stopping.signal);
+  const request = encodeSpans(Array.from({ length: 400 }, (_, at) => simpleRun(`t${at}`)).flat());
+  async function delayWith(openTraces) {
+    log.checkpoints = async () => [{ group: ASSEMBLE_GROUP, partition: 0, counts: { openTraces } }];
+    await clock.advance(1000);
+    await ingest.accept('traces', request);
+    const start = clock.now();
+    const answeredAt = ingest.pace().then(() => clock.now());
+    await clock.advance(0);
+    await clock.advance(500);
+    return (await answeredAt) - start;
+  }
+
+  expect([await delayWith(100_000), await delayWith(200_000), await delayWith(100_000)]).toEqual([0, 100, 0]);
+  const { records } = await log.read(Topic.telemetry, 0, 0, 0);
+  expect(records.map(({ value }) => openTelemetry(value).kind)).not.toContain('hold');
 });

@@ -1,12 +1,16 @@
+import { collectIfLarge, LARGE_BYTES } from '../collect.js';
 import { type Delta, Dictionary } from './dictionary.js';
 
 interface Entry {
   dictionary: Dictionary;
   startedAt: number;
   usedAt: number;
+  mayBeOver: boolean;
 }
 
 const IDLE_MS = 30_000;
+/** A large one goes before its run is built, which needs the memory. */
+const OVER_MS = 8000;
 
 /**
  * The dictionaries of many traces, within a size. One in use is never displaced by another: traces take turns, so each
@@ -28,10 +32,11 @@ export class Dictionaries {
     if (!entry || this.#isOld(entry, now)) {
       this.delete(traceId);
       if (!this.#makeRoom(bytes.length)) return undefined;
-      entry = { dictionary: new Dictionary(), startedAt: now, usedAt: now };
+      entry = { dictionary: new Dictionary(), startedAt: now, usedAt: now, mayBeOver: false };
       this.#entries.set(traceId, entry);
     }
     entry.usedAt = now;
+    entry.mayBeOver = false;
     this.#resting.delete(traceId);
     const before = entry.dictionary.bytes;
     const delta = entry.dictionary.add(bytes);
@@ -42,14 +47,21 @@ export class Dictionaries {
 
   /** The trace may be over, so others can have its room. */
   rest(traceId: string): void {
-    if (this.#entries.has(traceId)) this.#resting.add(traceId);
+    const entry = this.#entries.get(traceId);
+    if (!entry) return;
+    entry.mayBeOver = true;
+    this.#resting.add(traceId);
   }
 
   expire(now: number): void {
+    const before = this.#bytes;
     for (const [traceId, entry] of this.#entries) {
-      if (this.#isOld(entry, now)) this.delete(traceId);
-      else if (now - entry.usedAt > IDLE_MS) this.rest(traceId);
+      const { mayBeOver, usedAt, dictionary } = entry;
+      const isOver = mayBeOver && now - usedAt > OVER_MS && dictionary.bytes >= LARGE_BYTES;
+      if (isOver || this.#isOld(entry, now)) this.delete(traceId);
+      else if (now - usedAt > IDLE_MS) this.#resting.add(traceId);
     }
+    collectIfLarge(before - this.#bytes);
   }
 
   delete(traceId: string): void {

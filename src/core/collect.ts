@@ -1,0 +1,22 @@
+// Asks V8 for a collection where it would let too much pile up. It counts each thread alone, and lets each reach 64 MB.
+import { MiB } from './bytes.js';
+
+type Kind = { type: 'minor' };
+
+let collector: ((...kind: Kind[]) => void) | undefined;
+
+/** A full collection, unless it is told otherwise. */
+export function collect(...kind: Kind[]): void {
+  if (!collector) {
+    process.getBuiltinModule('node:v8').setFlagsFromString('--expose-gc');
+    collector = process.getBuiltinModule('node:vm').runInNewContext('gc');
+  }
+  collector?.(...kind);
+}
+
+export const LARGE_BYTES: number = 4 * MiB;
+
+/** Call when work on a record is done. It leaves several copies behind, as bytes and as text. */
+export function collectIfLarge(bytes: number): void {
+  if (bytes >= LARGE_BYTES) collect();
+}
