@@ -66,7 +66,7 @@ export async function labelsCommand(file: string, flags: LabelsFlags): Promise<v
       if (typeof done === 'string') return `They are recorded when the server starts, since ${done}.`;
       const waiting =
         done.waiting > 0 ? ` The runs of ${counted(done.waiting, 'score')} are not in this folder yet.` : '';
-      return `Recorded ${counted(done.recorded, 'new or changed score')}, which sinks get when the server starts.${waiting}`;
+      return `Recorded ${counted(done.recorded, 'score')}, which sinks get when the server starts.${waiting}`;
     },
   });
   if (flags.json) await printJson({ accepted: scores.length });

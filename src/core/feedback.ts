@@ -36,6 +36,8 @@ export interface Feedback extends Target {
   key?: string;
   /** In place of `key`, on a score that moves on from a withdrawn run: the key that it had there. */
   storedKey?: string;
+  /** It counts anew although it says what the last did. A label that is given again may answer a draw. */
+  renews?: true;
   /** Why it can never be recorded. */
   problem?: string;
 }
@@ -124,7 +126,8 @@ export function feedbackOf(given: unknown, place: string): Feedback {
   if (conflict) refuse(conflict);
   const { withdrawn, skipped, id: own, group = data.source, ...rest } = data;
   const instead = withdrawn ? 'withdrawn' : skipped ? 'skipped' : undefined;
-  return { ...rest, group, instead, key: keyOf(own, data.author) };
+  const renews = (data.source === 'reviewer' && own === undefined) || undefined;
+  return { ...rest, group, instead, renews, key: keyOf(own, data.author) };
 }
 
 /** One score or a list. If any is wrong, none is taken. */

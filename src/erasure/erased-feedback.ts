@@ -17,10 +17,10 @@ export function erasedFeedback(record: Uint8Array, known: Tombstones): Uint8Arra
   const feedback = decodeFeedback(record);
   if (!isCovered(feedback, known)) return record;
   const { runId, traceId, spanId, name, group, source, at } = feedback;
-  const { value, passed, category, instead, key, storedKey, problem } = feedback;
+  const { value, passed, category, instead, key, storedKey, renews, problem } = feedback;
   const session = sessionKeyIn(feedback);
   return encodeJson({
     ...{ runId: session ? subjectIdOf(session) : runId, traceId, spanId, name, group, source, at },
-    ...{ value, passed, category, instead, key, storedKey, problem },
+    ...{ value, passed, category, instead, key, storedKey, renews, problem },
   } satisfies DatedFeedback);
 }

@@ -213,7 +213,7 @@ test('a file of labels reaches a running server or a stopped one, and then picks
   await server.stop();
 
   expect(await labels('wrong.csv')).toMatchObject({ code: 2, stderr: expect.stringContaining('wrong.csv, line 2') });
-  expect((await labels('second.csv')).stderr).toContain('Recorded 1 new or changed score');
+  expect((await labels('second.csv')).stderr).toContain('Recorded 2 scores');
   const listed = await aaa(['runs', '--source', 'reviewer', '--result', 'failed'], { cwd });
   expect(listed.stdout).toMatch(/FAIL +reviewer\/judge \(from a reviewer: Ann\) +Call \[PHONE_1\]/);
   const cases = await aaa(['dataset', 'from-traces', '--source', 'reviewer', '--failed', '--json'], { cwd });

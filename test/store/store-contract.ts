@@ -5,6 +5,7 @@ import { findRun, MINUTE_MS } from '../../src/store/store.js';
 import { addToStore, expireAll, nthRun, runRecord, runsIn, START, scoresRecord, verdict } from '../support/stored.js';
 import { ALL_TIME, absent, DAY, marks, noticeOf, orders, skip, totals } from './contract-support.js';
 import { labelContract } from './label-contract.js';
+import { outsideContract } from './outside-contract.js';
 import { sampleContract } from './sample-contract.js';
 import { subjectContract } from './subject-contract.js';
 
@@ -23,6 +24,7 @@ export function storeContract(name, create) {
   }
 
   describe(`${name}: samples`, () => sampleContract(setUp));
+  describe(`${name}: scores from outside`, () => outsideContract(setUp));
   describe(`${name}: steps and sessions`, () => subjectContract(setUp));
   describe(`${name}: models, dimensions and categories`, () => labelContract(setUp));
 

@@ -64,7 +64,7 @@ export class Recorder {
     const verdict = subject.erased ? { ...given, reason: null } : given;
     const content = contentOf(verdict);
     if (before && before.at >= at) return undefined;
-    const isRepeat = before?.content === content;
+    const isRepeat = before?.content === content && !feedback.renews;
     const replaces = before?.count ?? 0;
     this.#latest.set(slot, { at, content, count: isRepeat ? replaces : replaces + 1 }, 1);
     if (isRepeat) return undefined;
