@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { cpus, totalmem } from 'node:os';
 import { fileURLToPath } from 'node:url';
 
-const BENCHMARKS = ['live', 'live-peers', 'suites', 'kafka', 'files', 'growth'];
+const BENCHMARKS = ['live', 'live-peers', 'suites', 'kafka', 'files', 'growth', 'compare'];
 const asked = process.argv.length > 2 ? process.argv.slice(2) : ['live'];
 const chosen = asked.includes('all') ? BENCHMARKS : asked;
 if (!chosen.every((name) => BENCHMARKS.includes(name))) throw new Error(`Choose from: ${BENCHMARKS.join(', ')}, all`);

@@ -23,6 +23,8 @@ const COLOURS = { no_worse: 'green', worse: 'red', undecided: 'yellow' } as cons
 const UNKNOWN = '-';
 
 const line = (text: string): string => excerpt(text, 400);
+/** Models' names are long, and differ at either end. */
+const heading = (value: string): string => (value.length > 24 ? `${value.slice(0, 11)}…${value.slice(-12)}`.toWellFormed() : value);
 const timeOf = (ms: number): string => new Date(ms).toISOString().slice(0, 16).replace('T', ' ');
 
 function titleOf({ name, group, subject, lowerIsBetter }: ComparedScore, all: readonly ComparedScore[]): string {
@@ -35,11 +37,12 @@ function scoreLines({ a, b, scores }: Comparison): string[] {
   const rows = scores.map((score) => [
     titleOf(score, scores),
     ...SIDES.map((side) => (score[side].mean === null ? UNKNOWN : fraction(score[side].mean))),
+    SIDES.map((side) => score[side].scored.toLocaleString('en')).join(' / '),
     score.difference === null ? UNKNOWN : signed(score.difference),
     score.interval ? range(score.interval, signed) : UNKNOWN,
     score.verdict,
   ]);
-  const lines = tableLines([['score', a, b, 'difference', '95% interval', 'verdict'], ...rows], styled);
+  const lines = tableLines([['score', heading(a), heading(b), 'scored', 'difference', '95% interval', 'verdict'], ...rows], styled);
   return lines.map((text) =>
     text.replace(/\b(no_worse|worse|undecided)$/, (word) => styled(COLOURS[word as 'worse'], word)),
   );
@@ -60,7 +63,7 @@ function usageLines({ a, b, usage }: Comparison): string[] {
     const shown = [before, after].map((value) => (value === null ? UNKNOWN : show(value)));
     return [[label, ...shown, change === null ? UNKNOWN : `${change < 0 ? '' : '+'}${change}%`]];
   });
-  return rows.length > 0 ? tableLines([['not judged', a, b, 'change'], ...rows], styled) : [];
+  return rows.length > 0 ? tableLines([['speed and cost', heading(a), heading(b), 'change'], ...rows], styled) : [];
 }
 
 function describe(comparison: Comparison): string {

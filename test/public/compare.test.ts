@@ -10,13 +10,18 @@ function spansOf(conversation, index) {
   const { id, version, model, setting, messages } = conversation;
   const results = new Map(messages.filter(({ role }) => role === 'tool').map((result) => [result.id, result]));
   return turnsOf(conversation).flatMap(({ input, answer, since, tools, replies }, n) => {
+    // The user's last word has no reply.
+    if (replies.length === 0) return [];
     const resource = { 'service.name': 'support', 'service.version': version, setting };
-    const shared = { trace: `c${index}-${n}`, resource, startNs: nanos(since), endNs: nanos(replies.at(-1)?.timestamp ?? since) };
-    const chats = replies.map(({ usage }, at) =>
-      modelSpan(`chat${at}`, 'agent', { ...shared, tokens: [usage?.prompt_tokens, usage?.completion_tokens], attributes: { 'gen_ai.request.model': model } }),
-    );
+    const shared = { trace: `c${index}-${n}`, resource, startNs: nanos(since), endNs: nanos(replies.at(-1).timestamp) };
+    const chats = replies.map(({ usage, content, tool_calls: asked = [] }, at) => {
+      const parts = asked.map(({ id, name, arguments: args }) => ({ type: 'tool_call', id, name, arguments: args }));
+      const output = JSON.stringify([{ role: 'assistant', parts: content ? [{ type: 'text', content }, ...parts] : parts }]);
+      const attributes = { 'gen_ai.request.model': model, 'gen_ai.output.messages': output };
+      return modelSpan(`chat${at}`, 'agent', { ...shared, tokens: [usage?.prompt_tokens, usage?.completion_tokens], attributes });
+    });
     const calls = tools.map(({ id, name, arguments: args }, at) => {
-      const attributes = { 'gen_ai.tool.name': name, 'gen_ai.tool.call.arguments': JSON.stringify(args), 'gen_ai.tool.call.result': results.get(id)?.content };
+      const attributes = { 'gen_ai.tool.name': name, 'gen_ai.tool.call.id': id, 'gen_ai.tool.call.arguments': JSON.stringify(args), 'gen_ai.tool.call.result': results.get(id)?.content };
       return toolSpan(`tool${at}`, 'agent', { ...shared, attributes, status: { code: results.get(id)?.error ? 2 : 0, message: '' } });
     });
     return [counted([...chats, ...calls, agentSpan('agent', null, { ...shared, input, answer, attributes: { 'session.id': id } })])];

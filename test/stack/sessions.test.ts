@@ -1,12 +1,10 @@
 // Conversations of tau2-bench (Sierra, MIT), sent turn by turn and out of order.
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { encodeSpans } from '../../src/traces/otlp/encode.js';
 import { seeded } from '../support/seeded.js';
 import { agentSpan, modelSpan, toolSpan } from '../support/spans.js';
 import { storedIn } from '../support/stored.js';
+import { conversationsIn, turnsOf } from '../support/tau2.js';
 import { eventually, ownTopics } from './support/kafka.js';
 import { post, workersOf } from './support/pipeline.js';
 
@@ -18,19 +16,6 @@ export default { name: 'summary', score({ turns, tools }) {
   const order = crc32(JSON.stringify([turns.map(([said]) => said), tools.map(({ name }) => name)]));
   return { value: 1, reason: turns.length + ' turns in order ' + order.toString(36).replace(/\\d/g, 'x') };
 } };`;
-
-/** What the user said, and what the agent did next. The tools that users call are no part of it. */
-function turnsOf({ messages }) {
-  const turns = [];
-  for (const { role, content, tool_calls: calls = [] } of messages) {
-    if (role === 'user' && content) turns.push({ input: content, tools: [], answer: '(none)' });
-    if (role !== 'assistant') continue;
-    if (calls.length > 0 && turns.length === 0) turns.push({ input: 'Solve the ticket.', tools: [], answer: '(none)' });
-    turns.at(-1)?.tools.push(...calls);
-    if (content && turns.length > 0) turns.at(-1).answer = content;
-  }
-  return turns;
-}
 
 /** Every other conversation repeats its history in each turn. */
 function requestsOf(conversation, index) {
@@ -54,8 +39,7 @@ function requestsOf(conversation, index) {
 }
 
 test.runIf(PUBLIC_DATA)('280 conversations give 280 whole sessions, though a worker is killed', async () => {
-  const lines = gunzipSync(readFileSync(join(PUBLIC_DATA, 'tau2-versions/runs.jsonl.gz'))).toString();
-  const conversations = lines.trim().split('\n').map(JSON.parse);
+  const conversations = conversationsIn(PUBLIC_DATA);
   const random = seeded(1);
   const unsent = conversations.flatMap(requestsOf);
   const runs = unsent.length;

@@ -54,28 +54,29 @@ function whyNothing(score: Evidence, gaps: Gaps, values: Pair<string>): string {
   return `No run of ${empty.map((side) => values[side]).join(' or ')} has a value${causes && ` (${causes})`}.`;
 }
 
+const figure = (change: number): number => Number(Math.abs(change).toPrecision(2));
+
 function roughly(count: number): number {
   return Math.max(10, Number(Math.ceil(count).toPrecision(2)));
 }
 
-function whyOf(found: Difference, row: ComparedScore, gaps: Gaps, { margin, values, isShared }: Setting): string {
+/** `whose` is the side, or both, of which it needs more runs. */
+function whyOf(found: Difference, row: ComparedScore, gaps: Gaps, { margin, values }: Setting, whose: string): string {
   const [fall, fell] = row.lowerIsBetter ? ['rise', 'rose'] : ['fall', 'fell'];
   const [low, high] = found.interval;
-  if (found.verdict === 'worse') return `It ${fell} by ${(-high).toPrecision(2)} or more.`;
+  if (found.verdict === 'worse') return `It ${fell} by about ${figure(found.difference)}, and by at least ${figure(high)}.`;
   if (found.verdict === 'no_worse') {
     if (high < 0) return `It ${fell}, but by less than the margin of ${margin}.`;
     return low > 0 ? 'It got better.' : `A ${fall} of ${margin} is ruled out.`;
   }
-  const unscored = SIDES.filter((side) => row[side].unscored > margin / 4 || (low > -margin && row[side].unscored > 0))
+  const unscored = SIDES.filter((side) => row[side].unscored > (low > -margin ? 0 : margin / 4))
     .map((side) => `${percent(row[side].unscored)} of ${values[side]} (${causesIn(gaps[side])})`)
     .join(' and ');
-  const hidden = unscored && `A ${fall} could hide in what went unscored: ${unscored}. `;
-  if (row.moreRuns !== null)
-    return `${hidden}It needs about ${row.moreRuns.toLocaleString('en')} more runs of ${values.b}.`;
-  if (hidden) return hidden.trim();
-  return isShared
-    ? 'It is too close to call, even with many more runs. Try a wider margin.'
-    : `More runs of ${values.b} alone will not decide it. It needs more of ${values.a}, or a wider margin.`;
+  const sentences = [
+    unscored && `A ${fall} could hide in what went unscored: ${unscored}.`,
+    row.moreRuns && `It needs about ${row.moreRuns.toLocaleString('en')} more runs of ${whose}.`,
+  ];
+  return sentences.filter(Boolean).join(' ') || 'It is too close to call, even with many more runs. Try a wider margin.';
 }
 
 export function decide(scores: readonly Evidence[], setting: Setting): ComparedScore[] {
@@ -105,11 +106,15 @@ export function decide(scores: readonly Evidence[], setting: Setting): ComparedS
     });
     const found = differenceOf(a, b, question);
     const [low, high] = found.interval;
-    const growth = found.verdict === 'undecided' ? growthNeeded(a, b, question, setting.isShared) : null;
+    const isOpen = found.verdict === 'undecided';
+    // Where A no longer runs, only B can be expected to grow.
+    const alone = isOpen && !setting.isShared ? growthNeeded(a, b, question, false) : null;
+    const growth = alone ?? (isOpen ? growthNeeded(a, b, question) : null);
+    const whose = alone || setting.isShared ? setting.values.b : `${setting.values.b}, and more of ${setting.values.a} too`;
     row.verdict = found.verdict;
     row.difference = lowerIsBetter ? 0 - found.difference : found.difference;
     row.interval = lowerIsBetter ? [-high, -low] : found.interval;
     row.moreRuns = growth && roughly((growth - 1) * setting.runs);
-    return { ...row, reason: whyOf(found, row, gaps, setting) };
+    return { ...row, reason: whyOf(found, row, gaps, setting, whose) };
   });
 }
