@@ -14,6 +14,7 @@ const { RollupBatch } = await source('store/sqlite/rollups');
 const { Queries } = await source('server/api/queries');
 const { agreementView, drawView } = await source('server/api/review');
 const { failuresView } = await source('server/api/failures');
+const { compareView } = await source('server/api/compare');
 const { sessionKeyOf } = await source('core/session');
 const { systemClock } = await source('core/clock');
 // A download imports these two at once, which jiti cannot do.
@@ -180,6 +181,7 @@ await withStore(async (store, folder) => {
       next = page.next;
     }
   }
+  const compare = (query) => compareView({ store, config: { evaluators: [] }, clock: systemClock }, { query });
   const [{ header: oldest }] = recordsOf(0, NOW - 30 * DAY_MS);
   const drawn = [];
   async function draw(count) {
@@ -213,6 +215,9 @@ await withStore(async (store, folder) => {
       ]),
     ),
     'choices for the filters': () => queries.facets('range=all'),
+    'the newest two versions compared': () => compare(''),
+    'two prompts compared, side by side': () => compare('by=prompt&a=p1&b=p2'),
+    'two models that share sessions': () => compare('by=model&a=model-0&b=model-1'),
     'newest runs': () => wholePage(''),
     'by agent and outcome': () => wholePage('agent=agent-3&outcome=error'),
     'by a score that 1 in 50,000 fails': () => wholePage('metric=tool_called&result=failed'),

@@ -24,7 +24,8 @@ const UNKNOWN = '-';
 
 const line = (text: string): string => excerpt(text, 400);
 /** Models' names are long, and differ at either end. */
-const heading = (value: string): string => (value.length > 24 ? `${value.slice(0, 11)}…${value.slice(-12)}`.toWellFormed() : value);
+const heading = (value: string): string =>
+  value.length > 24 ? `${value.slice(0, 11)}…${value.slice(-12)}`.toWellFormed() : value;
 const timeOf = (ms: number): string => new Date(ms).toISOString().slice(0, 16).replace('T', ' ');
 
 function titleOf({ name, group, subject, lowerIsBetter }: ComparedScore, all: readonly ComparedScore[]): string {
@@ -42,7 +43,10 @@ function scoreLines({ a, b, scores }: Comparison): string[] {
     score.interval ? range(score.interval, signed) : UNKNOWN,
     score.verdict,
   ]);
-  const lines = tableLines([['score', heading(a), heading(b), 'scored', 'difference', '95% interval', 'verdict'], ...rows], styled);
+  const lines = tableLines(
+    [['score', heading(a), heading(b), 'scored', 'difference', '95% interval', 'verdict'], ...rows],
+    styled,
+  );
   return lines.map((text) =>
     text.replace(/\b(no_worse|worse|undecided)$/, (word) => styled(COLOURS[word as 'worse'], word)),
   );

@@ -24,7 +24,11 @@ const compare = async (runs, options = {}) => compareSides(await storeOf(runs), 
 const only = async (runs, options) => (await compare(runs, options)).scores[0];
 const ok = (value, more = {}) => ({ verdicts: [{ ...verdict('ok', value), ...more }] });
 const later = (runs, ms, tag = 'b') =>
-  runs.map((run) => ({ ...nthRun(0, { traceId: tag + run.traceId.slice(1), startedAt: run.startedAt + ms }), version: run.version, verdicts: run.verdicts }));
+  runs.map((run) => ({
+    ...nthRun(0, { traceId: tag + run.traceId.slice(1), startedAt: run.startedAt + ms }),
+    version: run.version,
+    verdicts: run.verdicts,
+  }));
 
 describe.each([
   ['from the runs', {}],
@@ -50,7 +54,7 @@ describe.each([
   test('a verdict weighs as much as its chance says', async () => {
     const runs = sideBySide(1000, (version, n) => {
       if (n % 10 === 0) return ok(0);
-      return version === 'v1' ? ok(1) : n % 10 % 3 === 0 ? { ...ok(1), scoring: { chance: 1 / 3 } } : {};
+      return version === 'v1' ? ok(1) : (n % 10) % 3 === 0 ? { ...ok(1), scoring: { chance: 1 / 3 } } : {};
     });
     expect(await only(runs, options)).toMatchObject({ difference: expect.closeTo(0), b: { scored: 400 } });
   });
@@ -67,30 +71,58 @@ describe.each([
   const skipped = (code) => ({ verdicts: [{ ...verdict('ok', null), status: 'skipped', code }] });
   test.each([
     ['all is scored', clean, 'no_worse', 'ruled out'],
-    ['the metric fails on some', (b, n) => ok(b && n % 10 === 0 ? null : 1, { code: 'metric_threw' }), 'undecided', 'metric_threw'],
-    ['some are capped', (b, n) => (b && n % 10 === 0 ? skipped('spend_cap') : ok(1)), 'undecided', '10.0% of v2 (spend_cap)'],
-    ['the judge is far behind on both', (_, n) => (n > 700 ? {} : ok(1)), 'undecided', 'not yet scored'],
+    [
+      'the metric fails on some',
+      (b, n) => ok(b && n % 10 === 0 ? null : 1, { code: 'metric_threw' }),
+      'undecided',
+      'metric_threw',
+    ],
+    [
+      'some are capped',
+      (b, n) => (b && n % 10 === 0 ? skipped('spend_cap') : ok(1)),
+      'undecided',
+      '10.0% of v2 (spend_cap)',
+    ],
+    ['the judge is far behind on both', (_, n) => (n > 220 ? {} : ok(1)), 'undecided', 'not yet scored'],
     ['some never get a verdict', (b, n) => (b && n % 10 === 0 ? {} : ok(1)), 'undecided', 'without a verdict'],
-    ['some crash and are not judged', (b, n) => (b && n % 10 === 0 ? { outcome: 'error' } : ok(1)), 'undecided', 'failed and never scored'],
+    [
+      'some crash and are not judged',
+      (b, n) => (b && n % 10 === 0 ? { outcome: 'error' } : ok(1)),
+      'undecided',
+      'failed and never scored',
+    ],
     ['all crash', (b) => (b ? { outcome: 'error' } : ok(1)), 'undecided', 'No run of v2 has a value'],
     ['only the new version has the score', (b) => (b ? ok(1) : {}), 'undecided', 'No run of v1 has a value'],
     ['the group is for one of two agents', (_, n) => (n % 4 ? ok(1) : { agent: 'other' }), 'no_worse', 'ruled out'],
-    ['the sides have different rubrics', (b) => ok(1, { version: b ? 'new' : 'old' }), 'undecided', 'different rubrics'],
+    [
+      'the sides have different rubrics',
+      (b) => ok(1, { version: b ? 'new' : 'old' }),
+      'undecided',
+      'different rubrics',
+    ],
   ])('when %s', async (_case, fieldsOf, verdict, reason) => {
-    const runs = sideBySide(900, (version, n) => fieldsOf(version === 'v2', n));
+    const runs = sideBySide(300, (version, n) => fieldsOf(version === 'v2', n));
     const bounds = options.bounds && { ...SUMMED, most: 10_000 };
-    const comparison = await compare(runs, { bounds });
+    const comparison = await compare(runs, { bounds, margin: 0.05 });
     expect([comparison.verdict, comparison.scores[0].reason]).toEqual([verdict, expect.stringContaining(reason)]);
   });
 });
 
 test('crashes that a sampled judge never sees keep a version from passing', async () => {
   const random = seeded(3);
-  const runs = sideBySide(4000, (version, n) => {
+  const runs = sideBySide(2400, (version, n) => {
     if (version === 'v2' && n % 25 === 0) return { outcome: 'error' };
     return random.chance(0.25) ? { ...ok(1), scoring: { chance: 0.25 } } : {};
   });
   expect(await only(runs)).toMatchObject({ verdict: 'undecided', reason: expect.stringContaining('failed and never') });
+});
+
+test('the sums decide for a judge that samples too few runs to be in a sample of them', async () => {
+  const runs = sideBySide(2000, (version, n) =>
+    n % 40 === 39 ? { ...ok(+(version === 'v1')), scoring: { chance: 1 / 40 } } : {},
+  );
+  const options = { bounds: { whole: 10, sample: 10, most: 100 }, a: 'v2', b: 'v1' };
+  expect(await only(runs, options)).toMatchObject({ verdict: 'no_worse', b: { scored: 50, unscored: 0 } });
 });
 
 test('one runaway session is one observation, also when the sums are read', async () => {
@@ -111,23 +143,38 @@ test('a session that spans both sides is left out, also where one side lies outs
 
 test('the steps of a run are one observation', async () => {
   const runs = sideBySide(20, (version, n) => ({
-    verdicts: Array.from({ length: 30 }, (_, step) => ({ ...verdict('ok', +passes(n, version === 'v1' ? 0.9 : 0.7)), step: `s${step}` })),
+    verdicts: Array.from({ length: 30 }, (_, step) => ({
+      ...verdict('ok', +passes(n, version === 'v1' ? 0.9 : 0.7)),
+      step: `s${step}`,
+    })),
     scoring: { subject: 'step' },
   }));
-  expect(await only(runs)).toMatchObject({ subject: 'step', verdict: 'undecided', difference: expect.closeTo(-0.2), b: { scored: 600 } });
+  expect(await only(runs)).toMatchObject({
+    subject: 'step',
+    verdict: 'undecided',
+    difference: expect.closeTo(-0.2),
+    b: { scored: 600 },
+  });
 });
 
 test('a score of sessions is compared, and those that may still go on are not held against it', async () => {
   const runs = sideBySide(900, (version, n) => ({ sessionId: `${version}-${n}` }));
   const store = await storeOf(runs);
   const scores = runs.slice(0, 1400).map((run) => {
-    const session = { ...run, id: `session-${sessionKeyOf(run)}`, session: { runs: [run.id], extent: 1, lastRevision: 1 } };
+    const session = {
+      ...run,
+      id: `session-${sessionKeyOf(run)}`,
+      session: { runs: [run.id], extent: 1, lastRevision: 1 },
+    };
     return scoresRecord(session, [verdict('solved', 1)], { subject: 'session', scoredAt: run.startedAt + HOUR });
   });
   await store.add({ scores });
   const at = async (now) => (await compareSides(store, { ...SIDES, now })).scores[0];
   expect(await at(START + HOUR + 699_000)).toMatchObject({ subject: 'session', verdict: 'no_worse' });
-  expect(await at(START + 2 * HOUR)).toMatchObject({ verdict: 'undecided', reason: expect.stringContaining('not yet') });
+  expect(await at(START + 2 * HOUR)).toMatchObject({
+    verdict: 'undecided',
+    reason: expect.stringContaining('not yet'),
+  });
 });
 
 test("users' thumbs are compared, and labels, picked verdicts and categories are not", async () => {
@@ -135,7 +182,14 @@ test("users' thumbs are compared, and labels, picked verdicts and categories are
     const value = +(version === 'v1');
     const thumbs = n % 10 ? [] : [{ ...verdict('thumbs', value), source: 'user' }];
     const topic = { ...verdict('topic', 1), value: null, passed: null, category: 'refund' };
-    return { verdicts: [...thumbs, { ...verdict('judge', value), source: 'reviewer' }, { ...verdict('deep', value), picked: true }, topic] };
+    return {
+      verdicts: [
+        ...thumbs,
+        { ...verdict('judge', value), source: 'reviewer' },
+        { ...verdict('deep', value), picked: true },
+        topic,
+      ],
+    };
   });
   const { scores, notes } = await compare(runs);
   expect(scores).toMatchObject([{ name: 'thumbs', source: 'user', verdict: 'worse', b: { scored: 30 } }]);
@@ -144,7 +198,10 @@ test("users' thumbs are compared, and labels, picked verdicts and categories are
 
 test('several scores share the error rate', async () => {
   const runs = sideBySide(260, (version, n) => ({
-    verdicts: [verdict('ok', +passes(n, version === 'v1' ? 0.9 : 0.8)), ...[...'abcdefghi'].map((name) => verdict(name, 1))],
+    verdicts: [
+      verdict('ok', +passes(n, version === 'v1' ? 0.9 : 0.8)),
+      ...[...'abcdefghi'].map((name) => verdict(name, 1)),
+    ],
   }));
   const store = await storeOf(runs);
   expect((await compareSides(store, SIDES)).verdict).toBe('undecided');
@@ -165,12 +222,17 @@ test('nothing passes by being absent', async () => {
   const before = nthRun(5000, { version: 'v1', startedAt: START - HOUR, verdicts: [verdict('judge', 1)] });
   const store = await storeOf([...good, before]);
   const open = async (options) =>
-    (await compareSides(store, { ...SIDES, ...options })).scores.flatMap(({ name, verdict }) => (verdict === 'undecided' ? name : []));
+    (await compareSides(store, { ...SIDES, ...options })).scores.flatMap(({ name, verdict }) =>
+      verdict === 'undecided' ? name : [],
+    );
   expect(await open({})).toEqual(['judge']);
   expect(await open({ scores: ['ok'], groups: ['judges'] })).toEqual([]);
   expect(await open({ scores: ['ok', 'okk'] })).toEqual(['okk']);
   expect(await open({ scope: { from: START }, groups: ['checks', 'judges'] })).toEqual(['judges']);
-  expect(await compareSides(store, { ...SIDES, b: 'v3' })).toMatchObject({ verdict: 'undecided', runs: { a: 601, b: 0 } });
+  expect(await compareSides(store, { ...SIDES, b: 'v3' })).toMatchObject({
+    verdict: 'undecided',
+    runs: { a: 601, b: 0 },
+  });
   expect((await compareSides(store, { ...SIDES, scope: { version: ['v1'] } })).verdict).toBe('undecided');
   expect(await compare(sideBySide(5, () => ({})))).toMatchObject({ verdict: 'undecided', scores: [] });
 });
@@ -197,8 +259,15 @@ describe('the period', () => {
 });
 
 test('a model and a dimension work as a version does, also with a value that the sums do not tell apart', async () => {
-  const crowd = Array.from({ length: 40 }, (_, n) => nthRun(9000 + n, { startedAt: START, dimensions: { prompt: `other-${n}` } }));
-  const runs = withRates(400, { v1: 0.9, v2: 0.7 }).map((run) => ({ ...run, model: run.version, dimensions: { prompt: run.version }, version: null }));
+  const crowd = Array.from({ length: 40 }, (_, n) =>
+    nthRun(9000 + n, { startedAt: START, dimensions: { prompt: `other-${n}` } }),
+  );
+  const runs = withRates(400, { v1: 0.9, v2: 0.7 }).map((run) => ({
+    ...run,
+    model: run.version,
+    dimensions: { prompt: run.version },
+    version: null,
+  }));
   const store = await storeOf([...crowd, ...runs]);
   for (const by of ['model', 'prompt']) {
     const pair = await chosenPair(store, by, SIDES, {});

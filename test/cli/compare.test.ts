@@ -10,7 +10,10 @@ const compare = (data, args, cwd = tempFolder()) => aaa(['compare', '--data', da
 test('the exit code and the rows give the verdict', async () => {
   const data = dataFolder(withRates(400, { v1: 0.9, v2: 0.8 }));
   const worse = await compare(data, ['--by', 'version', 'v1', 'v2', '--json']);
-  expect([worse.code, worse.lines]).toMatchObject([1, [{ name: 'ok', verdict: 'worse', difference: expect.closeTo(-0.1) }]]);
+  expect([worse.code, worse.lines]).toMatchObject([
+    1,
+    [{ name: 'ok', verdict: 'worse', difference: expect.closeTo(-0.1) }],
+  ]);
   expect((await compare(data, ['v2', 'v1'])).code).toBe(0);
   const early = await compare(data, ['--until', '2027-01-01T00:01:00Z']);
   expect(early.code).toBe(3);
@@ -56,7 +59,10 @@ test('the canary script asks until there is a verdict or its time is up', () => 
   const data = dataFolder(withRates(400, { v1: 0.9, v2: 0.8 }));
   function gate(...args) {
     const env = { ...process.env, AAA: 'node dist/cli.js', GATE_TRIES: '2', GATE_EVERY: '0' };
-    const { status, stdout, stderr } = spawnSync('deploy/canary/gate.sh', ['--data', data, ...args], { env, encoding: 'utf8' });
+    const { status, stdout, stderr } = spawnSync('deploy/canary/gate.sh', ['--data', data, ...args], {
+      env,
+      encoding: 'utf8',
+    });
     return [status, (stdout + stderr).match(/runs of v\d and|No stored run/g).length];
   }
   expect(gate('v2', 'v1')).toEqual([0, 1]);

@@ -16,15 +16,36 @@ function spansOf(conversation, index) {
     const shared = { trace: `c${index}-${n}`, resource, startNs: nanos(since), endNs: nanos(replies.at(-1).timestamp) };
     const chats = replies.map(({ usage, content, tool_calls: asked = [] }, at) => {
       const parts = asked.map(({ id, name, arguments: args }) => ({ type: 'tool_call', id, name, arguments: args }));
-      const output = JSON.stringify([{ role: 'assistant', parts: content ? [{ type: 'text', content }, ...parts] : parts }]);
+      const output = JSON.stringify([
+        { role: 'assistant', parts: content ? [{ type: 'text', content }, ...parts] : parts },
+      ]);
       const attributes = { 'gen_ai.request.model': model, 'gen_ai.output.messages': output };
-      return modelSpan(`chat${at}`, 'agent', { ...shared, tokens: [usage?.prompt_tokens, usage?.completion_tokens], attributes });
+      return modelSpan(`chat${at}`, 'agent', {
+        ...shared,
+        tokens: [usage?.prompt_tokens, usage?.completion_tokens],
+        attributes,
+      });
     });
     const calls = tools.map(({ id, name, arguments: args }, at) => {
-      const attributes = { 'gen_ai.tool.name': name, 'gen_ai.tool.call.id': id, 'gen_ai.tool.call.arguments': JSON.stringify(args), 'gen_ai.tool.call.result': results.get(id)?.content };
-      return toolSpan(`tool${at}`, 'agent', { ...shared, attributes, status: { code: results.get(id)?.error ? 2 : 0, message: '' } });
+      const attributes = {
+        'gen_ai.tool.name': name,
+        'gen_ai.tool.call.id': id,
+        'gen_ai.tool.call.arguments': JSON.stringify(args),
+        'gen_ai.tool.call.result': results.get(id)?.content,
+      };
+      return toolSpan(`tool${at}`, 'agent', {
+        ...shared,
+        attributes,
+        status: { code: results.get(id)?.error ? 2 : 0, message: '' },
+      });
     });
-    return [counted([...chats, ...calls, agentSpan('agent', null, { ...shared, input, answer, attributes: { 'session.id': id } })])];
+    return [
+      counted([
+        ...chats,
+        ...calls,
+        agentSpan('agent', null, { ...shared, input, answer, attributes: { 'session.id': id } }),
+      ]),
+    ];
   });
 }
 
@@ -35,8 +56,15 @@ test('gpt-4.1 is worse than its fine-tune on telecom, and retail is undecided', 
   const server = await startServer(cwd);
   const runs = conversations.map(spansOf);
   for (const own of runs) expect((await server.send(own.flat())).status).toBe(200);
-  const rewards = conversations.map(({ id, reward }) => ({ sessionId: id, name: 'reward', value: reward, source: 'external' }));
-  expect((await server.post('/api/scores', JSON.stringify(rewards), { 'content-type': 'application/json' })).status).toBe(200);
+  const rewards = conversations.map(({ id, reward }) => ({
+    sessionId: id,
+    name: 'reward',
+    value: reward,
+    source: 'external',
+  }));
+  expect(
+    (await server.post('/api/scores', JSON.stringify(rewards), { 'content-type': 'application/json' })).status,
+  ).toBe(200);
   await eventually(async () => {
     const { lag, groups, feedback } = await server.status();
     expect([groups.checks.scored, feedback.recorded, lag]).toEqual([runs.flat().length, 280, 0]);
@@ -44,15 +72,19 @@ test('gpt-4.1 is worse than its fine-tune on telecom, and retail is undecided', 
 
   async function compare(a, b, ...settings) {
     const filters = settings.flatMap((setting) => ['--dimension', `setting=${setting}`]);
-    const { code, lines } = await aaa(['compare', '--data', '.aaa', '--by', 'version', a, b, ...filters, '--json'], { cwd });
+    const { code, lines } = await aaa(['compare', '--data', '.aaa', '--by', 'version', a, b, ...filters, '--json'], {
+      cwd,
+    });
     return { code, reward: lines.find(({ name }) => name === 'reward') };
   }
-  if (process.env.KEEP) (await import('node:fs')).cpSync(cwd, process.env.KEEP, { recursive: true });
   const telecom = ['telecom', 'telecom-no-user'];
   expect(await compare('sft', 'base', ...telecom)).toMatchObject({
     code: 1,
     reward: { verdict: 'worse', a: { mean: 0.8, scored: 80 }, b: { mean: 0.475, scored: 80 } },
   });
   expect((await compare('base', 'sft', ...telecom)).reward.verdict).toBe('no_worse');
-  expect(await compare('base', 'sft', 'retail')).toMatchObject({ code: 3, reward: { verdict: 'undecided', difference: 0 } });
+  expect(await compare('base', 'sft', 'retail')).toMatchObject({
+    code: 3,
+    reward: { verdict: 'undecided', difference: 0 },
+  });
 });

@@ -21,7 +21,9 @@ test('0.90 against 0.80 is called worse within a median of 250 runs a side', () 
 });
 
 test('a fall of just the margin is seldom called no worse', () => {
-  expect(trials(60, { a: { rate: 1 }, b: { rate: 0.98 }, runs: 2000, until: 'no_worse' }).share).toBeLessThanOrEqual(0.05);
+  expect(trials(60, { a: { rate: 1 }, b: { rate: 0.98 }, runs: 2000, until: 'no_worse' }).share).toBeLessThanOrEqual(
+    0.05,
+  );
 });
 
 test('a streak of passes rules out a fall only once it is long', () => {

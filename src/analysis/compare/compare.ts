@@ -3,11 +3,19 @@ import { AaaError } from '../../core/errors.js';
 import { percent } from '../../core/figures.js';
 import { someOf } from '../../core/wording.js';
 import type { Decision } from '../../statistics/sequential.js';
-import type { Store } from '../../store/store.js';
-import { BOUNDS, type Bounds, type Reading, readRuns, readSums, scoresAmong } from './evidence.js';
-import { type Evidence, keyOf } from './observations.js';
-import { type ComparedScore, type Comparison, forBothSides, type Pair, type ScoreName, SIDES } from './shapes.js';
-import { type RunScope, Sides } from './sides.js';
+import type { RunFacts, Store } from '../../store/store.js';
+import { type Evidence, evidenceIn, keyOf, type Reading, unitsOf } from './observations.js';
+import {
+  type ComparedScore,
+  type Comparison,
+  eachSide,
+  forBothSides,
+  type Pair,
+  type ScoreName,
+  SIDES,
+} from './shapes.js';
+import { type Range, type RunScope, Sides } from './sides.js';
+import { readSums, scoresAmong } from './sums.js';
 import { usageOf } from './usage.js';
 import { decide, withoutEvidence } from './verdicts.js';
 
@@ -23,10 +31,13 @@ export interface CompareOptions extends Pair<string> {
   groups?: readonly string[];
   margin?: number;
   now?: number;
-  bounds?: Bounds;
+  bounds?: typeof BOUNDS;
 }
 
 export const DEFAULT_MARGIN = 0.02;
+
+/** In runs: what is always read whole, a side's sample beside the sums, and the most that is ever read. */
+const BOUNDS = { whole: 10_000, sample: 1000, most: 100_000 };
 
 const ORDER: Decision[] = ['worse', 'undecided', 'no_worse'];
 
@@ -67,7 +78,7 @@ async function absentScores(
 ): Promise<ComparedScore[]> {
   const { scores = [], inGroups = [], groups = [] } = options;
   const sums = sides.isSummable ? Object.values(await sides.sums(sides.whole)) : [];
-  const ever = scoresAmong({ runs: [], verdicts: sums.flatMap(({ verdicts }) => verdicts) });
+  const ever = scoresAmong(sums.flatMap(({ verdicts }) => verdicts));
   for (const score of found) ever.delete(keyOf(score));
   const stopped = [...ever.values()].flatMap((rows) => rows.find(({ w }) => w > 0) ?? []).filter(isWantedBy(options));
   const known = [...found, ...stopped];
@@ -81,6 +92,16 @@ async function absentScores(
     ...lacking.map((name) => withoutEvidence(named(name, ''), 'No score of this name has a verdict on these runs.')),
     ...silent.map((group) => withoutEvidence(named(group, group), 'This group has given no verdict on these runs.')),
   ];
+}
+
+/** `around` may be wider than the period, to show which sessions went on beyond it on the other side. */
+async function readRuns(sides: Sides, period: Range, around: Range, share: number, now: number): Promise<Reading> {
+  const all = sides.split(await sides.store.sample(sides.query(around), share));
+  const { spanning, ...units } = unitsOf(all);
+  const isWithin = ({ startedAt }: RunFacts): boolean => startedAt >= period.from && startedAt < period.to;
+  const within = eachSide((side) => units[side].map((unit) => unit.filter(isWithin)).filter((unit) => unit.length > 0));
+  const runs = eachSide((side) => all[side].filter(isWithin));
+  return { scores: evidenceIn(within, now), runs, basis: share, spanning: spanning.size };
 }
 
 export async function compareSides(store: Store, options: CompareOptions): Promise<Comparison> {

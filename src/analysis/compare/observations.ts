@@ -30,7 +30,16 @@ export interface Evidence extends ScoreName, Pair<SideEvidence> {
   isCategory: boolean;
 }
 
-export const OTHER_RUBRIC = 'another rubric';
+export interface Reading {
+  scores: Evidence[];
+  runs: Pair<RunFacts[]>;
+  /** The share of the sessions and lone runs that was read, or `sums`. */
+  basis: number | 'sums';
+  /** How many sessions were left out for having runs of both sides. */
+  spanning: number;
+}
+
+const OTHER_RUBRIC = 'another rubric';
 
 /** Code and judges share their names, as they do in the store. */
 export function keyOf({ group, name, subject, source }: ScoreName): string {
@@ -73,10 +82,10 @@ interface Found {
   hasCategory: boolean;
 }
 
-function scoresIn(units: Pair<Unit[]>): Found[] {
+function scoresIn(runs: Pair<readonly RunFacts[]>): Found[] {
   const scores = new Map<string, Found>();
   for (const side of SIDES) {
-    for (const run of units[side].flat()) {
+    for (const run of runs[side]) {
       for (const verdict of run.verdicts) {
         if (!isCompared(verdict)) continue;
         const [key, { version }, at] = [keyOf(verdict), verdict, run.startedAt];
@@ -137,20 +146,24 @@ function sideOf(units: readonly Unit[], byRun: ByRun, version: string, reached: 
   return { sums, scored, gaps, coverage, clustering: apart > 0 ? together / apart : 1 };
 }
 
-export function evidenceIn(units: Pair<Unit[]>, now: number): Evidence[] {
-  return scoresIn(units).map(({ sample, byRun, rubrics, hasCategory }): Evidence => {
-    const { group, name, subject, source } = sample;
-    const all = [...rubrics.values()];
-    const sidesOf = ({ a, b }: Rubric): number => Number(a) + Number(b);
-    const rubric = all.sort((x, y) => sidesOf(y) - sidesOf(x) || y.last - x.last)[0] as Rubric;
-    const reached = reachedBy(byRun, sample);
-    // What ended before this rubric's first verdict was not its to score.
-    const since = (own: Unit[]): Unit[] => own.filter((unit) => (unit.at(-1) as RunFacts).startedAt >= rubric.first);
-    return {
-      ...{ group, name, subject, source, lowerIsBetter: rubric.lowerIsBetter, rubrics: all.length },
-      isIncomparable: sidesOf(rubric) < 2 && SIDES.every((side) => all.some((each) => each[side])),
-      isCategory: hasCategory && sidesOf(rubric) === 0,
-      ...eachSide((side) => sideOf(since(units[side]), byRun, rubric.version, reached, now)),
-    };
-  });
+/** Where the units are a sample, `latest` are further runs that show how far each score has come. */
+export function evidenceIn(units: Pair<Unit[]>, now: number, latest?: Pair<RunFacts[]>): Evidence[] {
+  return scoresIn(eachSide((side) => [...units[side].flat(), ...(latest?.[side] ?? [])])).map(
+    ({ sample, byRun, rubrics, hasCategory }): Evidence => {
+      const { group, name, subject, source } = sample;
+      const all = [...rubrics.values()];
+      const sidesOf = ({ a, b }: Rubric): number => Number(a) + Number(b);
+      const rubric = all.sort((x, y) => sidesOf(y) - sidesOf(x) || y.last - x.last)[0] as Rubric;
+      const reached = reachedBy(byRun, sample);
+      // What ended before this rubric's first verdict was not its to score.
+      const since = (own: Unit[]): Unit[] =>
+        latest ? own : own.filter((unit) => (unit.at(-1) as RunFacts).startedAt >= rubric.first);
+      return {
+        ...{ group, name, subject, source, lowerIsBetter: rubric.lowerIsBetter, rubrics: all.length },
+        isIncomparable: sidesOf(rubric) < 2 && SIDES.every((side) => all.some((each) => each[side])),
+        isCategory: hasCategory && sidesOf(rubric) === 0,
+        ...eachSide((side) => sideOf(since(units[side]), byRun, rubric.version, reached, now)),
+      };
+    },
+  );
 }

@@ -1,11 +1,13 @@
 // The runs of the two sides: when they ran, how many there are, and what the store's sums say of them.
 import { OTHER } from '../../core/labels.js';
+import { facetOf, type RunHeader } from '../../core/run.js';
 import {
   type Aggregates,
   DIMENSIONS,
   eachFacts,
   floorTo,
   MINUTE_MS,
+  type RunFacts,
   type RunQuery,
   type Store,
 } from '../../store/store.js';
@@ -79,6 +81,12 @@ export class Sides {
 
   query({ from, to }: Range, side?: 'a' | 'b'): RunScope {
     return { ...(side ? narrowed(this.scope, this.by, [this.values[side]]) : this.scope), from, to };
+  }
+
+  split(runs: readonly RunFacts[]): Pair<RunFacts[]> {
+    return eachSide((side) =>
+      runs.filter((run) => facetOf(run as unknown as RunHeader, this.by) === this.values[side]),
+    );
   }
 
   sums(range: Range): Promise<Pair<Aggregates>> {

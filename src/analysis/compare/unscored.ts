@@ -26,9 +26,9 @@ export interface Coverage {
   seen: number;
   /** What sampling adds to the variance of `seen`. */
   variance: number;
-  /** Those that came after the newest one with a verdict, as far as they would be selected. */
+  /** For each that the score has passed, how many came after the newest one with a verdict. */
   waiting: number;
-  /** Those that ended badly, in a way that never has a verdict. */
+  /** For each that it has passed, how many ended badly, in a way that never has a verdict. */
   crashed: number;
 }
 
@@ -78,24 +78,24 @@ export function coverageOf(
       else passed += 1 / runs.length;
     }
   }
-  const selected = passed > 0 ? Math.min(1, coverage.seen / passed) : 1;
   // A sample passes over this many between two verdicts anyway.
   const usualGap = coverage.seen > 0 ? coverage.variance / coverage.seen : 0;
-  coverage.waiting = selected * Math.max(0, coverage.waiting - usualGap);
-  coverage.crashed *= selected;
+  coverage.waiting = Math.max(0, coverage.waiting - usualGap) / (passed || 1);
+  coverage.crashed /= passed || 1;
   return coverage;
 }
 
-/** The weight that each side lacks, by cause. B is held to the share of its runs that got a verdict in A. */
-export function missingOf(coverage: Pair<Coverage>): Pair<[cause: string, weight: number][]> {
+/** What each side lacks for each verdict that it has, by cause. B is held to the share of its runs that A got scored. */
+export function missingOf(coverage: Pair<Coverage>): Pair<[cause: string, ratio: number][]> {
   const { a, b } = coverage;
   const missing = eachSide((side): [string, number][] => [['not yet scored', coverage[side].waiting]]);
   if (a.units === 0 || b.units === 0) return missing;
-  const [usual, own] = [Math.min(1, (a.seen + a.waiting) / a.units), (b.seen + b.waiting) / b.units];
+  const reach = ({ seen, waiting, units }: Coverage): number => (seen * (1 + waiting)) / units;
+  const usual = Math.min(1, reach(a));
   const bySampling = a.variance / a.units ** 2 + b.variance / b.units ** 2;
   const noise = Math.sqrt(bySampling + usual * (1 - usual) * (1 / a.units + 1 / b.units));
-  const shortfall = usual - own > BEYOND_CHANCE * noise ? (usual - own) * b.units : 0;
-  const crashes = Math.max(0, b.crashed - (a.crashed / a.units) * b.units);
+  const shortfall = usual - reach(b) > BEYOND_CHANCE * noise ? ((usual - reach(b)) * b.units) / (b.seen || 1) : 0;
+  const crashes = Math.max(0, b.crashed - a.crashed);
   missing.b.push(['failed and never scored', crashes], ['without a verdict', Math.max(0, shortfall - crashes)]);
   return missing;
 }

@@ -33,9 +33,12 @@ export function withoutEvidence({ group, name, subject, source }: ScoreName, rea
 
 function gapsOf(score: Evidence): Gaps {
   const missing = missingOf(eachSide((side) => score[side].coverage));
-  return eachSide((side) =>
-    [...score[side].gaps, ...missing[side]].filter(([, weight]) => weight > ROUNDING).sort((x, y) => y[1] - x[1]),
-  );
+  return eachSide((side) => {
+    const { sums, gaps } = score[side];
+    const seen = [...gaps.values()].reduce((total, weight) => total + weight, sums.w) || 1;
+    const absent = missing[side].map(([cause, ratio]): Gaps['a'][number] => [cause, ratio * seen]);
+    return [...gaps, ...absent].filter(([, weight]) => weight > ROUNDING).sort((x, y) => y[1] - x[1]);
+  });
 }
 
 function causesIn(gaps: Gaps['a']): string {
@@ -64,7 +67,8 @@ function roughly(count: number): number {
 function whyOf(found: Difference, row: ComparedScore, gaps: Gaps, { margin, values }: Setting, whose: string): string {
   const [fall, fell] = row.lowerIsBetter ? ['rise', 'rose'] : ['fall', 'fell'];
   const [low, high] = found.interval;
-  if (found.verdict === 'worse') return `It ${fell} by about ${figure(found.difference)}, and by at least ${figure(high)}.`;
+  if (found.verdict === 'worse')
+    return `It ${fell} by about ${figure(found.difference)}, and by at least ${figure(high)}.`;
   if (found.verdict === 'no_worse') {
     if (high < 0) return `It ${fell}, but by less than the margin of ${margin}.`;
     return low > 0 ? 'It got better.' : `A ${fall} of ${margin} is ruled out.`;
@@ -76,7 +80,9 @@ function whyOf(found: Difference, row: ComparedScore, gaps: Gaps, { margin, valu
     unscored && `A ${fall} could hide in what went unscored: ${unscored}.`,
     row.moreRuns && `It needs about ${row.moreRuns.toLocaleString('en')} more runs of ${whose}.`,
   ];
-  return sentences.filter(Boolean).join(' ') || 'It is too close to call, even with many more runs. Try a wider margin.';
+  return (
+    sentences.filter(Boolean).join(' ') || 'It is too close to call, even with many more runs. Try a wider margin.'
+  );
 }
 
 export function decide(scores: readonly Evidence[], setting: Setting): ComparedScore[] {
@@ -110,7 +116,8 @@ export function decide(scores: readonly Evidence[], setting: Setting): ComparedS
     // Where A no longer runs, only B can be expected to grow.
     const alone = isOpen && !setting.isShared ? growthNeeded(a, b, question, false) : null;
     const growth = alone ?? (isOpen ? growthNeeded(a, b, question) : null);
-    const whose = alone || setting.isShared ? setting.values.b : `${setting.values.b}, and more of ${setting.values.a} too`;
+    const whose =
+      alone || setting.isShared ? setting.values.b : `${setting.values.b}, and more of ${setting.values.a} too`;
     row.verdict = found.verdict;
     row.difference = lowerIsBetter ? 0 - found.difference : found.difference;
     row.interval = lowerIsBetter ? [-high, -low] : found.interval;

@@ -85,7 +85,7 @@ export function ComparePage({ route }: { route: Route }): VNode {
   return (
     <>
       <h1 class="hidden">Compare</h1>
-      <FilterBar>
+      <FilterBar kind="sides">
         <Select
           label="Compare by"
           name="by"
@@ -96,6 +96,8 @@ export function ComparePage({ route }: { route: Route }): VNode {
         <Select label="Before" name="a" query={pair} choices={values} onChoose={choose('a', 'b')} />
         <Select label="After" name="b" query={pair} choices={values} onChoose={choose('b', 'a')} />
         <Select label="Margin" name="margin" query={query} choices={MARGINS} />
+        {metric && <Select label="Score" name="metric" query={query} choices={[['', 'All']]} />}
+        {group && <Select label="Group" name="group" query={query} choices={[['', 'All']]} />}
         <ScopeFilters query={query} facets={facets.data} without={by} day="24h" />
       </FilterBar>
       <Trouble of={isRefused ? [facets] : [live, facets]} />
