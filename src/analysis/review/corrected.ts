@@ -10,7 +10,7 @@ import {
   type Unknown,
 } from '../../statistics/correction.js';
 import { totalOf } from '../../statistics/intervals.js';
-import { floorTo, MINUTE_MS, type StepOfVerdicts, type Store } from '../../store/store.js';
+import { floorTo, MINUTE_MS, type StepOfVerdicts, type Store, type StoredDraw } from '../../store/store.js';
 import { type SplitScope, uncoveredIn } from './coverage.js';
 import { chanceOfDrawing, type DrawnRun, drawsFor, factsAt, type Review, reviewOf } from './draws.js';
 import { FEWEST_LABELS, type ReviewCounts, type Reviewed } from './figures.js';
@@ -23,16 +23,19 @@ const LUCK = 3;
 
 interface Weighted extends LabelledValue, Pick<DrawnRun, 'facts' | 'state'> {}
 
-/**
- * By the value of `by`, and under null for the whole scope. It is empty if nothing was ever drawn for the score. `sums`
- * are those of the scope.
- */
-export async function correctedIn(
-  store: Store,
-  score: ScoreId,
-  { scope: asked, sums, now }: { scope: SplitScope; sums: readonly StepOfVerdicts[]; now: number },
-): Promise<Map<string | null, Reviewed>> {
-  const draws = await drawsFor(store, score);
+/** What the caller has read from the store, once for all scores. */
+interface Known {
+  scope: SplitScope;
+  /** Those of the scope. */
+  sums: readonly StepOfVerdicts[];
+  draws: readonly StoredDraw[];
+  now: number;
+}
+
+/** By the value of `by`, and under null for the whole scope. It is empty if nothing was ever drawn for the score. */
+export async function correctedIn(store: Store, score: ScoreId, known: Known): Promise<Map<string | null, Reviewed>> {
+  const { scope: asked, sums, now } = known;
+  const draws = drawsFor(score, known.draws);
   if (draws.length === 0) return new Map();
   const scope = { ...asked, from: floorTo(asked.from, MINUTE_MS), to: -floorTo(-asked.to, MINUTE_MS) };
   const overlapping = draws.filter(({ from, to }) => from < scope.to && to > scope.from);

@@ -31,7 +31,8 @@ export function drawRuns(store: Store, request: DrawRequest, clock: Clock): Prom
 /** Each process records its draw and then reads the others', so at least one of two sees a clash and draws again. */
 async function drawAlone(store: Store, request: DrawRequest, clock: Clock): Promise<RunFacts[]> {
   const [id, random] = [randomUUID(), clock.random ?? Math.random];
-  const others = async (): Promise<Draw[]> => (await drawsFor(store, request.score)).filter((each) => each.id !== id);
+  const others = async (): Promise<Draw[]> =>
+    drawsFor(request.score, await store.draws(request.score.name)).filter((each) => each.id !== id);
   for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
     const now = clock.now();
     const review = await reviewOf(store, await others(), now);
@@ -113,7 +114,7 @@ async function drawFresh(
   const counts = roundedAtRandom(byStratum, random);
 
   const periods: Draw['periods'] = [];
-  const found: RunFacts[] = [];
+  const searches: Promise<RunFacts[]>[] = [];
   for (const [index, slice] of sized.entries()) {
     const { free, sizes, weight } = slice;
     const own = expected[index] as number[];
@@ -125,9 +126,9 @@ async function drawFresh(
       chances,
     };
     const ranks = free.map((size, stratum) => randomRanks(size, counts[stratum * sized.length + index] ?? 0, random));
-    found.push(...(await runsAt(frame, slice, ranks)));
+    searches.push(runsAt(frame, slice, ranks));
   }
-  const runs = [...new Set(found)];
+  const runs = [...new Set((await Promise.all(searches)).flat())];
   const shuffled = randomRanks(runs.length, count, random).map((rank) => runs[rank] as RunFacts);
   return { from, to, stepMs, periods: Array.from(periods, (period) => period ?? null), runs: shuffled };
 }

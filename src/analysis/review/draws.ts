@@ -57,8 +57,8 @@ export function periodAt({ from, to, stepMs, periods }: Draw, time: number): Dra
   return time >= from && time < to ? periods[Math.floor((time - floorTo(from, stepMs)) / stepMs)] : undefined;
 }
 
-export async function drawsFor(store: Store, { group, name, subject }: ScoreId): Promise<Draw[]> {
-  return ((await store.draws(name)) as Draw[]).filter((draw) => draw.group === group && draw.subject === subject);
+export function drawsFor({ group, name, subject }: ScoreId, all: readonly StoredDraw[]): Draw[] {
+  return (all as Draw[]).filter((draw) => draw.name === name && draw.group === group && draw.subject === subject);
 }
 
 export async function factsAt(

@@ -40,5 +40,5 @@ export function describeReview({ labels, skipped, unanswered, uncovered, toHalve
   if (why === 'many_skipped') return `Too many drawn runs have no label: ${counts}.`;
   if (why) return `Too few labels so far: ${counts}.`;
   const halving = toHalve === null ? '' : ` About ${toHalve.toLocaleString('en')} more would halve the interval.`;
-  return `${counts}.${halving}${uncovered > 0 ? ` It is wider since ${outside}.` : ''}`;
+  return `${counts}.${halving}${uncovered >= 0.005 ? ` It is wider since ${outside}.` : ''}`;
 }

@@ -27,7 +27,7 @@ export async function reportCorrected(
   const { verdicts: sums } = await store.aggregate({ ...scope, stepMs: DAY_MS });
   for (const own of grouped(draws, ({ group, name }) => `${group}\n${name}`).values()) {
     const { group, name, subject } = own.at(-1) as Draw;
-    const figures = await correctedIn(store, { group, name, subject }, { scope, sums, now: Date.now() });
+    const figures = await correctedIn(store, { group, name, subject }, { scope, sums, draws, now: Date.now() });
     const { corrected, review } = figures.get(null) ?? {};
     if (!review) continue;
     const mean = meanOf(group, name) as number;

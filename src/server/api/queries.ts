@@ -77,8 +77,9 @@ export class Queries {
       traffic.unsuccessful[step] = totalOf(rows, 'unsuccessful');
     }
     const { trends, moreTrends } = trendsOf(verdicts, steps);
+    const known = { scope, sums: verdicts, draws: await this.store.draws(), now: this.clock.now() };
     for (const trend of trends) {
-      const figures = await correctedIn(this.store, trend, { scope, sums: verdicts, now: this.clock.now() });
+      const figures = await correctedIn(this.store, trend, known);
       if (trend.total) Object.assign(trend.total, figures.get(null));
       for (const { label, total } of trend.series) Object.assign(total, figures.get(label ?? ''));
     }

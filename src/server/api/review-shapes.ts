@@ -17,7 +17,7 @@ export interface DrawnSubject {
   id: string;
   traceId: string;
   startedAt: number;
-  sessionKey?: string;
+  sessionKey?: string | null;
   sessionId?: string | null;
   tenant?: string | null;
 }

@@ -11,9 +11,9 @@ import { describeIssues } from '../../core/options.js';
 import { excerpt } from '../../core/printable.js';
 import { totalOf } from '../../statistics/intervals.js';
 import { runQueryOf } from '../../store/run-filter.js';
-import type { StepOfVerdicts, Store } from '../../store/store.js';
+import { eachRun, type StepOfVerdicts, type Store } from '../../store/store.js';
 import { overviewParameters, parsed, rangeParameters } from './parameters.js';
-import type { DrawnRuns, JudgeReport, ReviewScores } from './review-shapes.js';
+import type { DrawnRuns, DrawnSubject, JudgeReport, ReviewScores } from './review-shapes.js';
 import { periodIn, type ViewContext, type ViewRequest } from './view.js';
 
 const MOST_DRAWN = 1000;
@@ -65,16 +65,14 @@ export async function drawView(context: ViewContext, { query, body }: ViewReques
     range: Object.hasOwn(body as object, 'range') ? data.range : 'all',
   });
   const drawn = await drawRuns(store, { score, count: data.count, from, to }, clock);
-  const runs: DrawnRuns['runs'] = [];
-  for (const { id, startedAt, sessionKey } of drawn) {
-    const session = score.subject === 'session' && sessionKey ? await store.session(sessionKey) : undefined;
-    const ofSession = session && {
-      sessionKey: session.key,
-      sessionId: session.owners.sessionId,
-      tenant: session.owners.tenant,
-    };
-    runs.push({ id, traceId: id.slice(0, 32), startedAt, ...ofSession });
+  const places = drawn.map(({ id, startedAt }) => ({ id, startedAt }));
+  const sessions = new Map<string, Partial<DrawnSubject>>();
+  if (score.subject === 'session' && places.length > 0) {
+    for await (const { run, sessionKey } of eachRun(store, { at: places })) {
+      sessions.set(run.id, { sessionKey, sessionId: run.sessionId, tenant: run.tenant });
+    }
   }
+  const runs = places.map(({ id, startedAt }) => ({ id, traceId: id.slice(0, 32), startedAt, ...sessions.get(id) }));
   return { ...score, runs };
 }
 

@@ -105,29 +105,30 @@ export function Labelling({ of, query, author }: { of: ReviewScore; query: Query
     <>
       <Trouble of={[work, reading]} />
       <div class="columns review">
-        {current ? (
-          <Card
-            title="Conversation"
-            aside={first && [first.agent, moment(first.startedAt)].filter(Boolean).join(' · ')}
-          >
-            {reading.data && <Turns key={current.id} runs={reading.data.runs} />}
-            {reading.error !== undefined && !isGone && (
-              <button type="button" class="quiet" onClick={reading.retry}>
-                Try again
-              </button>
-            )}
-          </Card>
-        ) : (
-          <Idle of={of} queue={queue} query={query} />
-        )}
         <div class="stack">
-          <Card title="Rubric" aside={labelled > 0 && `${countOf(labelled, 'label')} in this sitting`}>
-            <div class="stack labelling">
-              <div class="rubric">
-                <Text>{of.rubric ?? `Should this ${of.subject} pass "${of.name}"?`}</Text>
-              </div>
-              {current && <Comment text={queue.comment} onInput={queue.setComment} hint={<kbd>C</kbd>} />}
-              {current && (
+          <Card title="Rubric">
+            <Text>{of.rubric ?? `Should this ${of.subject} pass "${of.name}"?`}</Text>
+          </Card>
+          {current ? (
+            <Card
+              title="Conversation"
+              aside={first && [first.agent, moment(first.startedAt)].filter(Boolean).join(' · ')}
+            >
+              {reading.data && <Turns key={current.id} runs={reading.data.runs} />}
+              {reading.error !== undefined && !isGone && (
+                <button type="button" class="quiet" onClick={reading.retry}>
+                  Try again
+                </button>
+              )}
+            </Card>
+          ) : (
+            <Idle of={of} queue={queue} query={query} />
+          )}
+        </div>
+        <div class="stack">
+          {current && (
+            <Card title="Your answer" aside={labelled > 0 && `${countOf(labelled, 'label')} so far`}>
+              <div class="stack labelling">
                 <div class="answers">
                   {(['pass', 'fail', 'skip'] as const).map((answer) => (
                     <button
@@ -141,9 +142,10 @@ export function Labelling({ of, query, author }: { of: ReviewScore; query: Query
                     </button>
                   ))}
                 </div>
-              )}
-            </div>
-          </Card>
+                <Comment text={queue.comment} onInput={queue.setComment} hint={<kbd>C</kbd>} />
+              </div>
+            </Card>
+          )}
           {last && <LastAnswer of={of} last={last} onUndo={queue.undo} />}
           <Progress of={of} query={query} />
         </div>
