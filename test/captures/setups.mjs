@@ -412,6 +412,42 @@ export const SETUPS = {
     '@arizeai/openinference-instrumentation-anthropic',
     ['@arizeai/openinference-instrumentation-anthropic@0.2.8'],
   ),
+  'langgraph-traceai': langGraph('traceai', ['traceai-langchain==0.2.0']),
+  'openai-agents-splunk': openAiAgents('openllmetry', [], {
+    packages: [
+      'openai-agents==0.30.0',
+      'splunk-otel-instrumentation-openai-agents==0.1.5',
+      'opentelemetry-exporter-otlp-proto-http==1.38.0',
+    ],
+    env: { OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'true' },
+  }),
+  'llamaindex-splunk': llamaIndex('splunk', [], {
+    packages: [
+      ...['llama-index-core==0.14.26', 'llama-index-llms-openai==0.9.1'],
+      ...['splunk-otel-instrumentation-llamaindex==0.1.2', 'opentelemetry-exporter-otlp-proto-http==1.38.0'],
+    ],
+    env: { OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'true' },
+  }),
+  'llamaindex-own': llamaIndex('own', ['llama-index-observability-otel==0.7.0']),
+  'agno-openlit': agno('openlit', [], { packages: ['openlit==1.45.0', 'agno==3.1.10'] }),
+  'adk-loongsuite': adk(
+    'loongsuite',
+    ['google-adk==2.17.1', 'loongsuite-instrumentation-google-adk==0.9.0', 'opentelemetry-instrumentation==0.66b2'],
+    {
+      env: LATEST_CONVENTIONS,
+    },
+  ),
+  'mistral-openinference': python('mistral_loop.py', ['mistralai==3.14.0'], { scenarios: NO_SUB_AGENT })(
+    'openinference',
+    ['openinference-instrumentation-mistralai==2.2.2'],
+  ),
+  'qwen-agent': python('qwen.py', [
+    'qwen-agent==0.0.34',
+    'numpy==2.4.6',
+    'soundfile==0.14.0',
+    'tqdm==4.70.2',
+    'python-dateutil==4.0.0',
+  ])('', ['opentelemetry-instrumentation-genai-qwen-agent==1.3b0'], { env: LATEST_CONVENTIONS }),
   'adk-java': {
     script: 'Adk.java',
     packages: ['com.google.adk:google-adk:1.8.0'],

@@ -71,15 +71,28 @@ const NOT_RECORDED = [
   [/^pipecat.tools/, () => ({ toolsVisible: false })],
   // Only the last chunk is recorded.
   [/^gemini-openllmetry.stream/, () => ({ answer: null, toolsVisible: false })],
-  [/^(agno|smolagents)-otel/, () => ({ modelCalls: null, inputTokens: null, outputTokens: null })],
+  [/^((agno|smolagents)-otel|qwen)/, () => ({ modelCalls: null, inputTokens: null, outputTokens: null })],
   [/^(smolagents-otel|llamaindex-js)/, () => ({ tools: [], toolsVisible: false })],
   [/^llamaindex-js/, () => ({ answer: null })],
   [/^ax\//, () => ({ input: null, answer: null })],
   [/^ax\//, eachTool(() => ({ args: null }))],
   [/^(ax.(stream|delegate)|langgraph-splunk.stream)/, () => ({ inputTokens: null, outputTokens: null })],
+  // The failure shows only in the words of the result.
+  [/^(qwen-agent|openai-agents-splunk).tools/, eachTool(({ error }) => (error ? { error: null } : {}))],
+  [/^openai-agents-splunk.(tools|fail)/, eachTool(({ name }) => (name === 'get_weather' ? { args: null } : {}))],
+  [/^(openai-agents|llamaindex)-splunk.fail/, () => ({ inputTokens: null, outputTokens: null })],
+  [/^openai-agents-splunk.fail/, () => ({ outcome: null })],
+  [
+    /^(adk-loongsuite.(fail|handoff)|llamaindex-splunk.delegate)/,
+    () => ({ completeness: 'partial', toolsVisible: false }),
+  ],
+  [/^llamaindex-splunk.delegate/, () => ({ documents: [] })],
   // No reply records its calls, so these two are in the order in which they began.
   [/^langgraph-splunk.tools/, ({ tools: [oslo, atlantis, add] }) => ({ tools: [atlantis, oslo, add] })],
-  // Known misreadings, which nothing on the spans shows: the cache is not recorded, and Agno returns all its text.
+  // Known misreadings. A second span of the agent has its tools, and one that failed looks like the others.
+  [/^llamaindex-splunk/, ({ subAgents }) => ({ subAgents: [{ name: 'travel' }, ...subAgents] })],
+  [/^llamaindex-splunk/, eachTool(() => ({ error: false }))],
+  // The cache is not recorded, and Agno returns all its text.
   [/^bedrock-java-otel.tools/, ({ inputTokens }) => ({ inputTokens: inputTokens - 93 })],
   [/^agno-otel.tools/, ({ answer }) => ({ answer: `Let me look.${answer}` })],
   // When the model fails, these never end some of their spans.
@@ -92,8 +105,8 @@ const NOT_RECORDED = [
 ];
 
 /** These spread one run over several traces. */
-const IN_PIECES = /^(gemini-otel|langgraph-js-openllmetry)\/|^agno-openllmetry.stream/;
-const UNKNOWN_CONVENTION = /-monocle\//;
+const IN_PIECES = /^(gemini-otel|langgraph-js-openllmetry)\/|^agno-(openllmetry|openlit).stream/;
+const UNKNOWN_CONVENTION = /-(monocle|own)\//;
 const WHOLE = capturesIn(FRAMEWORKS).filter((capture) => !IN_PIECES.test(capture) && !UNKNOWN_CONVENTION.test(capture));
 
 test.each(capturesIn(FRAMEWORKS).filter((capture) => UNKNOWN_CONVENTION.test(capture)))('%s has no run', (capture) => {
@@ -135,7 +148,7 @@ describe.each(capturesIn(FRAMEWORKS).filter((capture) => IN_PIECES.test(capture)
 describe('beyond the truth files', () => {
   // These record a Python object as it prints, or no reply. Gemini's client wraps what it sends the model.
   const withResults = WHOLE.filter((capture) =>
-    /^(?!agno|ax|beeai|langgraph-splunk|gemini|autogen|smolagents-otel|llamaindex-js|semantic|strands-1|.*openlit|llamaindex-openllmetry\/).*stream$/.test(
+    /^(?!agno|ax|beeai|(langgraph|llamaindex)-splunk|gemini|autogen|smolagents-otel|llamaindex-js|semantic|strands-1|.*openlit|llamaindex-openllmetry\/).*stream$/.test(
       capture,
     ),
   );
@@ -144,7 +157,7 @@ describe('beyond the truth files', () => {
     const { tools, messages } = runOf(`${FRAMEWORKS}/${capture}`);
     expect(tools[0].result).toEqual({ temperature: 4 });
     // These do not record the reply that asked for the tool.
-    const roles = /^voltagent|-request\//.test(capture) ? ['user', 'assistant'] : ['user', 'assistant', 'tool'];
+    const roles = /^(voltagent|qwen)|-request\//.test(capture) ? ['user', 'assistant'] : ['user', 'assistant', 'tool'];
     expect(messages.slice(0, 3).map(({ role }) => role)).toEqual(roles);
   });
 
@@ -172,8 +185,8 @@ describe('beyond the truth files', () => {
     },
   );
 
-  test("LangChain's printed message gives the tool's own result", () => {
-    expect(runOf(`${FRAMEWORKS}/langgraph-splunk/stream`).tools[0].result).toEqual({ temperature: 4 });
+  test.each(['splunk', 'traceai'])("LangChain's printed message gives the tool's own result under %s", (library) => {
+    expect(runOf(`${FRAMEWORKS}/langgraph-${library}/stream`).tools[0].result).toEqual({ temperature: 4 });
   });
 
   test('results that a flattened prompt joins are taken from the other record of it', () => {

@@ -111,3 +111,14 @@ test('a request that was rejected fails the run, even if its span does not say t
   );
   expect(run).toMatchObject({ outcome: 'error', error: 'Rejected', answer: null });
 });
+
+test.each([
+  ['Error: no such city', null],
+  ['Error executing tool look: no such city', null],
+  ['ValueError: no such city', null],
+  ['Error codes are listed in the manual.', false],
+  ['No error occurred.', false],
+])('a tool with no status that returns %j has the error %j', (result, error) => {
+  const tool = toolSpan('look', 'agent', { attributes: { 'gen_ai.tool.call.result': result } });
+  expect(runOf(agentSpan('agent', null), tool).tools).toMatchObject([{ result, error }]);
+});

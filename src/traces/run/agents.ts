@@ -64,7 +64,7 @@ function subAgentsIn(tree: Tree, own: readonly (SpanNode | undefined)[], name: s
 
   const latest = new Map<string, SpanNode>();
   for (const node of candidates) {
-    const isAgent = node.type === 'agent' && (!wrappers.has(node) || node.givenName() !== null);
+    const isAgent = node.type === 'agent' && (!wrappers.has(node) || (node.givenName() ?? name) !== name);
     if (!remote.has(node) && !isAgent && !working.has(node)) continue;
     const agent = { spanId: node.span.spanId, name: node.agentName(), remote: remote.has(node) };
     const key = `${node.inside?.order} ${agent.name}`;

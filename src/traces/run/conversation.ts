@@ -83,9 +83,11 @@ export function statedAnswerOf(lead: SpanNode | undefined): string | null {
   return text === '' && last.content !== '' ? null : text;
 }
 
-/** Some agents record as their output all that the model said on the way, or its last reply as it prints. */
+/** Some agents record as their output all that the model said on the way, or its last reply printed or twice. */
 function onlyRepeats(stated: string, calls: readonly ModelCall[], replied: string): boolean {
   if (stated.trim() === replied.trim() || stated === `assistant: ${replied}`) return true;
+  // The chunks of a stream, and then the whole of it.
+  if (stated === replied + replied) return true;
   const said = calls.flatMap((call) => call.reply() ?? []).filter(({ role }) => role === 'assistant');
   const squeezed = (text: string): string => text.replace(/\s+/g, '');
   return squeezed(stated) === squeezed(said.map(({ content }) => content).join(''));

@@ -11,6 +11,10 @@ if MODE == "openinference":
     from openinference.instrumentation.google_adk import GoogleADKInstrumentor
 
     GoogleADKInstrumentor().instrument()
+if MODE == "loongsuite":
+    from opentelemetry.instrumentation.google_adk import GoogleAdkInstrumentor
+
+    GoogleAdkInstrumentor().instrument()
 
 model = LiteLlm(f"openai/{MODEL}")
 # Without this callback, which early versions lack, a tool that raises ends the run.

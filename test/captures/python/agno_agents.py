@@ -1,6 +1,6 @@
 from agno.agent import Agent
 from agno.models.openai import OpenAIChat
-from common import INSTRUCTIONS, MODE, MODEL, add, get_weather, play, search_docs, start_telemetry
+from common import INSTRUCTIONS, MODE, MODEL, add, get_weather, play, search_docs, start_openlit, start_telemetry
 
 if MODE == "openllmetry":
     from opentelemetry.instrumentation.agno import AgnoInstrumentor
@@ -9,11 +9,14 @@ if MODE == "openllmetry":
     OpenAIInstrumentor().instrument()
 elif MODE == "otel":
     from opentelemetry.instrumentation.genai.agno import AgnoInstrumentor
-else:
+elif MODE != "openlit":
     from openinference.instrumentation.agno import AgnoInstrumentor
 
 start_telemetry()
-AgnoInstrumentor().instrument()
+if MODE == "openlit":
+    start_openlit()
+else:
+    AgnoInstrumentor().instrument()
 
 
 def agent(name, tools):

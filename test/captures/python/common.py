@@ -36,6 +36,15 @@ def start_telemetry(export=True, converter=None):
     _logs.set_logger_provider(logs)
 
 
+def start_openlit():
+    import openlit
+
+    # Without a price list of its own it downloads one.
+    with open("prices.json", "w") as prices:
+        prices.write("{}")
+    openlit.init(pricing_json="prices.json", disable_metrics=True)
+
+
 def get_weather(city: str) -> dict:
     """Current weather in a city.
 

@@ -1,6 +1,6 @@
 import os
 
-from common import DOCUMENTS, INSTRUCTIONS, MODE, MODEL, URL, add, get_weather, play, spans, start_telemetry
+from common import DOCUMENTS, INSTRUCTIONS, MODE, MODEL, URL, add, get_weather, play, spans, start_openlit, start_telemetry
 from langchain.agents import create_agent
 from langchain.agents.middleware import wrap_tool_call
 from langchain_core.documents import Document
@@ -48,12 +48,11 @@ if MODE == "langfuse":
     flush = Langfuse(public_key="pk", secret_key="none", base_url=URL).flush
     callbacks = [CallbackHandler()]
 if MODE == "openlit":
-    import openlit
+    start_openlit()
+if MODE == "traceai":
+    from traceai_langchain import LangChainInstrumentor
 
-    # Without a price list of its own it downloads one.
-    with open("prices.json", "w") as prices:
-        prices.write("{}")
-    openlit.init(pricing_json="prices.json", disable_metrics=True)
+    LangChainInstrumentor().instrument()
 if MODE == "mlflow":
     import mlflow
 

@@ -5,7 +5,8 @@ from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, TextNode
 from llama_index.llms.openai import OpenAI
 
-start_telemetry()
+if MODE != "own":
+    start_telemetry()
 if MODE == "otel":
     from opentelemetry.instrumentation.genai.llama_index import LlamaIndexInstrumentor
     from opentelemetry.instrumentation.genai.openai import OpenAIInstrumentor
@@ -13,9 +14,17 @@ if MODE == "otel":
     OpenAIInstrumentor().instrument()
 elif MODE.startswith("openllmetry"):
     from opentelemetry.instrumentation.llamaindex import LlamaIndexInstrumentor
-else:
+elif MODE == "splunk":
+    from opentelemetry.instrumentation.llamaindex import LlamaindexInstrumentor as LlamaIndexInstrumentor
+elif MODE != "own":
     from openinference.instrumentation.llama_index import LlamaIndexInstrumentor
-LlamaIndexInstrumentor().instrument()
+if MODE == "own":
+    from llama_index.observability.otel import LlamaIndexOpenTelemetry
+    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+
+    LlamaIndexOpenTelemetry(span_exporter=OTLPSpanExporter(), span_processor="simple").start_registering()
+else:
+    LlamaIndexInstrumentor().instrument()
 if MODE == "openllmetry openai":
     from opentelemetry.instrumentation.openai import OpenAIInstrumentor
 

@@ -2,11 +2,15 @@
 
 import json
 
-from common import HISTORY, INSTRUCTIONS, URL, add, get_weather, play, start_telemetry
+from common import HISTORY, INSTRUCTIONS, MODE, URL, add, get_weather, play, start_telemetry
 from mistralai.client import Mistral
 from opentelemetry import trace
 
 start_telemetry()
+if MODE == "openinference":
+    from openinference.instrumentation.mistralai import MistralAIInstrumentor
+
+    MistralAIInstrumentor().instrument()
 client = Mistral(api_key="none", server_url=URL)
 TOOLS = {"get_weather": get_weather, "add": add}
 REQUEST = {

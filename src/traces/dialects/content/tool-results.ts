@@ -40,15 +40,19 @@ function bareValueOf(value: unknown): unknown {
   return isBlocks ? resultTextOf(value) : value;
 }
 
+const OPENS_AS_ERROR =
+  /^(?:an? (?:\w+ )?(?:error|exception) occurred|error\b(?: \w+ing\b|:)|traceback \(|[\w.]{1,60}(?:error|exception)[:(])/i;
+
 /** Whether a result reads like an error that a framework caught. It may also be the tool's own data. */
 export function readsAsError(value: unknown): boolean {
+  if (typeof value === 'string') return OPENS_AS_ERROR.test(value);
   return isFields(value) && (Boolean(value.error) || saysFailed(value));
 }
 
 /** What a tool returned, out of the envelope that LangChain, LlamaIndex, Agno or Google's SDK puts around it. */
 export function toolResultIn(payload: unknown): ToolResult {
   const parsed = decoded(payload);
-  const printed = printedResultIn(parsed);
+  const printed = printedResultIn(isFields(parsed) ? parsed.output : parsed);
   if (printed) return printed;
   const fields = withPlaceholders(withoutReturnWrapper(withoutToolMessage(parsed)));
   if (!isFields(fields))
