@@ -31,6 +31,8 @@ export interface FeedbackOptions {
   redactor: Redactor | null;
   /** How long it may take for all runs of a trace to be stored. */
   settleMs: number;
+  /** The groups of evaluators. */
+  ownGroups?: readonly string[];
   /** That of retention. */
   maxAge?: number;
 }
@@ -61,7 +63,14 @@ export async function feedbackStageOf(
   store: FeedbackOptions['store'],
   settleMs: number = 2 * config.assembly.quietMs,
 ): Promise<Stage> {
-  return feedbackStage({ store, redactor: await redactorOf(config), settleMs, maxAge: config.retention.maxAge });
+  const ownGroups = config.evaluators.map(({ group }) => group);
+  return feedbackStage({
+    store,
+    redactor: await redactorOf(config),
+    settleMs,
+    ownGroups,
+    maxAge: config.retention.maxAge,
+  });
 }
 
 class FeedbackConsumer implements Consumer {
@@ -86,7 +95,7 @@ class FeedbackConsumer implements Consumer {
     this.start = this.#next = checkpoint?.offset ?? 0;
     this.#counts = restoredCounts(claim, ['recorded', 'setAside', 'lostWaiting']);
     this.#setAside = new SetAside(context, stage, claim, this.#counts);
-    this.#recorder = new Recorder(options.redactor);
+    this.#recorder = new Recorder(options.redactor, options.ownGroups);
     this.#waitMs = Math.min(WAIT_MS, options.maxAge ?? WAIT_MS);
     for (const offset of waitingFeedbackIn(state)) {
       if (offset < this.start) this.#waiting.set(offset, { offset, since: context.clock.now(), dueAt: 0 });
@@ -112,9 +121,9 @@ class FeedbackConsumer implements Consumer {
         });
       }
       const began = clock.now();
-      await this.#inTurn(async () => signal.aborted || this.#lookAgain());
-      // However many wait, most of the thread's time is left to the other stages.
-      await sleep(clock, Math.max(LOOK.soonestMs, 4 * (clock.now() - began)), signal);
+      const inVain = await this.#inTurn(async () => (signal.aborted ? 0 : this.#lookAgain()));
+      // However many wait, looking in vain takes little of the other stages' time.
+      await sleep(clock, Math.max(LOOK.soonestMs, 4 * inVain * (clock.now() - began)), signal);
     }
   }
 
@@ -128,12 +137,13 @@ class FeedbackConsumer implements Consumer {
     return JSON.stringify((await this.options.store.offsets()).filter(({ topic }) => topic === Topic.runs));
   }
 
-  async #lookAgain(): Promise<void> {
+  /** Resolves to the share of those looked at that still wait. */
+  async #lookAgain(): Promise<number> {
     const { log, clock } = this.context;
     const { partition, signal } = this.claim;
     const [now, size] = [clock.now(), this.#waiting.size];
     const due = [...this.#waiting.values()].filter(({ dueAt }) => dueAt <= now);
-    if (due.length === 0) return;
+    if (due.length === 0) return 0;
     const position = await this.#position();
     const reader = new RecordReader(log, Topic.feedback, signal);
     const records: LogRecord[] = [];
@@ -145,9 +155,10 @@ class FeedbackConsumer implements Consumer {
       else if (this.#waiting.delete(offset)) this.#counts.lostWaiting++;
     }
     await this.#look(records, position);
-    if (this.#waiting.size === size || signal.aborted) return;
+    if (this.#waiting.size === size || signal.aborted) return 1;
     const { state, ...progress } = this.progress();
     await this.claim.commit({ ...progress, offset: this.#next }, state);
+    return 1 - (size - this.#waiting.size) / longestDue.length;
   }
 
   /** Records each score, sets it aside, or leaves it waiting. */

@@ -154,7 +154,12 @@ const UNITS_OF: Record<Role, (config: Config) => Unit[] | Promise<Unit[]>> = {
       { name: 'store', settings: null, open: () => ({ stages: storeStages(opened) }) },
       {
         name: 'feedback',
-        settings: [config.redaction, config.assembly.quietMs, config.retention],
+        settings: [
+          config.redaction,
+          config.assembly.quietMs,
+          config.retention,
+          config.evaluators.map(({ group }) => group),
+        ],
         readsFiles: config.redaction.module !== undefined,
         open: async () => ({ stages: [await feedbackStageOf(config, opened)] }),
       },

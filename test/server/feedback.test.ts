@@ -76,6 +76,19 @@ test('two authors both count, and a later score or an undo replaces its own auth
   expect(labels).toEqual({ Ann: true, Bo: false });
 });
 
+test('feedback is a trend of its own, and nothing from outside moves a metric’s', async () => {
+  const server = await startServer(project(config));
+  await server.send(simpleRun('a'));
+  const named = { name: 'tool_called', group: 'checks' };
+  await score(server, [thumb('a', named), thumb('a', { ...named, source: 'reviewer' })]);
+  await reaches(server, { feedback: { recorded: 2 } });
+  const { trends } = await get(server, 'overview?range=all');
+  expect(trends.map(({ group, total }) => [group, total.mean, total.scored])).toEqual([
+    ['checks', 1, 1],
+    ['user', 0, 1],
+  ]);
+});
+
 test('a list with one wrong score is refused whole, and a server without a store says so', async () => {
   const server = await startServer(project(config));
   const refused = await score(server, [thumb('a'), thumb('a', { value: 4 })]);

@@ -1,11 +1,13 @@
 import { expect, test } from 'vitest';
+import { startCollector } from '../../scripts/stack/collector.mjs';
+import { freePort } from '../../scripts/stack/program.mjs';
 import { encodeLogs, encodeSpans } from '../../src/traces/otlp/encode.js';
-import { aaa } from '../support/command.js';
+import { aaa, project, startServer } from '../support/command.js';
 import { counted, idOf, simpleRun, traceIdOf } from '../support/spans.js';
 import { filesWith, storedIn } from '../support/stored.js';
 import { tempFolder } from '../support/temp.js';
 import { eventually, openLog, ownTopics } from './support/kafka.js';
-import { kafkaClient, post, scoresOn, workersOf } from './support/pipeline.js';
+import { during, kafkaClient, post, scoresOn, workersOf } from './support/pipeline.js';
 
 const TRACES = Array.from({ length: 12 }, (_, n) => `t${n}`);
 
@@ -50,4 +52,28 @@ test('with split roles, scores from outside wait out a killed store, and two sto
   }
   const records = await scoresOn(await openLog(kafka));
   expect(records.flatMap(({ verdicts }) => verdicts.filter(isOutside))).toHaveLength(15);
+});
+
+test('a Collector that sends our scores back to us makes no loop', async () => {
+  const httpPort = await freePort();
+  const sinks = [{ otlp: { endpoint: `http://127.0.0.1:${httpPort}` } }];
+  const server = await startServer(project({ sinks, evaluators: [{ metrics: [{ toolCalled: 'add' }] }] }));
+  const relay = { receivers: ['otlp'], exporters: ['otlp_http'] };
+  const settings = {
+    receivers: { otlp: { protocols: { http: { endpoint: `127.0.0.1:${httpPort}` } } } },
+    exporters: { otlp_http: { endpoint: server.url } },
+    extensions: { health_check: { endpoint: `127.0.0.1:\${env:COLLECTOR_HEALTH_PORT}` } },
+    service: {
+      extensions: ['health_check'],
+      pipelines: { traces: relay, logs: relay },
+      telemetry: { metrics: { level: 'none' } },
+    },
+  };
+  const { otlpUrl } = await during(startCollector({ httpPort, configs: [`yaml:${JSON.stringify(settings)}`] }));
+  const attributes = { 'gen_ai.evaluation.name': 'tone', 'gen_ai.evaluation.score.value': 0.5 };
+  const events = [{ name: 'gen_ai.evaluation.result', timeNs: 1n, attributes }];
+  expect(await post(otlpUrl, encodeSpans(counted(simpleRun('a', { events }))))).toBe(200);
+  // Each of the two scores comes back as a span and as an event.
+  const settled = { lag: 0, ingest: { ignored: 4 }, store: { verdicts: 2 }, feedback: { recorded: 1, waiting: 0 } };
+  await eventually(async () => expect(await server.status()).toMatchObject(settled));
 });
