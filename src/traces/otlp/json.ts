@@ -1,6 +1,10 @@
+import protobuf, { type Writer } from 'protobufjs/minimal.js';
+import { asBuffer } from '../../core/bytes.js';
+import { WORTH_A_DICTIONARY } from '../../core/delta/dictionary.js';
 import { AaaError, messageOf } from '../../core/errors.js';
 import { SpanKind, StatusCode } from '../../core/span.js';
 import { isFields } from '../dialects/content/values.js';
+import { type Skeleton, withoutLongTexts } from './json-texts.js';
 import { messageType } from './schema.js';
 import type { Signal } from './wire.js';
 
@@ -36,7 +40,7 @@ export function parseOtlpJson(bytes: Uint8Array): unknown {
 }
 
 /** Converts a parsed OTLP/JSON request, so that one set of readers serves both encodings. Rewrites its ids in place. */
-export function jsonToProtobuf(signal: Signal, request: unknown): Uint8Array {
+export function jsonToProtobuf(signal: Signal, request: unknown, writer?: Writer): Uint8Array {
   try {
     if (!isFields(request)) throw new TypeError(`expected an object with "${PATHS[signal][0]}"`);
     for (const item of itemsOf(signal, request)) {
@@ -44,7 +48,7 @@ export function jsonToProtobuf(signal: Signal, request: unknown): Uint8Array {
       if (signal === 'traces') convertEnums(item);
     }
     const type = messageType(signal);
-    return type.encode(type.fromObject(request)).finish();
+    return type.encode(type.fromObject(request), writer).finish(writer !== undefined);
   } catch (cause) {
     throw new AaaError('not_otlp', { message: `This is not OTLP JSON: ${messageOf(cause)}.`, cause });
   }
@@ -67,14 +71,37 @@ function hasTooManyValues(body: Uint8Array): boolean {
 
 /** The protobuf form of a request body in OTLP/JSON. */
 export function jsonBytesToProtobuf(signal: Signal, body: Uint8Array): Uint8Array {
+  const skeleton = body.length < WORTH_A_DICTIONARY ? null : withoutLongTexts(asBuffer(body));
   let request: unknown;
   try {
-    request = parseOtlpJson(body);
+    request = parseOtlpJson(skeleton?.json ?? body);
   } catch (cause) {
     if (cause instanceof AaaError) throw cause;
-    throw new AaaError('not_otlp', { message: `This is not JSON: ${messageOf(cause)}.`, cause });
+    throw new AaaError('not_otlp', { message: `This is not JSON: ${syntaxFaultIn(body) ?? messageOf(cause)}.`, cause });
   }
-  return jsonToProtobuf(signal, request);
+  return jsonToProtobuf(signal, request, skeleton ? writerFor(skeleton, body.length) : undefined);
+}
+
+/** With a position that is of the body as it was sent. */
+function syntaxFaultIn(body: Uint8Array): string | undefined {
+  try {
+    parseOtlpJson(body);
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+/** It writes each long text in the place of its stand-in. A string and bytes look the same on the wire. */
+function writerFor({ bytesOf }: Skeleton, size: number): Writer {
+  const writer = protobuf.Writer.create();
+  const writeString = writer.string;
+  writer.buf = Buffer.allocUnsafe(size);
+  writer.string = (text) => {
+    const bytes = bytesOf(text);
+    return bytes ? writer.bytes(bytes) : writeString.call(writer, text);
+  };
+  return writer;
 }
 
 export function protobufToJson(signal: Signal, request: Uint8Array): JsonObject {
