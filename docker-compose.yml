@@ -53,16 +53,62 @@ services:
     <<: *aaa
     command:
       [serve, --config, /app/config/aaa.yaml, --kafka, "kafka:19092", --roles, store, --data, /data, --host, 0.0.0.0]
-    environment:
+    environment: &access
       COLLECTOR_URL: http://collector:4318
       AAA_READ_TOKEN: ${AAA_READ_TOKEN:?Set it to a secret of your own, such as the output of openssl rand -hex 24}
-      # These two are off unless you set them.
+      # These three are off unless you set them.
       AAA_METRICS_TOKEN: ${AAA_METRICS_TOKEN:-}
+      AAA_REVIEW_TOKEN: ${AAA_REVIEW_TOKEN:-}
       AAA_ADMIN_TOKEN: ${AAA_ADMIN_TOKEN:-}
       # Other sites' names are refused here as they are on loopback.
       AAA_ALLOWED_HOSTS: ${AAA_ALLOWED_HOSTS:-store}
     ports: ["127.0.0.1:4319:4318"]
     volumes: ["./deploy/compose:/app/config:ro", store:/data]
+
+  # Has no volume either: docker compose --profile clickhouse up --scale clickhouse-store=2
+  clickhouse-store:
+    <<: *aaa
+    profiles: [clickhouse]
+    command: [serve, --config, /app/config/aaa-clickhouse.yaml, --kafka, "kafka:19092", --roles, store]
+    environment: &clickhouse
+      CLICKHOUSE_URL: http://clickhouse:8123
+      CLICKHOUSE_PASSWORD: ${CLICKHOUSE_PASSWORD:-}
+    volumes: ["./deploy/compose:/app/config:ro"]
+    depends_on: &after-clickhouse
+      kafka: { condition: service_healthy }
+      clickhouse: { condition: service_healthy }
+
+  clickhouse-ui:
+    <<: *aaa
+    profiles: [clickhouse]
+    command: [serve, --config, /app/config/aaa-clickhouse.yaml, --kafka, "kafka:19092", --roles, ui, --host, 0.0.0.0]
+    environment:
+      <<: [*access, *clickhouse]
+      AAA_ALLOWED_HOSTS: ${AAA_ALLOWED_HOSTS:-clickhouse-ui}
+    ports: ["127.0.0.1:4320:4318"]
+    volumes: ["./deploy/compose:/app/config:ro"]
+    depends_on: *after-clickhouse
+
+  clickhouse:
+    image: clickhouse/clickhouse-server:26.7
+    profiles: [clickhouse]
+    restart: unless-stopped
+    # Compose would demand a required variable without the profile too.
+    entrypoint:
+      - sh
+      - -c
+      - ': "$${CLICKHOUSE_PASSWORD:?Set it to the output of openssl rand -hex 24}"; exec /entrypoint.sh'
+    environment:
+      CLICKHOUSE_DB: aaa
+      CLICKHOUSE_USER: aaa
+      CLICKHOUSE_PASSWORD: ${CLICKHOUSE_PASSWORD:-}
+    ulimits: { nofile: 262144 }
+    ports: ["127.0.0.1:8123:8123"]
+    volumes: [clickhouse:/var/lib/clickhouse]
+    healthcheck:
+      test: [CMD, wget, -q, -O, /dev/null, "http://clickhouse:8123/ping"]
+      interval: 10s
+      start_period: 1m
 
   langfuse-exporter:
     <<: *aaa
@@ -110,6 +156,7 @@ services:
       start_period: 1m
 
 volumes:
+  clickhouse:
   collector:
   kafka:
   store:

@@ -126,6 +126,20 @@ groups:
         annotations:
           summary: Senders' requests are being {{ $labels.result }}. Check their tokens, and the server's log.
 
+      - alert: AaaDiskFilling
+        expr: aaa_process_data_bytes / (aaa_process_data_bytes + aaa_process_disk_free_bytes) > 0.75
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: The data folder of {{ $labels.instance }} is filling its disk. Set or lower retention.maxSize.
+
+      - alert: AaaReloadNotApplied
+        expr: aaa_process_reload_ok == 0 or aaa_process_restart_needed == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} does not run what its configuration says. The command aaa status tells why."
+
       - alert: AaaNotReady
         expr: aaa_process_ready == 0
         for: 5m

@@ -25,7 +25,13 @@ function composeBroker() {
 export async function startKafka(options = {}) {
   const { listeners = {}, properties = {}, formatArgs = [], javaArgs = [], plugins, node = {} } = options;
   const { id = 1, controllerPort = await freePort(), heap = '1g' } = node;
-  const java = [...JAVA, ...javaArgs, `-Xmx${heap}`, '-cp', [await installKafka(), plugins ?? []].flat().join(delimiter)];
+  const java = [
+    ...JAVA,
+    ...javaArgs,
+    `-Xmx${heap}`,
+    '-cp',
+    [await installKafka(), plugins ?? []].flat().join(delimiter),
+  ];
   const port = options.port ?? (await freePort());
   const { folder, remove } = scratchFolder('kafka');
   const all = Object.entries({

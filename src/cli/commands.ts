@@ -177,6 +177,27 @@ program
   .option('--accept-log-loss', 'start although log.db is empty or older than store.db')
   .action(lazily(async () => (await import('./serve.js')).serveCommand));
 
+program
+  .command('status')
+  .description('say how a running server is doing, and exit 1 if it needs attention')
+  .option('--data <dir>', 'the folder of "aaa serve" (default: .aaa, or without one, the server on port 4318)')
+  .addOption(new Option('--url <url>', 'ask the server at this address').conflicts('data'))
+  .option('-c, --config <file>', 'the configuration with the read token (default: aaa.yaml)')
+  .option('--json', 'print one JSON object')
+  .action(lazily(async () => (await import('./status.js')).statusCommand));
+
+program
+  .command('check')
+  .description('validate a configuration, try what it names, and exit 1 if something does not work')
+  .argument('[file]', 'the same as --config')
+  .option('-c, --config <file>', 'the configuration (default: aaa.yaml)')
+  .option('--kafka <brokers>', 'the brokers that "aaa serve" is given')
+  .option('--host <address>', 'the address that it is given', '127.0.0.1')
+  .option('--port <port>', 'the port that it is given', wholeNumber(0, 65535), 4318)
+  .option('--timeout <seconds>', 'how long to wait for each answer', wholeNumber(1, 3600), 30)
+  .option('--json', 'print one JSON object per line')
+  .action(lazily(async () => (await import('./check/check.js')).checkCommand));
+
 listing(program.command('runs'))
   .description('show the runs in trace files, a data folder or a backend; one run is shown step by step')
   .option('--limit <count>', 'show this many of the newest, or "all" (default: a screenful in a terminal)', countOrAll)

@@ -9,7 +9,7 @@ import { AaaError, messageOf } from '../core/errors.js';
 import { Eraser } from '../erasure/eraser.js';
 import type { EmbeddedLog } from '../log/embedded.js';
 import type { Log } from '../log/log.js';
-import { type Right, tokenFor, tokensOf, withAccessFrom } from '../server/access/tokens.js';
+import { type AccessConfig, type Right, tokenFor, tokensOf, withAccessFrom } from '../server/access/tokens.js';
 import { addressLeftIn } from '../server/whereabouts.js';
 import { kafkaOf } from './kafka-flags.js';
 import { note } from './output.js';
@@ -66,9 +66,18 @@ async function logIn(folder: string): Promise<EmbeddedLog | null> {
   }
 }
 
-async function serverAt(url: string, flags: LogFlags): Promise<Ask> {
-  const sections = ['readToken', 'reviewToken', 'adminToken'];
-  const config = withAccessFrom(process.env, await loadConfig(configFileOf(flags.config), sections));
+/** A faulty file must not keep anyone from asking a server that runs without it. */
+async function accessIn({ config }: LogFlags): Promise<AccessConfig> {
+  const file = configFileOf(config);
+  return loadConfig(file, ['readToken', 'reviewToken', 'adminToken']).catch((error) => {
+    if (error.code !== 'invalid_config') throw error;
+    note(`Tokens are taken from the environment alone. ${messageOf(error)}`);
+    return {};
+  });
+}
+
+export async function serverAt(url: string, flags: LogFlags, signal?: AbortSignal): Promise<Ask> {
+  const config = withAccessFrom(process.env, await accessIn(flags));
   return async (right, path, body) => {
     const token = tokenFor(right, tokensOf(config));
     const response = await fetch(`${url.replace(/\/+$/, '')}/api/${path}`, {
@@ -76,6 +85,7 @@ async function serverAt(url: string, flags: LogFlags): Promise<Ask> {
       body: body && JSON.stringify(body),
       headers: token ? { authorization: `Bearer ${token}` } : {},
       redirect: 'error',
+      signal,
     }).catch((cause) => {
       const message = `The server cannot be reached: ${messageOf(cause.cause ?? cause)}. Give its address as --url.`;
       throw new AaaError('unreachable', { message, cause });
@@ -83,6 +93,10 @@ async function serverAt(url: string, flags: LogFlags): Promise<Ask> {
     if (response.ok) return response;
     const { message = 'Check that --url leads to "aaa serve".' } = Object(await response.json().catch(() => ({})));
     const advice = response.status === 401 ? ' This command takes it from that variable.' : '';
-    throw new AaaError('refused', { message: `The server answered ${response.status}. ${message}${advice}` });
+    const retryable = response.status >= 500;
+    throw new AaaError('refused', {
+      message: `The server answered ${response.status}. ${message}${advice}`,
+      retryable,
+    });
   };
 }

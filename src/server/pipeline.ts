@@ -12,6 +12,7 @@ import { embeddedBackend } from './embedded.js';
 import { FileWatch } from './file-watch.js';
 import { Intake, STOPPING } from './intake.js';
 import { deltasOf } from './memory.js';
+import { diskUseOf, watchDisk } from './operations/disk.js';
 import { Health } from './operations/health.js';
 import { caughtUp } from './operations/pipeline-status.js';
 import { ScoreIntake } from './scores.js';
@@ -105,6 +106,8 @@ export class Pipeline {
     this.#switching = this.#stages.run(url).catch(this.#die);
     this.#tasks.push(this.#eraser.run(signal), backend.configurations?.run(signal));
     if (backend.folder) this.#tasks.push(answerEraseRequests(backend.folder.path, this.#eraser, this.warn, signal));
+    const diskUse = (): ReturnType<typeof diskUseOf> => diskUseOf(this.settings.dataFolder);
+    this.#tasks.push(watchDisk(diskUse, { clock: systemClock, warn: this.warn }, signal));
     if (!this.ingests) return;
     const tickMs = (): number => Math.min(Math.max(this.settings.config.assembly.quietMs / 5, 50), 1000);
     this.#tasks.push(ingest.tick(tickMs, signal), backend.feed?.(ingest, signal, health.report).catch(this.#die));

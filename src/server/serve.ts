@@ -21,7 +21,7 @@ import { type Reloader, withFixedSettings } from './reload.js';
 import { reloadableUi } from './reloadable-ui.js';
 import { ROLES } from './roles.js';
 import type { StageSettings } from './stages.js';
-import { leaveAddress } from './whereabouts.js';
+import { leaveAddress, noteStop } from './whereabouts.js';
 
 const REQUEST_GRACE_MS = 3000;
 const DRAIN_MS = 2000;
@@ -67,6 +67,7 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
     await Promise.all([pipeline.stopIntake(), closeServer(server, REQUEST_GRACE_MS), grpc?.close(REQUEST_GRACE_MS)]);
     stopped.abort();
     await ui.close();
+    if (settings.dataFolder !== null) noteStop(settings.dataFolder);
     await pipeline.close(drainMs);
   }
 
@@ -151,7 +152,7 @@ function httpServerOf(pipeline: Pipeline, guard: Guard, board: StatusBoard, ui: 
   return server;
 }
 
-async function checkSinks(config: Config, own: { address: string; port: number }): Promise<void> {
+export async function checkSinks(config: Config, own: { address: string; port: number }): Promise<void> {
   for (const { otlp } of sinkEntriesOf(config)) {
     if (!otlp || !(await leadsTo(otlp.endpoint, own))) continue;
     throw new AaaError('invalid_sink', {

@@ -6,6 +6,7 @@ import { AaaError, outlineOf } from '../../src/core/errors.js';
 import { memoryLog } from '../../src/log/memory.js';
 import { Ingest } from '../../src/pipeline/ingest.js';
 import { ConfigurationWatch } from '../../src/server/operations/configurations.js';
+import { diskUseOf, watchDisk } from '../../src/server/operations/disk.js';
 import { logger } from '../../src/server/operations/logger.js';
 import { exposition } from '../../src/server/operations/metrics.js';
 import { HighWater } from '../../src/server/operations/series.js';
@@ -225,4 +226,24 @@ describe('workers with different configurations', () => {
     await clock.advance(90_000);
     expect([counts, warn.mock.calls]).toEqual([{ 'evaluate:checks': 1 }, []]);
   });
+});
+
+test('a data folder that fills its disk is warned of once an hour, and a small one never', async () => {
+  expect(diskUseOf(project('12345'))).toEqual({ usedBytes: 5, freeBytes: expect.any(Number) });
+  const [clock, warn, stop] = [manualClock(), vi.fn(), new AbortController()];
+  const use = { usedBytes: 1024, freeBytes: 2048 };
+  const watching = watchDisk(() => use, { clock, warn }, stop.signal);
+  async function pass(minutes) {
+    for (let minute = 0; minute < minutes; minute++) {
+      await new Promise(setImmediate);
+      await clock.advance(60_000);
+    }
+  }
+  await pass(5);
+  expect(warn).not.toHaveBeenCalled();
+  use.usedBytes = 8192;
+  await pass(90);
+  expect(warn.mock.calls).toEqual(Array(2).fill([expect.stringMatching(/8 KiB.*2 KiB free.*retention\.maxSize/)]));
+  stop.abort();
+  await watching;
 });

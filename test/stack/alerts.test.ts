@@ -75,6 +75,13 @@ const STORIES = [
     { 'aaa_process_failed_requests_total{result="denied"}': counter(0, 5) },
     ['AaaTelemetryRefused'],
   ],
+  [
+    'stores fill their volumes',
+    { 'aaa_process_data_bytes{}': '0+4x240', 'aaa_process_disk_free_bytes{}': '1000-4x240' },
+    Array(3).fill('AaaDiskFilling'),
+  ],
+  ['stores have room', { 'aaa_process_data_bytes{}': '300+0x240', 'aaa_process_disk_free_bytes{}': '700+0x240' }, []],
+  ['a reload is refused', { 'aaa_process_reload_ok{}': '1+0x120 0+0x119' }, Array(3).fill('AaaReloadNotApplied')],
   ['stages stop', { 'aaa_process_ready{}': '0+0x240' }, Array(3).fill('AaaNotReady')],
   ['processes die', { 'up{}': '0+0x240' }, Array(3).fill('AaaDown')],
 ];

@@ -5,16 +5,17 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, inject, test } from 'vitest';
 import { parseAllDocuments, stringify } from 'yaml';
 import { startAaa } from '../../scripts/stack/aaa.mjs';
+import { startClickHouse } from '../../scripts/stack/clickhouse.mjs';
 import { installValidators, VERSIONS } from '../../scripts/stack/install.mjs';
 import { scratchFolder } from '../../scripts/stack/program.mjs';
 import { tempFolder } from '../support/temp.js';
 import { otlpBackend } from './support/backend.js';
 import { eventually, ownTopics } from './support/kafka.js';
-import { during, kafkaClient } from './support/pipeline.js';
+import { during, kafkaClient, post } from './support/pipeline.js';
 import { runOf } from './support/traffic.js';
 
 const { helm, compose } = await installValidators();
-const SECRETS = { AAA_READ_TOKEN: 'to-view', LANGFUSE_SECRET: 'ab'.repeat(32) };
+const SECRETS = { AAA_READ_TOKEN: 'to-view', LANGFUSE_SECRET: 'ab'.repeat(32), CLICKHOUSE_PASSWORD: 'to-store' };
 const run = (command, args, cwd, env = SECRETS) =>
   execFileSync(command, args, { cwd, env: { ...process.env, ...env }, encoding: 'utf8', stdio: 'pipe' });
 
@@ -34,6 +35,11 @@ const native = (args) =>
 
 const startContainer = (args, env) =>
   during(startAaa({ command: native(JSON.parse(argumentsOf('ENTRYPOINT')[0])), args: native(args), env }));
+
+async function runsAt({ url }, token) {
+  const response = await fetch(`${url}/api/runs?range=all`, { headers: { authorization: `Bearer ${token}` } });
+  return response.text();
+}
 
 /** Follows the Dockerfile. The packages that are already installed stand in for the download of `npm ci`. */
 beforeAll(() => {
@@ -68,7 +74,7 @@ test('the image starts by itself with no development package, and not as root', 
 });
 
 describe('docker-compose.yml', () => {
-  const { services } = JSON.parse(run(compose, ['--profile', 'langfuse', 'config', '--format', 'json']));
+  const { services } = JSON.parse(run(compose, ['--profile', '*', 'config', '--format', 'json']));
 
   test.each(Object.entries(services))('%s is pinned, checked, and published on loopback alone', (_name, service) => {
     const { image, build, healthcheck, ports = [], volumes = [] } = service;
@@ -117,6 +123,28 @@ describe('docker-compose.yml', () => {
     const { LANGFUSE_INIT_PROJECT_PUBLIC_KEY: user, LANGFUSE_INIT_PROJECT_SECRET_KEY: key } =
       services.langfuse.environment;
     expect(langfuse.received[0].headers.authorization).toBe(`Basic ${btoa(`${user}:${key}`)}`);
+  });
+});
+
+describe('the ClickHouse profile', () => {
+  const { services } = JSON.parse(run(compose, ['--profile', 'clickhouse', 'config', '--format', 'json']));
+
+  test('starts no ClickHouse without a password', () => {
+    const [shell, ...args] = services.clickhouse.entrypoint.map((arg) => arg.replaceAll('$$', '$'));
+    expect(() => run(shell, args, undefined, { CLICKHOUSE_PASSWORD: '' })).toThrow('CLICKHOUSE_PASSWORD: Set it to');
+  });
+
+  test('has commands that store a run with two workers, and show it', async () => {
+    cpSync('deploy/compose', join(root, 'app/config'), { recursive: true });
+    const [clickhouse, collector] = [await during(startClickHouse()), await otlpBackend()];
+    const urls = { COLLECTOR_URL: collector.url, CLICKHOUSE_URL: clickhouse.url };
+    const start = (name) => startContainer(services[name].command, { ...services[name].environment, ...urls });
+    const [ui, evaluator] = await Promise.all(
+      ['clickhouse-ui', 'evaluator', 'clickhouse-store', 'clickhouse-store'].map(start),
+    );
+    expect(await post(evaluator.url, runOf('in ClickHouse').request())).toBe(200);
+    const { traceId } = runOf('in ClickHouse');
+    await eventually(async () => expect(await runsAt(ui, SECRETS.AAA_READ_TOKEN)).toContain(traceId));
   });
 });
 
@@ -170,31 +198,63 @@ describe('the Helm chart', () => {
       ingest: ['AAA_METRICS_TOKEN', 'AAA_TOKEN'],
       assemble: ['AAA_METRICS_TOKEN'],
       evaluate: ['AAA_METRICS_TOKEN'],
-      store: ['AAA_METRICS_TOKEN', 'AAA_READ_TOKEN', 'AAA_ADMIN_TOKEN'],
+      store: ['AAA_METRICS_TOKEN', 'AAA_READ_TOKEN', 'AAA_REVIEW_TOKEN', 'AAA_ADMIN_TOKEN'],
     });
     const [endpoint] = objects.find((object) => object?.kind === 'PodMonitor').spec.podMetricsEndpoints;
     expect(endpoint.authorization.credentials).toEqual({ name: 'test-aaa', key: 'AAA_METRICS_TOKEN' });
   });
 
-  test('renders pods whose commands and files score a run together', async () => {
-    const kafka = ownTopics();
-    const files = { 'done.ts': "import { contains } from 'aaa-eval';\nexport default contains({ value: 'done' });\n" };
-    const evaluators = [{ group: 'own', metrics: [{ module: './done.ts' }] }];
-    const objects = render({ ...least, files, config: { kafka, evaluators } });
-    const dataOf = (kind) => objects.find((object) => object?.kind === kind).data;
-    mkdirSync(join(root, 'app/config'), { recursive: true });
-    for (const [name, text] of Object.entries(dataOf('ConfigMap'))) writeFileSync(join(root, 'app/config', name), text);
-
-    const start = ({ args, env }) =>
-      startContainer(args, Object.fromEntries(env.map(({ name }) => [name, atob(dataOf('Secret')[name])])));
-    const containers = podsOf(objects).map(({ spec }) => spec.containers[0]);
-    const pod = (await Promise.all(containers.map(start)))[
-      containers.findIndex(({ args }) => args.includes('--roles=store'))
-    ];
-    const messages = [{ value: runOf('run').request() }];
-    await (await kafkaClient('producer')).send({ topic: kafka.source.spans, messages });
-    await eventually(async () =>
-      expect(await pod.status()).toMatchObject({ store: { runs: 1 }, groups: { own: { verdicts: { passed: 1 } } } }),
-    );
+  test.each([
+    [{ replicaCount: 2 }, 'replicaCount'],
+    [{ store: { storageclass: 'fast' } }, 'storageclass'],
+    [{ workers: { evaluate: { replica: 2 } } }, 'replica'],
+    [{ workers: { more: { replicas: 2 } } }, 'roles'],
+    [{ networkPolicy: { senders: [{ podselector: {} }] } }, 'podselector'],
+    [{ store: { replicas: 2 } }, 'need ClickHouse'],
+    [{ ui: { replicas: 2 } }, 'need ClickHouse'],
+    [{ ingress: { enabled: true } }, 'Set ingress.host'],
+  ])('refuses %j', (values, words) => {
+    expect(() => render({ ...least, ...values })).toThrow(words);
   });
+
+  test('warns of a volume that nothing keeps from filling up, and sets no retention unasked', () => {
+    const notes = (retention) => {
+      const file = valuesFile({ ...least, config: { ...least.config, retention } });
+      return run(helm, ['install', 'test', CHART, '--dry-run=client', '--values', file]).split('NOTES:')[1];
+    };
+    for (const retention of [undefined, { maxAge: '30d' }])
+      expect(notes(retention)).toMatch(/WARNING: .*50Gi can fill up.*config\.retention\.maxSize/);
+    expect(notes({ maxSize: '15GiB' })).not.toContain('WARNING');
+    expect(render(least).find((object) => object?.kind === 'ConfigMap').data['aaa.yaml']).not.toContain('retention');
+  });
+
+  test.each(['SQLite', 'ClickHouse'])(
+    'renders pods whose commands and files score a run together, on %s',
+    async (kind) => {
+      const kafka = ownTopics();
+      const store = kind === 'ClickHouse' ? { clickhouse: { url: (await during(startClickHouse())).url } } : undefined;
+      const files = {
+        'done.ts': "import { contains } from 'aaa-eval';\nexport default contains({ value: 'done' });\n",
+      };
+      const evaluators = [{ group: 'own', metrics: [{ module: './done.ts' }] }];
+      const objects = render({ ...least, files, config: { kafka, evaluators, store } });
+      const dataOf = (kind) => objects.find((object) => object?.kind === kind).data;
+      mkdirSync(join(root, 'app/config'), { recursive: true });
+      for (const [name, text] of Object.entries(dataOf('ConfigMap')))
+        writeFileSync(join(root, 'app/config', name), text);
+
+      const start = ({ args, env }) =>
+        startContainer(args, Object.fromEntries(env.map(({ name }) => [name, atob(dataOf('Secret')[name])])));
+      const containers = podsOf(objects).map(({ spec }) => spec.containers[0]);
+      const pod = (await Promise.all(containers.map(start)))[
+        podsOf(objects).findIndex(({ metadata }) => metadata.labels['aaa-eval/ui'])
+      ];
+      const messages = [{ value: runOf('run').request() }];
+      await (await kafkaClient('producer')).send({ topic: kafka.source.spans, messages });
+      await eventually(async () =>
+        expect(await pod.status()).toMatchObject({ store: { runs: 1 }, groups: { own: { verdicts: { passed: 1 } } } }),
+      );
+      expect(await runsAt(pod, atob(dataOf('Secret').AAA_READ_TOKEN))).toContain(runOf('run').traceId);
+    },
+  );
 });

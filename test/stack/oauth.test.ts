@@ -21,7 +21,7 @@ const { privateKey, publicKey } = generateKeyPairSync('rsa', { modulusLength: 20
 const [port, issuerPort] = [await freePort(), await freePort()];
 const issuerUrl = `http://127.0.0.1:${issuerPort}`;
 const issuer = { issued: 0, isDown: false };
-let plainBroker;
+let plainBroker = '';
 
 function tokenFor(aud, seconds = LIFE_SECONDS) {
   const iat = Math.ceil(Date.now() / 1000);
@@ -127,7 +127,11 @@ test('aaa check finds a token file beside the configuration, and creates no topi
 });
 
 test.each([
-  ['a wrong secret', { ...credentials, clientSecret: 'hunter2' }, /401 \(invalid_client\).*Check clientId, clientSecret/],
+  [
+    'a wrong secret',
+    { ...credentials, clientSecret: 'hunter2' },
+    /401 \(invalid_client\).*Check clientId, clientSecret/,
+  ],
   ['a wrong address', { ...credentials, tokenUrl: issuerUrl }, /404.*Check tokenUrl/],
   ['another audience', { ...credentials, audience: 'other' }, /refused the login.*invalid_token.*audience/],
   ['a missing file', { tokenFile: '/absent/token' }, /ENOENT.*kafka\.sasl\.tokenFile/],

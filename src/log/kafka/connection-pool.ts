@@ -21,7 +21,10 @@ function readPem(path: string | undefined): Buffer | undefined {
 function securityOf({ tls, sasl }: KafkaOptions): Security {
   const files = tls === true ? {} : tls;
   const ssl = files && { ca: readPem(files.caFile), cert: readPem(files.certFile), key: readPem(files.keyFile) };
-  return { ssl: ssl || null, sasl: sasl?.mechanism === 'oauthbearer' ? oauthBearer(sasl) : (sasl ?? null) };
+  return {
+    ssl: ssl || null,
+    sasl: sasl?.mechanism === 'oauthbearer' ? oauthBearer(sasl) : ((sasl ?? null) as Security['sasl']),
+  };
 }
 
 /** A broker answers a connection's requests in order, so each request has a connection to itself. */

@@ -28,6 +28,8 @@ const logger = new kafkajs.Kafka({ brokers: [], logLevel: kafkajs.logLevel.NOTHI
 
 export const { MemberAssignment, MemberMetadata } = kafkajs.AssignerProtocol;
 
+export type { Mechanism };
+
 export interface Security {
   ssl: ConnectionOptions | null;
   sasl: SASLOptions | Mechanism | null;
@@ -90,7 +92,7 @@ export class Connection {
       this.#connected ??= this.#broker.connect().catch((error: Error) => this.close(error));
       this.#connected
         // It does nothing while the session lasts. A connection whose new login has failed is of no more use.
-        .then(() => this.broken || this.#connection.authenticate().catch((error: Error) => this.close(error)))
+        .then(() => (this.broken ? undefined : this.#connection.authenticate().catch((error) => this.close(error))))
         .then(() => (this.broken ? Promise.reject(this.#closedBy) : request(this.#broker)))
         .then(resolve, reject);
     }).finally(() => clearTimeout(timer));

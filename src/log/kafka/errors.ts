@@ -45,7 +45,7 @@ export function topicRefused(topic: string, { error, reason }: TopicRefusal): Er
   return new AaaError('kafka_refused', { message, cause: error });
 }
 
-/** The code for settings that give no token. */
+/** The code for settings that give no token, or none that the broker accepts. */
 export const NO_TOKEN = 'kafka_no_token';
 
 /** Whether the user name, password, token or mechanism was turned down. */

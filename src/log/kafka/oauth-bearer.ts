@@ -1,8 +1,10 @@
 // The OAUTHBEARER exchange (RFC 7628). That of kafkajs does not read the broker's reply, and takes a refusal for a login.
-import kafkajs, { type Mechanism } from 'kafkajs';
 import type { TokenLogin } from '../../config/kafka.js';
 import { systemClock } from '../../core/clock.js';
+import { AaaError } from '../../core/errors.js';
 import { excerpt } from '../../core/printable.js';
+import type { Mechanism } from './connection.js';
+import { NO_TOKEN } from './errors.js';
 import { TokenSource } from './tokens.js';
 
 const SEPARATOR = '\x01';
@@ -30,9 +32,10 @@ export function oauthBearer(login: TokenLogin): Mechanism {
         if (!refusal) return;
         tokens.forget(token);
         const said = excerpt(String(refusal).replaceAll(token, '[token]'), 300);
-        throw new kafkajs.KafkaJSSASLAuthenticationError(
-          `it did not accept the token (${said}), whose issuer, audience or expiry may not suit it`,
-        );
+        throw new AaaError(NO_TOKEN, {
+          message: `Kafka refused the login with this token: ${said}. Check kafka.sasl, and the token's issuer, audience and expiry.`,
+          retryable: true,
+        });
       },
     }),
   };

@@ -37,7 +37,7 @@ function byResult<Key extends string>(
 
 /** These differ from process to process, and are added up. */
 export function processFamilies(
-  { ingest, problems, reload }: ProcessStatus,
+  { ingest, problems, reload, disk }: ProcessStatus,
   groups: LogStatus['groups'] = {},
 ): Family[] {
   return [
@@ -51,6 +51,8 @@ export function processFamilies(
       'Times that the configuration was loaded again.',
       byResult(reload ?? { succeeded: 0, failed: 0 }, ['succeeded', 'failed']),
     ),
+    family('process_data_bytes', 'The size of the data folder.', disk ? [[disk.usedBytes]] : []),
+    family('process_disk_free_bytes', 'What is left on its disk.', disk ? [[disk.freeBytes]] : []),
     family('process_memory_bytes', 'Resident memory.', [[process.memoryUsage.rss()]]),
     family('process_received_total', 'Spans and log records put on the log.', [
       [ingest.spans, { signal: 'traces' }],

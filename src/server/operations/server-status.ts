@@ -15,7 +15,14 @@ export interface ReloadStatus {
   failed: number;
 }
 
+/** What the data folder's files take, and what is left on their disk. */
+export interface DiskUse {
+  usedBytes: number;
+  freeBytes: number;
+}
+
 export interface ProcessStatus {
+  disk?: DiskUse;
   reload?: ReloadStatus;
   /** Since this process started. `refused` counts requests, and `denied` those that had no right to send. */
   ingest: IngestCounts & { refused: number; denied: number };

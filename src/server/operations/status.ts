@@ -5,6 +5,7 @@ import { backlogsOf } from '../backlogs.js';
 import type { Pipeline } from '../pipeline.js';
 import type { Reloader } from '../reload.js';
 import { type Entry, SetAsideIndex } from '../set-aside/waiting.js';
+import { diskUseOf } from './disk.js';
 import { pipelineStatus } from './pipeline-status.js';
 import { HighWater, pipelineFamilies, processFamilies, stagesOf } from './series.js';
 import type { LogStatus, ProcessStatus, ServerStatus } from './server-status.js';
@@ -53,6 +54,7 @@ export class StatusBoard {
     const { health, ingest, intake } = this.pipeline;
     return {
       problems: await health.problems(),
+      disk: diskUseOf(this.pipeline.settings.dataFolder),
       reload: this.reloads?.last,
       ingest: { ...ingest.counts, refused: intake.refused, denied: this.guard.deniedSenders },
     };

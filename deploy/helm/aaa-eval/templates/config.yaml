@@ -21,7 +21,7 @@ metadata:
   name: {{ include "aaa.name" . }}
   labels: {{- include "aaa.labels" . | nindent 4 }}
 data:
-  {{- range list "AAA_TOKEN" "AAA_METRICS_TOKEN" "AAA_READ_TOKEN" "AAA_ADMIN_TOKEN" }}
+  {{- range list "AAA_TOKEN" "AAA_METRICS_TOKEN" "AAA_READ_TOKEN" "AAA_REVIEW_TOKEN" "AAA_ADMIN_TOKEN" }}
   {{ . }}: {{ dig "data" . (randAlphaNum 40 | b64enc) $existing | quote }}
   {{- end }}
 {{- end }}

@@ -3,11 +3,7 @@ apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
   name: {{ include "aaa.name" . }}
-  labels:
-    {{- include "aaa.labels" . | nindent 4 }}
-    {{- with .Values.podMonitor.labels }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+  labels: {{- include "aaa.labelsWith" (dict "root" . "extra" (list .Values.podMonitor.labels)) | nindent 4 }}
 spec:
   selector:
     matchLabels:

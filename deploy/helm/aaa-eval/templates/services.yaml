@@ -1,4 +1,7 @@
-{{- range $role := ternary (list "ingest" "store") (list "ingest") .Values.store.enabled }}
+{{- $roles := list "ingest" }}
+{{- if .Values.store.enabled }}{{ $roles = append $roles "store" }}{{ end }}
+{{- if include "aaa.hasUi" . }}{{ $roles = append $roles "ui" }}{{ end }}
+{{- range $role := $roles }}
 ---
 apiVersion: v1
 kind: Service

@@ -1,26 +1,9 @@
 {{- range $component, $worker := .Values.workers }}
-{{- if has "store" $worker.roles }}
-{{- fail "The role store needs a volume. Use store.enabled instead." }}
+{{- if $worker }}
+{{- if or (has "store" $worker.roles) (has "ui" $worker.roles) }}
+{{- fail "The roles store and ui have workloads of their own. Use the values store and ui instead." }}
 {{- end }}
 ---
-apiVersion: apps/v1
-kind: Deployment
-metadata:
-  name: {{ include "aaa.name" $ }}-{{ $component }}
-  labels: {{- include "aaa.labels" $ | nindent 4 }}
-spec:
-  replicas: {{ $worker.replicas }}
-  {{- include "aaa.pods" (dict "root" $ "component" $component "roles" $worker.roles "resources" $worker.resources) | nindent 2 }}
----
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata:
-  name: {{ include "aaa.name" $ }}-{{ $component }}
-  labels: {{- include "aaa.labels" $ | nindent 4 }}
-spec:
-  maxUnavailable: 1
-  selector:
-    matchLabels:
-      {{- include "aaa.selector" $ | nindent 6 }}
-      app.kubernetes.io/component: {{ $component }}
+{{ include "aaa.deployment" (dict "root" $ "component" $component "roles" $worker.roles "workload" $worker) }}
+{{- end }}
 {{- end }}
