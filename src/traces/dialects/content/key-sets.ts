@@ -2,7 +2,7 @@
 import type { Attributes } from '../../../core/span.js';
 
 /** Keys come from outside, so only so many sets are remembered, and only small ones. */
-const SLOTS = 512;
+const MOST_SETS = 512;
 const MOST_KEYS = 96;
 const MOST_CHARACTERS = 4096;
 
@@ -37,20 +37,22 @@ function matcherOf(test: RegExp | string): (key: string) => boolean {
   return typeof test === 'string' ? (key) => key.startsWith(test) : (key) => test.test(key);
 }
 
-const known = new Array<KeySet | undefined>(SLOTS).fill(undefined);
+/** By a hash of their keys' lengths and middle characters. */
+const known = new Map<number, KeySet>();
 
 export function keySetOf(attributes: Attributes): KeySet {
   const keys = Object.keys(attributes);
   let hash = 0;
   let characters = 0;
-  for (const { length } of keys) {
-    hash = (Math.imul(hash, 31) + length) | 0;
-    characters += length;
+  for (const key of keys) {
+    hash = (Math.imul(hash, 8191) + 128 * key.length + key.charCodeAt(key.length >> 1)) & 0x3fffffff;
+    characters += key.length;
   }
   if (keys.length > MOST_KEYS || characters > MOST_CHARACTERS) return new KeySet(keys);
-  const slot = hash & (SLOTS - 1);
-  const earlier = known[slot];
+  const earlier = known.get(hash);
   if (earlier?.keys.length === keys.length && earlier.keys.every((key, at) => key === keys[at])) return earlier;
-  known[slot] = new KeySet(keys);
-  return known[slot];
+  if (known.size >= MOST_SETS) known.clear();
+  const keySet = new KeySet(keys);
+  known.set(hash, keySet);
+  return keySet;
 }
