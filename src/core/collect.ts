@@ -16,7 +16,15 @@ export function collect(...kind: Kind[]): void {
 
 export const LARGE_BYTES: number = 4 * MiB;
 
+const OWNS_PROCESS = 'aaa.ownsProcess';
+
+/** For this thread and those that it starts. In an application's process, a full collection could take seconds. */
+export function collectAfterLargeRecords(): void {
+  process.getBuiltinModule('node:worker_threads').setEnvironmentData(OWNS_PROCESS, true);
+}
+
 /** Call when work on a record is done. It leaves several copies behind, as bytes and as text. */
 export function collectIfLarge(bytes: number): void {
-  if (bytes >= LARGE_BYTES) collect();
+  if (bytes >= LARGE_BYTES && process.getBuiltinModule('node:worker_threads').getEnvironmentData(OWNS_PROCESS))
+    collect();
 }

@@ -1,6 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
 import type { Config } from '../config/schema.js';
+import { collectAfterLargeRecords } from '../core/collect.js';
 import { AaaError, messageOf } from '../core/errors.js';
 import { connect } from '../core/threads.js';
 import type { ErasableStore } from '../erasure/store-erasure.js';
@@ -84,6 +85,7 @@ export function startStageThread(
 ): StageThread {
   // On a large machine V8 lets a heap reach four times what is alive in it before it collects. Twice costs little more.
   setFlagsFromString('--heap-growing-percent=100');
+  collectAfterLargeRecords();
   const { port1, port2: logPort } = new MessageChannel();
   shareLog(log, port1);
   const { config, roles, dataFolder } = settings;
