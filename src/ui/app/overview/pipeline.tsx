@@ -57,11 +57,14 @@ export function Pipeline({ status, overview, hasStore = true }: PipelineProps): 
   );
   const named = (verb: string, stages: Record<string, Stage> = {}): [string, Stage][] =>
     Object.entries(stages).map(([name, stage]) => [`${verb} ${name}`, stage]);
+  const { feedback } = status;
+  const hasFeedback = Object.values(feedback).some((count) => count > 0);
   const stages: [string, Stage][] = [
     ...named('Read', status.sources),
     ['Assemble', status.assembly],
     ...named('Score', status.groups),
     ...(hasStore ? [['Store', status.store] as [string, Stage]] : []),
+    ...(hasFeedback ? [['Match feedback', feedback] as [string, Stage]] : []),
     ...named('Send to', status.sinks),
   ];
   return (
