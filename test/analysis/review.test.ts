@@ -106,13 +106,13 @@ describe('the corrected rate', () => {
 
   test('takes in no label that was picked, and says when there are too few', async () => {
     const desk = await lenientDesk();
-    await desk.label(desk.ids.slice(200, 300));
+    await desk.label(desk.ids, { key: 'picker', passed: false, value: 0 });
     expect(await desk.total()).not.toHaveProperty('review');
     await desk.review(5);
     expect((await desk.total()).corrected).toBeUndefined();
     expect((await desk.total()).review).toMatchObject({ labels: 5, why: 'too_few_labels' });
     const drawn = await desk.draw(95);
-    expect((await desk.total()).review.why).toBe('too_few_labels');
+    expect((await desk.total()).review).toMatchObject({ labels: 5, waiting: 95 });
     await desk.label(drawn);
     expect((await desk.total()).corrected.labels).toBe(100);
     expectRate(await desk.total(), 0.5);

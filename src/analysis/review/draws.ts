@@ -8,6 +8,7 @@ import {
   type RunQuery,
   type Store,
   type StoredDraw,
+  type StoredVerdict,
 } from '../../store/store.js';
 import { answersIn, DAY_MS, isInMean, isOf, labelOf, type Range, type ScoreId, stratumOf } from './score.js';
 
@@ -74,13 +75,9 @@ export async function factsAt(
   return found;
 }
 
-/** How far down its list reviewers have come. A label from before the draw was picked, so it shows no progress. */
-function answeredPartOf(list: readonly RunFacts[], { name, drawnAt }: Draw): number {
-  const answers = list.map(({ verdicts }) => answersIn(verdicts, name));
-  let length = answers.findLastIndex((own) => own.some(({ scoredAt }) => scoredAt >= drawnAt)) + 1;
-  // Giving the same label again leaves no trace.
-  while (answers[length]?.length) length++;
-  return length;
+/** A label from before the draw was picked, so it is no answer to it. */
+function answersTo({ name, drawnAt }: Draw, { verdicts }: RunFacts): StoredVerdict[] {
+  return answersIn(verdicts, name).filter(({ scoredAt }) => scoredAt >= drawnAt);
 }
 
 export async function reviewOf(store: Store, draws: readonly Draw[], now: number): Promise<Review> {
@@ -88,7 +85,7 @@ export async function reviewOf(store: Store, draws: readonly Draw[], now: number
   const stored = await factsAt(store, places, { history: true });
   const lists = draws.map((draw) => {
     const list = draw.runs.flatMap(({ id }) => stored.get(id) ?? []);
-    return { draw, list, answered: answeredPartOf(list, draw) };
+    return { draw, list, answered: list.findLastIndex((facts) => answersTo(draw, facts).length > 0) + 1 };
   });
   const lastBegun = lists.findLastIndex(({ answered }) => answered > 0);
   const review: Review = { draws: new Map(), runs: [] };
@@ -98,7 +95,7 @@ export async function reviewOf(store: Store, draws: readonly Draw[], now: number
     const reached = Math.min(list.length, answered + Number(wasLeft));
     review.draws.set(draw, reached / list.length || 0);
     for (const [place, facts] of list.entries()) {
-      const answers = answersIn(facts.verdicts, draw.name);
+      const answers = answersTo(draw, facts);
       const label = labelOf(answers);
       const ending = label !== null ? 'labelled' : answers.length > 0 ? 'skipped' : 'unanswered';
       review.runs.push({ facts, draw, label, state: place < reached ? ending : 'waiting' });

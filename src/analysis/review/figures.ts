@@ -39,6 +39,9 @@ export function describeReview({ labels, skipped, unanswered, uncovered, toHalve
   if (why === 'not_covered') return `${outside}. Draw and label some more.`;
   if (why === 'many_skipped') return `Too many drawn runs have no label: ${counts}.`;
   if (why) return `Too few labels so far: ${counts}.`;
-  const halving = toHalve === null ? '' : ` About ${toHalve.toLocaleString('en')} more would halve the interval.`;
+  const halving =
+    toHalve === null
+      ? ' Too few judged runs are left to halve the interval.'
+      : ` About ${toHalve.toLocaleString('en')} more would halve the interval.`;
   return `${counts}.${halving}${uncovered >= 0.005 ? ` It is wider since ${outside}.` : ''}`;
 }
