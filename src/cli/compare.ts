@@ -24,7 +24,7 @@ export async function compareCommand(
   flags: CompareFlags & CompareRunsFlags,
   command: Command,
 ): Promise<number> {
-  const isOfRuns = flags.data !== undefined || flags.by !== undefined;
+  const isOfRuns = [flags.data, flags.by, flags.config].some((given) => given !== undefined);
   for (const option of command.options) {
     const name = option.attributeName();
     if (name === 'json' || command.getOptionValueSource(name) !== 'cli' || FOR_REPORTS.includes(name) !== isOfRuns)

@@ -53,9 +53,8 @@ export function observe(sums: Observations, value: number, weight = 1): void {
 }
 
 /** The same sums for one less each value. */
-export function mirrored<Sums extends WeightedSums>(sums: Sums): Sums {
-  const { w, wv, ww, wwv, wwvv } = sums;
-  return { ...sums, wv: w - wv, wwv: ww - wwv, wwvv: ww - 2 * wwv + wwvv };
+export function mirrored({ w, wv, ww, wwv, wwvv, heaviest, unscored }: Observations): Observations {
+  return { w, wv: w - wv, ww, wwv: ww - wwv, wwvv: ww - 2 * wwv + wwvv, heaviest, unscored };
 }
 
 export function meanIn({ w, wv }: WeightedSums): number {
@@ -74,11 +73,13 @@ export function varianceIn(sums: WeightedSums): number {
  * mixed with enough zeros to go part of that way, so a streak of passes is not taken for certainty.
  */
 function reachBelow(sums: Observations, zz: number): number {
-  const [mean, variance] = [meanIn(sums), varianceIn(sums)];
+  const mean = meanIn(sums);
+  const variance = varianceIn(sums);
   if (mean === 0) return 0;
   const spread = (variance * sums.w * sums.w) / sums.ww;
   const k = (zz * sums.heaviest) / sums.w;
-  const [curve, slope] = [1 + k * PART_OF_THE_WAY ** 2, k * PART_OF_THE_WAY * (mean - spread / mean)];
+  const curve = 1 + k * PART_OF_THE_WAY ** 2;
+  const slope = k * PART_OF_THE_WAY * (mean - spread / mean);
   return Math.min(mean, (slope + Math.sqrt(slope * slope + 4 * curve * zz * variance)) / (2 * curve));
 }
 

@@ -283,3 +283,11 @@ test('the newest value is the last to have appeared, whatever its name and the r
   expect(await newestPair(store, 'version', { from: START + 1_800_000 })).toEqual({ a: 'm', b: 'a' });
   expect(await newestPair(store, 'model')).toBeNull();
 });
+
+test('the newest of many rare versions is held against the one before it in its own service', async () => {
+  const runs = Array.from({ length: 30 }, (_, n) => nthRun(n, { version: `v${n}`, service: `s${n % 2}`, startedAt: START + n * 10 * HOUR }));
+  const store = await storeOf(runs);
+  expect(await newestPair(store, 'version')).toEqual({ a: 'v27', b: 'v29' });
+  expect(await newestPair(store, 'version', { service: ['s0'] })).toEqual({ a: 'v26', b: 'v28' });
+  expect(await newestPair(store, 'service')).toEqual({ a: 's0', b: 's1' });
+});

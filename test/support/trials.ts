@@ -20,33 +20,33 @@ export function* traffic(random, { rate, turns = 1, chanceAt = () => 1 }) {
 }
 
 /** Gives a side's observations after each of its runs. The open session counts with what it has so far. */
-export function* observationsOf(runs) {
+function* observationsOf(runs) {
   let [closed, now, open] = [noObservations(), noObservations(), { session: -1 }];
   for (const { session, passed, chance, isScored } of runs) {
     if (session !== open.session) [closed, open] = [now, { session, turns: 0, weight: 0, total: 0 }];
     open.turns++;
     if (isScored) open.weight += 1 / chance;
     if (isScored && passed) open.total += 1 / chance;
-    now = { ...closed };
+    const { w, wv, ww, wwv, wwvv, heaviest, unscored } = closed;
+    now = { w, wv, ww, wwv, wwvv, heaviest, unscored };
     if (open.weight > 0) observe(now, open.total / open.weight, open.weight / open.turns);
     yield now;
   }
 }
 
-/** After how many runs of B each verdict first came. `pace` is how many runs A has for each of them. */
-export function trial(seed, { a, b = a, runs, pace = 1, until }) {
+/** After how many runs of B the verdict `until` first came. `pace` is how many runs A has for each of them. */
+function trial(seed, { a, b = a, runs, pace = 1, until }) {
   const random = seeded(Math.imul(seed + 1, 0x9e3779b1) >>> 0);
   const [left, right] = [a, b].map((side) => observationsOf(traffic(random, side)));
-  const first = { worse: Infinity, no_worse: Infinity, undecided: Infinity };
-  for (let count = 1; count <= runs && first[until] === Infinity; count++) {
+  for (let count = 1; count <= runs; count++) {
     for (let skipped = 1; skipped < pace; skipped++) left.next();
     const [x, y] = [left.next().value, right.next().value];
     if (x.w === 0 || y.w === 0) continue;
-    const heaviest = Math.max(x.heaviest, y.heaviest);
-    const found = differenceOf({ ...x, heaviest }, { ...y, heaviest }, QUESTION);
-    first[found.verdict] = Math.min(first[found.verdict], count);
+    x.heaviest = Math.max(x.heaviest, y.heaviest);
+    y.heaviest = x.heaviest;
+    if (differenceOf(x, y, QUESTION).verdict === until) return count;
   }
-  return first[until];
+  return Infinity;
 }
 
 /** The share of trials that ever gave the verdict `until`, and the median number of runs that it took. */

@@ -2,14 +2,15 @@
 
 import type { Config } from '../../config/schema.js';
 import { AaaError } from '../../core/errors.js';
+import { grouped } from '../../core/grouped.js';
 import { OTHER } from '../../core/labels.js';
 import { someOf } from '../../core/wording.js';
 import { DIMENSIONS, type Store, type StoreFacets } from '../../store/store.js';
 import type { Pair } from './shapes.js';
-import { edgeOf, narrowed, type RunScope } from './sides.js';
+import { DAY_MS, edgeOf, narrowed, type RunScope } from './sides.js';
 
-/** Of the commonest values, how many are asked for their first run. */
-const MOST_VALUES = 200;
+/** Of more values than this, only the newest are asked for their first run. */
+const FEW_VALUES = 10;
 
 function refuse(message: string): never {
   throw new AaaError('invalid_query', { message });
@@ -19,17 +20,31 @@ function valuesIn({ dimensions, scores: _, ...fields }: StoreFacets, by: string)
   return new Map(Object.entries({ ...dimensions, ...fields })).get(by);
 }
 
-/** The value whose first run is the latest, as `b`, and the one before it. Null with fewer than two. */
+/** The few values that appeared last, and any others that appeared on the same day. */
+async function newestAmong(store: Store, by: string, values: string[], scope: RunScope): Promise<string[]> {
+  if (values.length <= FEW_VALUES) return values;
+  const { agent, service, version, model, dimensions, to = Number.MAX_SAFE_INTEGER } = scope;
+  const { runs } = await store.aggregate({ agent, service, version, model, dimensions, from: 0, to, by, stepMs: DAY_MS });
+  const days = new Map(runs.sort((x, y) => y.step - x.step).map(({ label, step }) => [label, step]));
+  const since = values.flatMap((value) => days.get(value) ?? []).sort((x, y) => y - x)[FEW_VALUES - 1] ?? 0;
+  return values.filter((value) => (days.get(value) ?? -1) >= since);
+}
+
+/**
+ * The value whose first run is the latest, as `b`, and the one before it. Services number their versions apart, so two
+ * that began in one service come first. Null with fewer than two values.
+ */
 export async function newestPair(store: Store, by: string, scope: RunScope = {}): Promise<Pair<string> | null> {
-  const { from, to, ...ever } = scope;
-  const values = valuesIn(await store.facets({ from, to }), by)?.filter((value) => value !== OTHER) ?? [];
-  const firsts: { value: string; first: number }[] = [];
-  for (const value of values.slice(0, MOST_VALUES)) {
-    // A value that began before the range is no newer for that.
-    const first = await edgeOf(store, { ...narrowed(ever, by, [value]), to }, 'oldest');
-    if (first !== undefined) firsts.push({ value, first });
-  }
-  const [b, a] = firsts.sort((x, y) => y.first - x.first || y.value.localeCompare(x.value, 'en', { numeric: true }));
+  // A value that began before the range is no newer for that.
+  const { from, ...ever } = scope;
+  const values = valuesIn(await store.facets({ from, to: scope.to }), by)?.filter((value) => value !== OTHER) ?? [];
+  const asked = (await newestAmong(store, by, values, ever)).map(async (value) => {
+    const first = await edgeOf(store, narrowed(ever, by, [value]), 'oldest');
+    return first ? { ...first, value } : [];
+  });
+  const firsts = (await Promise.all(asked)).flat();
+  firsts.sort((x, y) => y.startedAt - x.startedAt || y.value.localeCompare(x.value, 'en', { numeric: true }));
+  const [b, a] = [...grouped(firsts, ({ service }) => service).values()].find((own) => own.length > 1) ?? firsts;
   return a && b ? { a: a.value, b: b.value } : null;
 }
 

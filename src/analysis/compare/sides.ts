@@ -18,7 +18,7 @@ export type RunScope = Omit<RunQuery, 'id' | 'at' | 'scores' | 'text' | 'history
 
 export type Range = Pick<ComparedPeriod, 'from' | 'to'>;
 
-const DAY_MS = 1440 * MINUTE_MS;
+export const DAY_MS = 1440 * MINUTE_MS;
 /** Sums are by the minute, which is too coarse for fewer runs than this. */
 const COUNTED_ONE_BY_ONE = 2000;
 /** A shared period with less than this share of either side's runs is a mere handover. */
@@ -34,9 +34,8 @@ export function narrowed(scope: RunScope, by: string, values: readonly string[])
   return isField(by) ? { ...scope, [by]: kept } : { ...scope, dimensions: { ...scope.dimensions, [by]: kept } };
 }
 
-/** When the oldest or the newest run of a scope started. */
-export async function edgeOf(store: Store, scope: RunScope, order: 'oldest' | 'newest'): Promise<number | undefined> {
-  for await (const [run] of eachFacts(store, { ...scope, order, limit: 1 })) if (run) return run.startedAt;
+export async function edgeOf(store: Store, scope: RunScope, order: 'oldest' | 'newest'): Promise<RunFacts | undefined> {
+  for await (const [run] of eachFacts(store, { ...scope, order, limit: 1 })) if (run) return run;
   return undefined;
 }
 
@@ -66,8 +65,8 @@ export class Sides {
   static async of(store: Store, by: string, values: Pair<string>, scope: RunScope): Promise<Sides> {
     const ranges = await forBothSides(async (side) => {
       const own = narrowed(scope, by, [values[side]]);
-      const [from, last] = await Promise.all([edgeOf(store, own, 'oldest'), edgeOf(store, own, 'newest')]);
-      return from === undefined || last === undefined ? null : { from, to: Math.floor(last) + 1 };
+      const [first, last] = await Promise.all([edgeOf(store, own, 'oldest'), edgeOf(store, own, 'newest')]);
+      return first && last ? { from: first.startedAt, to: Math.floor(last.startedAt) + 1 } : null;
     });
     const both = narrowed(scope, by, [values.a, values.b]);
     return new Sides(store, by, values, both, ranges, await isSummable(store, both));
