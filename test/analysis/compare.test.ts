@@ -285,7 +285,9 @@ test('the newest value is the last to have appeared, whatever its name and the r
 });
 
 test('the newest of many rare versions is held against the one before it in its own service', async () => {
-  const runs = Array.from({ length: 30 }, (_, n) => nthRun(n, { version: `v${n}`, service: `s${n % 2}`, startedAt: START + n * 10 * HOUR }));
+  const runs = Array.from({ length: 30 }, (_, n) =>
+    nthRun(n, { version: `v${n}`, service: `s${n % 2}`, startedAt: START + n * 10 * HOUR }),
+  );
   const store = await storeOf(runs);
   expect(await newestPair(store, 'version')).toEqual({ a: 'v27', b: 'v29' });
   expect(await newestPair(store, 'version', { service: ['s0'] })).toEqual({ a: 'v26', b: 'v28' });

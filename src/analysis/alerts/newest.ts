@@ -33,7 +33,7 @@ export async function findWorse(store: Store, rule: AlertRule, now: number): Pro
   for (const { scope, ...values } of await rolloutsIn(store, by, scopeOf(rule))) {
     const { a, b } = values;
     const lastOf = async (value: string): Promise<number> =>
-      (await edgeOf(store, narrowed(scope, by, [value]), 'newest')) ?? 0;
+      (await edgeOf(store, narrowed(scope, by, [value]), 'newest'))?.startedAt ?? 0;
     // It has been rolled back.
     if ((await lastOf(a)) - (await lastOf(b)) > window) continue;
     const wanted = { scores: [rule.score], inGroups: rule.group === undefined ? undefined : [rule.group] };

@@ -24,7 +24,17 @@ function valuesIn({ dimensions, scores: _, ...fields }: StoreFacets, by: string)
 async function newestAmong(store: Store, by: string, values: string[], scope: RunScope): Promise<string[]> {
   if (values.length <= FEW_VALUES) return values;
   const { agent, service, version, model, dimensions, to = Number.MAX_SAFE_INTEGER } = scope;
-  const { runs } = await store.aggregate({ agent, service, version, model, dimensions, from: 0, to, by, stepMs: DAY_MS });
+  const { runs } = await store.aggregate({
+    agent,
+    service,
+    version,
+    model,
+    dimensions,
+    from: 0,
+    to,
+    by,
+    stepMs: DAY_MS,
+  });
   const days = new Map(runs.sort((x, y) => y.step - x.step).map(({ label, step }) => [label, step]));
   const since = values.flatMap((value) => days.get(value) ?? []).sort((x, y) => y - x)[FEW_VALUES - 1] ?? 0;
   return values.filter((value) => (days.get(value) ?? -1) >= since);
