@@ -14,6 +14,10 @@ const evaluators = [{ group: 'checks', metrics: ['outcomeIs'] }];
 test('the demo prints good and bad scores and exits, whatever the shell says about OpenTelemetry', async () => {
   const { code, stdout } = await aaa(['demo'], { env: { OTEL_SDK_DISABLED: 'true' } });
   expect(code).toBe(0);
+  expect(stdout).toMatch(/2.4.0 is worse than 2.3.1 on .*no_tool_errors/);
+  expect(stdout).toMatch(/Why\?.*\n(.*\n)*.* now: .*find_order/);
+  const [judged, corrected] = /judge passes ([\d.]+)%.*\n.* the rate is ([\d.]+)%/.exec(stdout).slice(1).map(Number);
+  expect(corrected).toBeLessThan(judged);
   expect(stdout).toMatch(/Where is order 1042\?\n.*\n {2}pass +outcome_is/);
   expect(stdout).toMatch(/FAIL +tool_called +refund/);
 });
@@ -22,7 +26,7 @@ test('on a terminal, the demo gives its address in bold, with no escape spelled 
   const cwd = tempFolder({ 'terminal.cjs': 'Object.assign(process.stdout, { isTTY: true, hasColors: () => true });' });
   const env = { NODE_OPTIONS: '--require ./terminal.cjs', FORCE_COLOR: '1' };
   const { child, output, ended } = launch(['demo'], { cwd, env });
-  await eventually(() => expect(output.stdout + output.stderr).toContain('a made-up day'));
+  await eventually(() => expect(output.stdout + output.stderr).toContain('the made-up day'));
   child.kill('SIGTERM');
   await ended;
   expect(output.stdout).toContain('Open \u001b[1mhttp://127.0.0.1:');

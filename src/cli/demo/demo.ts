@@ -12,6 +12,8 @@ import { Engine } from '../../engine/engine.js';
 import { startTelemetry } from '../../engine/telemetry/start.js';
 import { urlOf } from '../../server/addresses.js';
 import { closeServer, listen } from '../../server/http.js';
+import type { GroupStatus } from '../../server/operations/pipeline-status.js';
+import type { ServerStatus } from '../../server/operations/server-status.js';
 import { ROLES } from '../../server/roles.js';
 import { type RunningServer, serve } from '../../server/serve.js';
 import { SCORE_VALUE } from '../../sinks/score-spans.js';
@@ -22,22 +24,32 @@ import { describeVerdict } from '../describe.js';
 import { note, print, stopRequest, styled } from '../output.js';
 import { METRICS, REQUESTS, supportAgent } from './examples.js';
 import { judging, standInJudge } from './judge.js';
-import { exampleDay, exampleSession, LONGEST_MS, NEW_RELEASE } from './traffic.js';
+import { labelSome, tellOfRelease } from './release.js';
+import { CANARY_HOURS, exampleDay, exampleSession, LONGEST_MS, NEW_RELEASE } from './traffic.js';
 
 const LOOPBACK = '127.0.0.1';
-const PATIENCE_MS = 60_000;
+const PATIENCE_MS = 120_000;
 const SESSIONS_PER_REQUEST = 50;
 const PAUSE_MS = 20_000;
+const LABELS = 100;
+/** Labels must keep up with the traffic, or the corrected rate would no longer cover it. */
+const SESSIONS_PER_LABEL = 5;
 
-/** An agent sends OTLP to a real server, and a stand-in for a tracing backend prints the score spans that come back. */
+/** By trace id. Null for the traffic in the background, which is not printed. */
+type Titles = Map<string, string | null>;
+type Send = (sessions: Span[][]) => Promise<void>;
+
+/**
+ * A real server scores a made-up day and says what it finds. Then an agent sends it OTLP, and a stand-in for a tracing
+ * backend prints the score spans that come back.
+ */
 export async function demo(flags: { once?: boolean; port?: number }): Promise<void> {
   // The demo is self-contained, so the shell's settings must neither silence it nor send it elsewhere.
   for (const name of Object.keys(process.env)) if (name.startsWith('OTEL_')) delete process.env[name];
   process.env.OTEL_RESOURCE_ATTRIBUTES = `service.version=${NEW_RELEASE}`;
   const stopped = stopRequest();
   const stays = !flags.once && process.stdout.isTTY;
-  /** By trace id. Null for the traffic in the background, which is not printed. */
-  const titles = new Map<string, string | null>();
+  const titles: Titles = new Map();
   await using cleanUp = new CleanUp();
 
   const accept = async (_signal: unknown, request: Uint8Array): Promise<{ rejected: number }> => {
@@ -56,12 +68,20 @@ export async function demo(flags: { once?: boolean; port?: number }): Promise<vo
   await listen(judge, LOOPBACK, 0);
   cleanUp.add(() => closeServer(judge, 0));
   const { models, groups } = judging(urlOf(judge.address() as AddressInfo));
-  const evaluators = [{ group: 'checks', metrics: METRICS }, ...(stays ? groups : [])];
+  // What only the pages show is left out when nobody will open them.
+  const evaluators = [{ group: 'checks', metrics: METRICS }, ...groups.slice(0, stays ? undefined : 1)];
   const config = configFrom({ dimensions: ['prompt_version'], models, evaluators, sinks });
   const server = await serve({ config, roles: ROLES, dataFolder, host: LOOPBACK, port: flags.port ?? 0, warn: note });
   cleanUp.add(server.stop);
 
-  note(`A support agent is sending its traces to ${server.url} over OTLP. These score spans come back:`);
+  const leaving = new AbortController();
+  cleanUp.add(async () => leaving.abort());
+  const send = (sessions: Span[][]): Promise<void> => sendSessions(server.url, sessions, titles, leaving.signal);
+  note(`A made-up shop sends half of its traffic to release ${NEW_RELEASE}. Its traces are being scored.`);
+  const before = await Promise.race([showRelease(server, send, stays ? 25 : CANARY_HOURS), stopped, server.died]);
+  if (typeof before !== 'object') return;
+
+  note(`\nIts support agent now sends its traces to ${server.url} over OTLP. These score spans come back:`);
   const telemetry = await startTelemetry({ endpoint: server.url, serviceName: 'demo-shop', captureContent: true });
   const engine = new Engine();
   for (const request of REQUESTS) {
@@ -70,36 +90,45 @@ export async function demo(flags: { once?: boolean; port?: number }): Promise<vo
   }
   await telemetry.shutdown();
 
-  const { passed, failed } = await Promise.race([scoredExamples(server), server.died]);
+  const hasScored = ({ groups }: ServerStatus): boolean => groups.checks?.seen === before.seen + REQUESTS.length;
+  const { verdicts } = checksIn(await Promise.race([statusOnce(server, hasScored), server.died]));
+  const [passed, failed] = [verdicts.passed - before.verdicts.passed, verdicts.failed - before.verdicts.failed];
   note(`\n${REQUESTS.length} runs: ${passed} checks passed and ${failed} failed, as these examples are meant to.`);
   if (!stays) return;
-  const leaving = new AbortController();
-  cleanUp.add(async () => leaving.abort());
-  const traffic = sendTraffic(server.url, titles, leaving.signal);
+  const traffic = sendMore(server.url, send, leaving.signal);
   traffic.catch(() => {});
-  await print(`\nOpen ${styled('bold', `${server.url}/`)} to see a made-up day of traffic, with more arriving.`);
+  await print(
+    `\nOpen ${styled('bold', `${server.url}/#/compare`)} to see the made-up day, with more traffic arriving.`,
+  );
   note(`To see your own agent scored, set OTEL_EXPORTER_OTLP_ENDPOINT=${server.url} for it. Ctrl-C stops.`);
   await Promise.race([stopped, server.died, traffic]);
 }
 
-async function sendTraffic(url: string, titles: Map<string, string | null>, signal: AbortSignal): Promise<void> {
-  async function send(sessions: Span[][]): Promise<void> {
-    const spans = sessions.flat();
-    for (const { traceId } of spans) titles.set(traceId, null);
-    const headers = { 'content-type': 'application/x-protobuf' };
-    const response = await fetch(`${url}/v1/traces`, {
-      method: 'POST',
-      headers,
-      body: Buffer.from(encodeSpans(spans)),
-      signal,
-    });
-    await response.arrayBuffer();
-  }
-  const day = [...exampleDay(Date.now())];
-  // The newest go first, since the lists start with them.
-  while (day.length > 0) await send(day.splice(-SESSIONS_PER_REQUEST));
-  for (; !signal.aborted; await sleep(systemClock, Math.random() * PAUSE_MS, signal)) {
+const checksIn = ({ groups }: ServerStatus): GroupStatus => groups.checks as GroupStatus;
+
+async function showRelease(server: RunningServer, send: Send, hours: number): Promise<GroupStatus> {
+  const day = [...exampleDay(Date.now(), hours)];
+  const sessions = day.length;
+  while (day.length > 0) await send(day.splice(0, SESSIONS_PER_REQUEST));
+  await statusOnce(server, ({ groups }) => (groups.conversations?.seen ?? sessions) === sessions);
+  await labelSome(server.url, LABELS);
+  const status = await statusOnce(server, ({ feedback }) => feedback.recorded > 0 && feedback.waiting === 0);
+  await tellOfRelease(server.url);
+  return checksIn(status);
+}
+
+async function sendSessions(url: string, sessions: Span[][], titles: Titles, signal: AbortSignal): Promise<void> {
+  const spans = sessions.flat();
+  for (const { traceId } of spans) titles.set(traceId, null);
+  const [headers, body] = [{ 'content-type': 'application/x-protobuf' }, Buffer.from(encodeSpans(spans))];
+  await (await fetch(`${url}/v1/traces`, { method: 'POST', headers, body, signal })).arrayBuffer();
+}
+
+async function sendMore(url: string, send: Send, signal: AbortSignal): Promise<void> {
+  for (let sent = 1; !signal.aborted; sent++) {
     await send([exampleSession(Date.now() - LONGEST_MS)]);
+    await sleep(systemClock, Math.random() * PAUSE_MS, signal);
+    if (sent % SESSIONS_PER_LABEL === 0) await labelSome(url, 1);
   }
 }
 
@@ -115,17 +144,18 @@ class CleanUp {
   }
 }
 
-async function scoredExamples(server: RunningServer): Promise<{ passed: number; failed: number }> {
-  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(systemClock, 20)) {
-    const { groups, lag } = await server.status();
-    if (groups.checks && groups.checks.seen >= REQUESTS.length && lag === 0) return groups.checks.verdicts;
+/** The status, once that holds and every stage has caught up. */
+async function statusOnce(server: RunningServer, holds: (status: ServerStatus) => boolean): Promise<ServerStatus> {
+  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(systemClock, 50)) {
+    const status = await server.status();
+    if (status.lag === 0 && holds(status)) return status;
   }
   throw new AaaError('demo_failed', {
-    message: 'The examples were not scored within a minute. See the messages above.',
+    message: 'The examples were not scored within two minutes. See the messages above.',
   });
 }
 
-async function printScores(spans: readonly Span[], titles: ReadonlyMap<string, string | null>): Promise<void> {
+async function printScores(spans: readonly Span[], titles: Titles): Promise<void> {
   for (const [index, span] of spans.entries()) {
     if (titles.get(span.traceId) === null) continue;
     if (span.parentSpanId !== spans[index - 1]?.parentSpanId)

@@ -1,5 +1,6 @@
 import { createServer, type Server } from 'node:http';
 import { text } from 'node:stream/consumers';
+import type { Run } from '../../core/run.js';
 import { GIVING_UP, GUESS, OFF_TOPIC, SERVICES } from './stories.js';
 
 type Judge = (prompt: string) => { reason: string } & ({ score: number } | { category: string });
@@ -10,8 +11,8 @@ const good = (prompt: string): number => 0.85 + (prompt.length % 4) / 20;
 const JUDGES: Record<string, Judge> = {
   groundedness: (prompt) =>
     prompt.includes(GUESS)
-      ? { reason: 'The lookup failed, yet the answer says that the order is on its way.', score: 0.1 }
-      : { reason: 'The answer keeps to what the tools returned.', score: good(prompt) },
+      ? { reason: 'The lookup failed, yet the answer says that the order is on its way.', score: 0 }
+      : { reason: 'The answer keeps to what the tools returned.', score: 1 },
   resolution: (prompt) =>
     prompt.includes(GIVING_UP)
       ? { reason: 'The first answer did not help, and the user gave up.', score: 0.1 }
@@ -26,6 +27,17 @@ const JUDGES: Record<string, Judge> = {
     return { reason: 'The user asks where an order is.', category: 'delivery' };
   },
 };
+
+/** The score whose judge is too kind. */
+export const JUDGED = 'groundedness';
+
+/** What a careful reviewer would say. Unlike the judge, it checks the day. */
+export function standInLabel({ answer, tools }: Run): { passed: boolean; reason?: string } {
+  if (answer === null || answer.includes(GUESS)) return { passed: false };
+  const day = /due on \w+/.exec(answer)?.[0];
+  if (!day || tools.some(({ result }) => String(result).includes(day))) return { passed: true };
+  return { passed: false, reason: 'The order is due on another day.' };
+}
 
 /** Stands in for the judge models. It knows only the example traffic. */
 export function standInJudge(): Server {
@@ -49,7 +61,7 @@ export function judging(url: string): { models: object; groups: object[] } {
     ),
     groups: [
       {
-        ...{ group: 'quality', where, sample: 0.3, maxCostPerDay: 5 },
+        ...{ group: 'quality', where, sample: 0.5, maxCostPerDay: 5 },
         metrics: [{ groundedness: { model: 'groundedness' } }],
       },
       {

@@ -52,12 +52,12 @@ function whereIsIt(id: string, item: string, isWorse: boolean): Story {
   ]);
   const story = { service: 'help-desk', agent: 'support', input };
   const lookUp = { tool: 'find_order', args: { id }, result: `shipped, due on ${day}` };
-  if (happens(isWorse ? 0.3 : 0.04)) {
+  if (happens(isWorse ? 0.5 : 0.03)) {
     const steps = [{ ...lookUp, result: 'The order service timed out.', failed: true }];
     return { ...story, steps, answer: `Your ${item} ${GUESS}.` };
   }
-  const steps = Array<Step>(happens(isWorse ? 0.18 : 0.04) ? 3 : 1).fill(lookUp);
-  return { ...story, steps, answer: `Your ${item} has shipped and is due on ${day}.` };
+  const steps = Array<Step>(happens(isWorse ? 0.55 : 0.03) ? 3 : 1).fill(lookUp);
+  return { ...story, steps, answer: `Your ${item} has shipped and is due on ${happens(0.6) ? oneOf(DAYS) : day}.` };
 }
 
 function sendBack(id: string, item: string, { hasBetterPrompt }: Release): Story {
@@ -116,7 +116,7 @@ function followUps(first: Story): Story[] {
 /** The turns of one session. */
 export function conversationOf(release: Release): Story[] {
   const [id, item] = [String(randomInt(2000, 9000)), oneOf(GOODS)];
-  const story = happens(release.hasWorseCode ? 0.6 : 0.42)
+  const story = happens(0.6)
     ? whereIsIt(id, item, release.hasWorseCode)
     : happens(0.5)
       ? sendBack(id, item, release)

@@ -1,11 +1,13 @@
-// A day in the life of a made-up shop, as spans, so that the web UI has something to show. Four hours ago its support
-// agent was released as 2.4.0, which is worse than 2.3.1. Twelve hours ago a prompt that searches better went live.
+// A day in the life of a made-up shop, as spans, so that the web UI has something to show. For twelve hours, half of
+// the sessions have gone to release 2.4.0, which is worse than 2.3.1. A prompt that searches better went live before that.
 import { randomBytes, randomInt } from 'node:crypto';
 import { AaaAttribute } from '../../core/attributes.js';
 import { type Span, SpanKind } from '../../core/span.js';
 import { conversationOf, type Release, type Step, type Story } from './stories.js';
 
+export const OLD_RELEASE = '2.3.1';
 export const NEW_RELEASE = '2.4.0';
+export const CANARY_HOURS = 12;
 const HOUR_MS = 3_600_000;
 const SESSIONS_IN_A_DAY = 800;
 const TENANTS = ['eu-store', 'us-store', 'outlet'];
@@ -97,7 +99,7 @@ class Recorder {
 /** The runs of one conversation, each in a trace of its own. */
 export function exampleSession(
   startedAt: number,
-  release: Release = { hasWorseCode: true, hasBetterPrompt: true },
+  release: Release = { hasWorseCode: randomInt(2) === 0, hasBetterPrompt: true },
 ): Span[] {
   const labels = {
     [AaaAttribute.tenant]: TENANTS[randomInt(TENANTS.length)] as string,
@@ -108,7 +110,10 @@ export function exampleSession(
   const earlier: object[] = [];
   let now = Math.floor(startedAt);
   return conversationOf(release).flatMap((story) => {
-    const resource = { 'service.name': story.service, 'service.version': release.hasWorseCode ? NEW_RELEASE : '2.3.1' };
+    const resource = {
+      'service.name': story.service,
+      'service.version': release.hasWorseCode ? NEW_RELEASE : OLD_RELEASE,
+    };
     const recorder = new Recorder(now, resource, labels);
     recorder.agent(story, null, earlier);
     earlier.push(said('user', textPart(story.input)), said('assistant', textPart(story.answer ?? '')));
@@ -117,13 +122,13 @@ export function exampleSession(
   });
 }
 
-/** The sessions of the last 25 hours, oldest first. The night is quieter. */
-export function* exampleDay(now: number): Generator<Span[]> {
-  for (let time = now - 25 * HOUR_MS; time < now - LONGEST_MS; ) {
+/** The sessions of the last so many hours, oldest first. The night is quieter. */
+export function* exampleDay(now: number, hours: number): Generator<Span[]> {
+  for (let time = now - hours * HOUR_MS; time < now - LONGEST_MS; ) {
     const hoursAgo = (now - time) / HOUR_MS;
     yield exampleSession(time, {
-      hasWorseCode: hoursAgo < 4 || (hoursAgo < 7 && randomInt(3) === 0),
-      hasBetterPrompt: hoursAgo < 12 || (hoursAgo < 16 && randomInt(2) === 0),
+      hasWorseCode: hoursAgo < CANARY_HOURS && randomInt(2) === 0,
+      hasBetterPrompt: hoursAgo < 14 || (hoursAgo < 18 && randomInt(2) === 0),
     });
     const busyness = 1 + 0.55 * Math.cos(((hoursAgo - 3) / 24) * 2 * Math.PI);
     time += (2 * Math.random() * ((24 * HOUR_MS) / SESSIONS_IN_A_DAY)) / busyness;
