@@ -71,7 +71,9 @@ test('no loss lets a forbidden tool pass that is still shown', { timeout: 600_00
   for (const [index, stem] of capturesIn(FIXTURES).entries()) {
     const capture = readCapture(`${FIXTURES}/${stem}`);
     const tools = (capture.truth.each ?? [capture.truth]).flatMap(({ tools }) => tools ?? []);
-    const bans = [...new Set(tools.map(({ name }) => name))].map((name) => [name, toolCalled({ forbidden: [name] })]);
+    // Without a span of its own, a call that only carries the answer is no tool call.
+    const names = tools.flatMap(({ name }) => (stem.includes('beeai') && name === 'final_answer' ? [] : name));
+    const bans = [...new Set(names)].map((name) => [name, toolCalled({ forbidden: [name] })]);
     for (const loss of bans.length > 0 ? fc.sample(damage, { seed: SEED + index, numRuns: RUNS }) : []) {
       const { spans, logs } = damaged(capture, loss);
       const runs = assembleRuns(spans, logs);
@@ -121,6 +123,12 @@ test.each([
     'frameworks/mastra-1.4/stream',
     'get_weather',
     [2, 1, 0.3, 0, 0.3, Infinity, 977917124],
+  ],
+  [
+    'a step before the first call',
+    'frameworks/langgraph-js-langfuse/delegate',
+    'ask_researcher',
+    [2, 1, 0, 0.15, 0.3, Infinity, 967791871],
   ],
   ['a raw request', 'frameworks/adk-openinference/tools', 'add', [2, 1, 0.3, 0, 0.3, Infinity, 1194592809]],
   ['an outer agent', 'frameworks/crewai-openllmetry/delegate', 'ask_researcher', [3, 0, 0, 0.15, 0.3, Infinity, 24]],

@@ -115,3 +115,25 @@ test('a turn after a pause is no step of the row before it', () => {
     { completeness: 'settled', answer: 'next' },
   ]);
 });
+
+test.each([
+  ['with it', 0],
+  ['after it was scored', 40 * MINUTE],
+])('an agent amid calls whose own agent is lost is partial, if they arrive %s', (_, wait) => {
+  const live = assembly();
+  const sent = [
+    modelSpan('think', 'helper', { from: 20, to: 30, answer: 'Five days.' }),
+    agentSpan('helper', 'ask', { from: 20, to: 30 }),
+    toolSpan('wipe', 'top', { to: 10 }),
+  ];
+  live.send(...sent.slice(0, 2));
+  live.wait(wait);
+  live.send(sent[2]);
+  live.wait(40 * MINUTE);
+  expect(currentRuns(live.runs).map(({ completeness }) => completeness)).toEqual(['partial', 'partial']);
+
+  sent.push(agentSpan('top', null, { to: 10 }));
+  live.send(sent[3]);
+  live.wait(40 * MINUTE);
+  expect(currentRuns(live.runs)).toEqual(currentRuns(assembleRuns(sent)));
+});

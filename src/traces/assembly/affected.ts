@@ -48,11 +48,11 @@ function lookBeside(trace: OpenTrace, node: Node, affected: Affected): void {
   for (const run of history.byAnchor().get(top) ?? []) if (run.kind === 'calls') affected.runs.add(run);
 }
 
-/** Bare calls are partial while calls without a parent may belong with them, so they change when those do. */
+/** Bare calls and orphans are partial while calls without a parent may belong with them, so they change when those do. */
 function withRunsInDoubt({ history }: OpenTrace, affected: Affected): Affected {
   if (![...affected.runs].some(({ anchor }) => anchor === HEADLESS)) return affected;
   for (const run of history.runs.values()) {
-    if (run.kind === 'calls' && run.completeness === 'partial' && run.state === 'current') affected.runs.add(run);
+    if (run.anchor !== null && run.completeness === 'partial' && run.state === 'current') affected.runs.add(run);
   }
   return affected;
 }
@@ -164,13 +164,13 @@ export function neighboursOf({ history }: OpenTrace, candidate: Candidate): Emit
   const { startMs, lengthMs } = timesOf(candidate);
   const isCalls = candidate.kind === 'calls';
   // A step can outlast the wait of the one before it.
-  const mayBeStep = candidate.anchor !== null && (candidate.calls ?? candidate.members.slice(0, 1)).some(isChain);
-  const row = isCalls ? candidate.spanId : candidate.anchor;
+  const mayBeStep = !isCalls && candidate.anchor !== null && isChain(candidate.members[0] as Node);
   const neighbours: EmittedRun[] = [];
   for (const [anchor, runs] of history.byAnchor()) {
     if (!isCalls && !mayBeStep && anchor === candidate.anchor) continue;
-    const gap = mayBeStep && anchor === row ? LONGEST_GAP_MS : 0;
     const isHeadless = anchor === HEADLESS || candidate.anchor === HEADLESS;
+    const areOrphans = anchor !== null && candidate.anchor !== null;
+    const gap = (isHeadless && areOrphans) || (mayBeStep && anchor === candidate.anchor) ? LONGEST_GAP_MS : 0;
     for (const run of runs) {
       const overlaps = run.startMs <= startMs + lengthMs + gap && startMs <= run.startMs + run.lengthMs + gap;
       if (overlaps || (isCalls && run.kind === 'calls' && isHeadless)) neighbours.push(run);

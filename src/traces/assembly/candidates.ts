@@ -5,7 +5,7 @@ import { echoesAmong } from './echoes.js';
 import { isEmitted } from './marks.js';
 import type { Node, OpenTrace } from './open-trace.js';
 import type { AssemblyOptions } from './options.js';
-import { fileStepsAsCalls, Strays, withStepsAsSupport } from './strays.js';
+import { amidLostWork, fileStepsAsCalls, Strays, withStepsAsSupport } from './strays.js';
 import type { Fragment, Head, Survey } from './survey.js';
 import { ancestorsOf, byStart, nearestCommonAncestor, subtree } from './tree.js';
 import { wholenessOf } from './wholeness.js';
@@ -26,6 +26,7 @@ interface Setting {
   firstHeadless: Node | undefined;
   /** The earliest such call that does not hang from this missing span. */
   firstHeadlessBeside(parentId: string | null): Node | undefined;
+  isAmidLostWork(node: Node): boolean;
   isOutsideRuns(node: Node): boolean;
 }
 
@@ -51,6 +52,10 @@ export function candidatesOf(trace: OpenTrace, found: Survey, options: AssemblyO
     options,
     firstHeadless: first?.node,
     firstHeadlessBeside: (parentId) => (parentId === first?.parentId ? firstElsewhere : first)?.node,
+    isAmidLostWork: amidLostWork(
+      headless,
+      runs.map(({ head }) => head),
+    ),
     isOutsideRuns: (node) =>
       !agents.has(node) &&
       !echoes.has(node) &&
@@ -102,8 +107,9 @@ function ofAgent({ head: { node, fragment, remote }, members, adopted, isMet }: 
   const isOrphan = fragment.broken && !remote;
   let due = quietSince + (isOrphan ? options.orphanMs : options.quietMs);
   if (adopted.length > 0) due = trace.lastArrival + (isOrphan ? options.partialMs : options.orphanMs);
-  if (isMet === false || (isOrphan && mayBeSubAgent(node, fragment, setting))) due = afterSilence(setting);
-  const lacksSpans = isMet === false || adopted.length > 0 || lostSpans(trace, members);
+  const isPiece = isMet === false || (isOrphan && setting.isAmidLostWork(node));
+  if (isPiece || (isOrphan && mayBeSubAgent(node, fragment, setting))) due = afterSilence(setting);
+  const lacksSpans = isPiece || adopted.length > 0 || lostSpans(trace, members);
   return {
     spanId: node.span.spanId,
     kind: 'agent',

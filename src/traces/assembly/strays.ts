@@ -92,6 +92,23 @@ function isMixed(row: readonly Fragment[]): boolean {
   return work.some(({ top }) => top.span.name !== work[0]?.top.span.name);
 }
 
+/**
+ * Tells whether an agent whose parent is missing ran amid calls that hang from other missing spans. It may then be a
+ * sub-agent or a step of their run. Calls that hang from the same span as an agent are only its siblings.
+ */
+export function amidLostWork(headless: readonly Fragment[], heads: readonly Head[]): (node: Node) => boolean {
+  if (headless.length === 0) return () => false;
+  const parents = new Set(heads.map(({ fragment }) => fragment.top.parentId));
+  const spells: { startNs: bigint; endNs: bigint }[] = [];
+  for (const { span } of headless.flatMap(({ top, calls }) => (parents.has(top.parentId) ? [] : calls)).sort(byStart)) {
+    const [last, endNs] = [spells.at(-1), span.endNs + LONGEST_GAP_NS];
+    if (!last || span.startNs - LONGEST_GAP_NS > last.endNs)
+      spells.push({ startNs: span.startNs - LONGEST_GAP_NS, endNs });
+    else if (endNs > last.endNs) last.endNs = endNs;
+  }
+  return ({ span }) => spells.some(({ startNs, endNs }) => startNs <= span.endNs && span.startNs <= endNs);
+}
+
 /** The members of a run with no span of its own. Its steps are then not taken for its agent or its sub-agents. */
 export function withStepsAsSupport(trace: OpenTrace, members: Node[], calls: readonly Node[]): Node[] {
   const steps = new Set(calls.filter(isChain).flatMap((step) => subtree(trace, step, isChain)));

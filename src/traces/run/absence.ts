@@ -74,6 +74,8 @@ function unvouched({ nodes }: Tree, calls: readonly ModelCall[], { repeated }: T
     // A tool's result can tell of the calls of an agent inside it, which no prompt of the caller's repeats.
     if (!witness || (node.type === 'tool' && !callers.has(node))) return true;
     if (node.type === 'model' && openers.has(node)) return true;
+    // What came before the conversation began may be of another, whose model calls are lost.
+    if (node.span.endNs <= witness.opener.node.span.startNs) return true;
     // A prompt in log records may have lost some of them, so it does not vouch for another span's record of it.
     if (witness.spans.includes(node)) return witness.spans.some((each) => each !== node && each.span.events.length > 0);
     return (hasEnded(witness) ? node.span.startNs : node.span.endNs) >= witness.node.span.endNs;
