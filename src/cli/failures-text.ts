@@ -34,7 +34,10 @@ function kindLines(kind: FailureKind, index: number, { between }: Failures): str
   details.push(...goesWith.map((each) => line(`goes with ${behaviourText(each)}`)));
   for (const { id, text } of isVaried ? examples : examples.slice(0, 1)) {
     details.push(
-      styled('dim', `e.g. ${id.slice(0, 32)}  ${text === kind.text ? '' : excerpt(text ?? '', 140)}`.trimEnd()),
+      styled(
+        'dim',
+        `e.g. ${id.slice(0, 32)}  ${kind.text && text?.startsWith(kind.text) ? '' : excerpt(text ?? '', 140)}`.trimEnd(),
+      ),
     );
   }
   return [
@@ -44,7 +47,8 @@ function kindLines(kind: FailureKind, index: number, { between }: Failures): str
   ];
 }
 
-export function failuresLines(failures: Failures): string[] {
+/** Beyond the `first` kinds it shows only those that grew. */
+export function failuresLines(failures: Failures, first: number): string[] {
   const { runs, failing, kinds, rest, between, goesWith, sampled } = failures;
   if (failing === 0)
     return [
@@ -62,14 +66,17 @@ export function failuresLines(failures: Failures): string[] {
       grew && `More common in ${between.b.value}: kind ${grew}.`,
       shrank && `Less common in ${between.b.value}: kind ${shrank}.`,
     ].filter(Boolean);
-    lines.push(line(moved.join(' ') || 'No kind that is listed differs clearly between the two.'));
+    lines.push(line(moved.join(' ') || 'No kind differs clearly between the two.'));
   }
-  lines.push(...kinds.flatMap((kind, index) => kindLines(kind, index, failures)));
-  if (rest.kinds > 0)
+  const hidden = kinds.slice(first).filter(({ change }) => change !== 'grew');
+  lines.push(...kinds.flatMap((kind, index) => (hidden.includes(kind) ? [] : kindLines(kind, index, failures))));
+  const [moreKinds, moreRuns] = [rest.kinds + hidden.length, hidden.reduce((sum, kind) => sum + kind.runs, rest.runs)];
+  if (moreKinds > 0) {
     lines.push(
       '',
-      `${counted(rest.runs, 'more run')} in ${counted(rest.kinds, 'smaller kind')}. A higher --limit lists them.`,
+      `${counted(moreRuns, 'more run')} in ${counted(moreKinds, 'smaller kind')}. A higher --limit lists them.`,
     );
+  }
   if (goesWith.length > 0) {
     lines.push(
       '',

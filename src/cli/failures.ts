@@ -107,7 +107,7 @@ export async function failuresCommand(a: string | undefined, b: string | undefin
     const options = { redactor: await datasetRedactorOf(config), sorter };
     const query = { ...failuresQueryOf(source.query), between };
     const isList = dataset === undefined && typeof categories !== 'string';
-    const limit = isList ? (flags.limit ?? (json ? undefined : SCREENFUL)) : undefined;
+    const limit = isList ? flags.limit : undefined;
     const failures = await findFailures(store, { ...query, limit }, options);
     if (between) await checkSides(store, between, [failures.between?.a.runs ?? 0, failures.between?.b.runs ?? 0]);
 
@@ -119,7 +119,7 @@ export async function failuresCommand(a: string | undefined, b: string | undefin
           : categories.split(',').map((name) => kindNamed(name.trim(), failures.kinds));
       await print(printable(categoriesYaml(kinds, config) ?? refuse('These runs have no kind of failure to track.')));
     } else if (json) for (const kind of failures.kinds) await printJson(kind);
-    else await print(failuresLines(failures).join('\n'));
+    else await print(failuresLines(failures, flags.limit ?? SCREENFUL).join('\n'));
     const { rest } = failures;
     if (json && isList && rest.kinds > 0)
       note(`${counted(rest.kinds, 'smaller kind')} left out. A higher --limit lists them.`);

@@ -90,10 +90,12 @@ describe('kinds', () => {
     const own = (n) => (n < 12 ? verdict('json', 0, 'not JSON') : verdict('short', 0, 'too long'));
     const runs = runsOf(20, (n) => ({ verdicts: [verdict('all', 0, 'below the mark'), own(n)] }));
     expect(rowsOf(await failuresOf(runs))).toEqual([
-      ['json failed: not JSON', 12],
-      ['short failed: too long', 8],
+      ['Failed the score json: not JSON', 12],
+      ['Failed the score short: too long', 8],
     ]);
-    expect(rowsOf(await failuresOf(runs, { score: { name: 'all' } }))).toEqual([['all failed: below the mark', 20]]);
+    expect(rowsOf(await failuresOf(runs, { score: { name: 'all' } }))).toEqual([
+      ['Failed the score all: below the mark', 20],
+    ]);
   });
 
   test("a user's thumbs-down, a step's verdict and an outcome count, and a skip or a passed run's tool error does not", async () => {
@@ -293,9 +295,9 @@ describe('aaa failures', () => {
       aaa([...args, '--json']),
       aaa([...args, '--dataset', '2']),
     ]);
-    expect(text.stdout).toMatch(/9 of 12 runs, in 2 kinds.* 2\. judge failed: too long\n +3 runs, 33%/s);
+    expect(text.stdout).toMatch(/9 of 12 runs, in 2 kinds.* 2\. Failed the score judge: too long\n +3 runs, 33%/s);
     expect(text.stdout).not.toContain('\u001b');
-    expect(json.lines).toMatchObject([{ runs: 6 }, { kind: 'judge failed: too long', runs: 3 }]);
+    expect(json.lines).toMatchObject([{ runs: 6 }, { kind: 'Failed the score judge: too long', runs: 3 }]);
     expect(json.lines[1].examples.map(({ id }) => id)).toEqual([8, 7, 6].map((n) => nthRun(n).id));
     expect(cases.lines.map(({ id, tags }) => [id, tags])).toEqual(
       [6, 7, 8].map((n) => [nthRun(n).id, ['failed:judge']]),

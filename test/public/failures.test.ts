@@ -80,7 +80,7 @@ test('between a model and its fine-tune, telecom has kinds that shrank, and reta
   const telecom = await between('telecom', 'telecom-no-user');
   expect(telecom.reduce((sum, { runs }) => sum + runs, 0)).toBe(58);
   expect(telecom[0]).toMatchObject({
-    kind: 'reward failed: assert_can_send_mms does not hold',
+    kind: 'Failed the score reward: assert_can_send_mms does not hold',
     a: { runs: 22 },
     b: { runs: 10 },
   });

@@ -170,6 +170,11 @@ export async function findFailures(store: Store, query: FailuresQuery, options: 
       `The counts are estimates from an evenly spread sample of ${sampled.toLocaleString('en')} failing runs, which may miss a rare kind and the first run of any. A shorter range gives exact counts.`,
     );
   }
+  if (runs.some(({ chance }) => chance > 0 && chance < 1)) {
+    notes.push(
+      'Some scores cover only a sample of the runs. The counts are of the failures that were seen, and the rates of kinds allow for the rest.',
+    );
+  }
   const [a, b] = sides as [Totals, Totals];
   return {
     ...{ runs: total('runs'), failing: total('failing'), kinds },

@@ -21,9 +21,9 @@ export function subjectOf({ by, name, verdict }: Symptom): string {
   if (by === 'erased') return 'Failing runs whose content was erased';
   if (by === 'tool') return `The tool ${name} failed`;
   if (by === 'outcome') return ENDINGS[name] ?? `The run ended as ${name}`;
-  if (verdict?.source === 'user') return `A user gave a bad ${name} score`;
+  if (verdict?.source === 'user') return `A user failed it on ${name}`;
   if (verdict?.source === 'reviewer') return `A reviewer failed it on ${name}`;
-  return `${name} failed${verdict?.subject === 'run' ? '' : ` on a ${verdict?.subject}`}`;
+  return `Failed the score ${name}${verdict?.subject === 'run' ? '' : ` on a ${verdict?.subject}`}`;
 }
 
 /** `scrubbed` is a text of the cluster's most typical pattern. What differs between that pattern's texts is left out. */
@@ -44,5 +44,6 @@ export function wordingOf(
     withoutValues(scrubbed, stays),
     (piece) => /[\p{N}…]/u.test(piece) || text.includes(piece),
   );
-  return plain.length <= MOST_CHARACTERS ? plain : shortened(plain, MOST_CHARACTERS).replace(/ \S{0,20}…$/, ' …');
+  if (plain.length > MOST_CHARACTERS) return shortened(plain, MOST_CHARACTERS).replace(/ \S{0,20}…$/, ' …');
+  return plain.replace(/(?<=[^.])[.。]$/, '');
 }

@@ -26,8 +26,9 @@ export function Rates({ rows, most }: { rows: [label: string, rate: number | nul
   );
 }
 
-function Bars({ counts, steps }: Pick<FailureKind, 'counts'> & Pick<Failures, 'steps'>): VNode {
-  const most = Math.max(...counts);
+function Bars({ counts, failures: { steps, kinds } }: { counts: number[]; failures: Failures }): VNode {
+  // On a scale of its own, a small kind would look as large as the largest.
+  const most = Math.max(...counts, Math.max(...(kinds[0]?.counts ?? [])) / 3);
   const startOf = (step: number): number => steps.from + step * steps.stepMs;
   return (
     <div class="bars" role="img" aria-label={`Runs over time: ${counts.join(', ')}`}>
@@ -54,7 +55,7 @@ function GoesWith({ behaviour, rateWith, rateWithout }: Behaviour): VNode {
 export function KindRow({ kind, failures, query }: { kind: FailureKind; failures: Failures; query: Query }): VNode {
   const { id, runs, share, text, isVaried, isEstimate, scores, trend, firstSeen, goesWith, examples, a, b, change } =
     kind;
-  const { between, kinds, steps } = failures;
+  const { between, kinds } = failures;
   const subject = text ? kind.kind.slice(0, -text.length - 2) : null;
   const most = Math.max(...kinds.flatMap((each) => [each.a?.rate ?? 0, each.b?.rate ?? 0]));
   return (
@@ -113,7 +114,7 @@ export function KindRow({ kind, failures, query }: { kind: FailureKind; failures
         </div>
       )}
       <div class="course">
-        <Bars counts={kind.counts} steps={steps} />
+        <Bars counts={kind.counts} failures={failures} />
         <small class="muted">
           First seen {moment(firstSeen)}
           {trend !== 'unclear' && <b class={trend === 'rising' ? 'bad' : 'good'}>{trend}</b>}

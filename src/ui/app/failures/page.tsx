@@ -91,7 +91,10 @@ function Behaviours({ failures: { goesWith, between } }: { failures: Failures })
 
 function Kinds({ failures, query }: { failures: FailuresAnswer; query: Query }): VNode {
   const { kinds, rest, goesWith, evaluator } = failures;
-  const [shown, more] = useFirst(kinds, FIRST_KINDS);
+  const [shown, more] = useFirst(
+    kinds,
+    Math.max(FIRST_KINDS, kinds.findLastIndex(({ change }) => change === 'grew') + 1),
+  );
   return (
     <>
       <Summary failures={failures} query={query} />
@@ -146,11 +149,9 @@ export function FailuresPage({ route }: { route: Route }): VNode {
       <Trouble of={[failures, facets]} />
       <div class={failures.isStale ? 'stack stale' : 'stack'}>
         {data?.notes.map((note) => (
-          <Notice key={note} tone="warn">
-            {note}
-          </Notice>
+          <Notice key={note}>{note}</Notice>
         ))}
-        {data && data.failing > 0 && <Kinds failures={data} query={asked} />}
+        {data && data.failing > 0 && <Kinds key={data.between?.b.value} failures={data} query={asked} />}
         {data && data.runs > 0 && data.failing === 0 && (
           <Empty title="None of these runs failed">
             <p>
