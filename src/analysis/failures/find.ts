@@ -3,7 +3,8 @@ import { AaaError } from '../../core/errors.js';
 import { grouped } from '../../core/grouped.js';
 import type { Redactor } from '../../core/redaction/redactor.js';
 import { shortened } from '../../core/wording.js';
-import { DIMENSIONS, type RunQuery, type Store } from '../../store/store.js';
+import type { RunQuery, Store } from '../../store/store.js';
+import { narrowed } from '../compare/sides.js';
 import { type Cluster, clustersAmong, idOf } from './alike.js';
 import { findingsOf, type KindFindings } from './findings.js';
 import { type Lead, type Pattern, patternsOf } from './leads.js';
@@ -65,10 +66,7 @@ function sidesOf({ scope, between }: FailuresQuery): RunQuery[] {
   if (!between) return [scope];
   const { by, a, b } = between;
   if (a === b) throw new AaaError('invalid_query', { message: `Both sides are "${a}". Give two different values.` });
-  const isOwn = by === 'model' || DIMENSIONS.some((name) => name === by);
-  return [a, b].map((value) =>
-    isOwn ? { ...scope, [by]: [value] } : { ...scope, dimensions: { ...scope.dimensions, [by]: [value] } },
-  );
+  return [a, b].map((value) => narrowed(scope, by, [value]));
 }
 
 export async function sortFailures(store: Store, query: FailuresQuery, options: FailuresOptions): Promise<Sorted> {
@@ -119,7 +117,7 @@ function stepsOver(runs: readonly SeenRun[]): Failures['steps'] {
 
 export async function findFailures(store: Store, query: FailuresQuery, options: FailuresOptions): Promise<Failures> {
   const { between, limit = USUAL_LIMIT } = query;
-  const { runs, sides, isSample, kinds: all, tools, groupedBy, notes } = await sortFailures(store, query, options);
+  const { runs, sides, isSample, isRough, kinds: all, tools, groupedBy, notes } = await sortFailures(store, query, options);
   const total = (key: keyof Totals): number => sides.reduce((sum, side) => sum + side[key], 0);
   const listed = all.slice(0, limit);
   // The same kinds are tested however many are listed, so that the limit changes no finding.
@@ -170,6 +168,7 @@ export async function findFailures(store: Store, query: FailuresQuery, options: 
       `The counts are estimates from an evenly spread sample of ${sampled.toLocaleString('en')} failing runs, which may miss a rare kind and the first run of any. A shorter range gives exact counts.`,
     );
   }
+  if (isRough && !isSample) notes.push('The failing runs are counted exactly. The number of all runs is an estimate.');
   if (runs.some(({ chance }) => chance > 0 && chance < 1)) {
     notes.push(
       'Some scores cover only a sample of the runs. The counts are of the failures that were seen, and the rates of kinds allow for the rest.',

@@ -14,10 +14,11 @@ export interface Bounds {
   others: number;
 }
 
-export const BOUNDS: Bounds = { runs: 50_000, failing: 3000, sample: 1500, others: 600 };
+export const BOUNDS: Bounds = { runs: 50_000, failing: 3000, sample: 1000, others: 500 };
 
 /** A first count takes one run in so many. */
 const GLANCE = { runs: 512, failing: 64 };
+const ENOUGH_RUNS = 20;
 const PAGE = 5000;
 
 export interface Reading {
@@ -25,6 +26,8 @@ export interface Reading {
   runs: SeenRun[];
   sides: Totals[];
   isSample: boolean;
+  /** The number of all runs is an estimate. */
+  isRough: boolean;
 }
 
 async function countOf(store: Store, query: RunQuery): Promise<number> {
@@ -44,6 +47,14 @@ function failingQueries(scope: RunQuery, score: ScoreName | undefined): RunQuery
   return score || outcome.length === 0 ? [failed] : [failed, { ...scope, outcome }];
 }
 
+/** Of the largest query. A closer look is taken only where the first found too few runs to tell. */
+async function roughCountOf(store: Store, queries: readonly RunQuery[]): Promise<number> {
+  const first = await countOf(store, { ...queries[0], oneIn: GLANCE.runs });
+  const isEnough = first >= ENOUGH_RUNS * GLANCE.runs;
+  const closer = queries.slice(isEnough ? 1 : 0).map((query) => countOf(store, { ...query, oneIn: GLANCE.failing }));
+  return Math.max(isEnough ? first : 0, ...(await Promise.all(closer)));
+}
+
 const everyNth = (count: number, wanted: number): number | undefined =>
   count > wanted ? Math.ceil(count / wanted) : undefined;
 
@@ -58,14 +69,14 @@ export async function readRuns(
   const roughly = await Promise.all(sides.map((scope) => countOf(store, { ...scope, oneIn: GLANCE.runs })));
   // The glance may be off by a few of its steps, which must not cost an exact count.
   const isLarge = sum(roughly) > bounds.runs * 1.1;
-  const reading: Reading = { runs: [], sides: [], isSample: false };
+  const reading: Reading = { runs: [], sides: [], isSample: false, isRough: false };
 
   for (const [side, scope] of sides.entries()) {
     const queries = failingQueries(scope, score);
     const isCounted = !isLarge || (roughly[side] as number) < bounds.runs / 5;
     const total = isCounted ? await countOf(store, scope) : (roughly[side] as number);
-    const glances = isLarge ? queries.map((query) => countOf(store, { ...query, oneIn: GLANCE.failing })) : [];
-    const expected = Math.max(0, ...(await Promise.all(glances)));
+    const expected = isLarge ? await roughCountOf(store, queries) : 0;
+    reading.isRough ||= !isCounted;
     const oneIn =
       expected > bounds.failing / sides.length ? everyNth(expected, bounds.sample / sides.length) : undefined;
     reading.isSample ||= oneIn !== undefined;

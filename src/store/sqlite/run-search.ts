@@ -15,8 +15,13 @@ export const PAGE = { runs: 100, facts: 1000, bytes: 8 * MiB, ms: 25 };
 /** How many rows, or stretches, are passed between two looks at the time. Text is far dearer to check than columns. */
 const STRIDE = { text: 200, columns: 2000, stretches: 50 };
 
-/** Gives the rows that meet the plan's conditions, and between them the place reached after each stride. */
-export function* scan(sql: Sql, query: RunQuery, plan: SearchPlan): Generator<RunRow | Cursor> {
+/** Gives what `read` makes of the rows that meet the plan's conditions, and after each stride the place reached. */
+function* strides<Item>(
+  sql: Sql,
+  query: RunQuery,
+  plan: SearchPlan,
+  read: (rows: string, inOrder: string) => (values: object) => Iterable<Item>,
+): Generator<Item | Cursor> {
   const { from = Number.MIN_SAFE_INTEGER, to = Number.MAX_SAFE_INTEGER, after } = query;
   const { source, terms, rollups: wanted, values } = plan;
   const isBack = query.order !== 'oldest';
@@ -30,7 +35,9 @@ export function* scan(sql: Sql, query: RunQuery, plan: SearchPlan): Generator<Ru
     `SELECT started_at FROM ${source} AND started_at ${past} @startedAt AND started_at ${within}= @endAt
      ORDER BY started_at ${order} LIMIT 1 OFFSET ${stride}`,
   ).pluck();
-  const matches = sql(`SELECT ${RUN_COLUMNS} FROM ${source} AND ${[between, ...terms].join(' AND ')} ${inOrder}`);
+  const matches = read(`${source} AND ${[between, ...terms].join(' AND ')}`, inOrder);
+  // To find where a sample's stride ends would cost as much as to read it.
+  const isOneStride = (query.oneIn ?? 1) > 1 && query.text === undefined;
 
   const range = { from, to };
   let passed = 0;
@@ -40,18 +47,25 @@ export function* scan(sql: Sql, query: RunQuery, plan: SearchPlan): Generator<Ru
     const [start, end] = isBack ? [stretch.to, stretch.from] : [stretch.from, stretch.to];
     const isBehind = after && (isBack ? after.startedAt < start : after.startedAt >= start);
     for (let at = isBehind ? after : { startedAt: start, id: '' }; ; ) {
-      const reached = strideEnd.get({ ...values, ...at, endAt: end });
+      const reached = isOneStride ? undefined : strideEnd.get({ ...values, ...at, endAt: end });
       // A stride takes in all the runs that started at its last time.
       const isLast = reached === undefined || reached === end;
       const until = isLast ? { startedAt: end, id: '' } : { startedAt: reached, id: isBack ? '' : '~' };
-      for (const row of matches.raw().iterate({ ...values, ...at, endAt: until.startedAt, endId: until.id })) {
-        yield runRowOf(row);
-      }
+      yield* matches({ ...values, ...at, endAt: until.startedAt, endId: until.id });
       if (!isLast || ++passed % STRIDE.stretches === 0) yield until;
       if (isLast) break;
       at = until;
     }
   }
+}
+
+export function scan(sql: Sql, query: RunQuery, plan: SearchPlan): Generator<RunRow | Cursor> {
+  return strides(sql, query, plan, (rows, inOrder) => {
+    const select = sql(`SELECT ${RUN_COLUMNS} FROM ${rows} ${inOrder}`);
+    return function* (values) {
+      for (const row of select.raw().iterate(values)) yield runRowOf(row);
+    };
+  });
 }
 
 export function inOrderOfScoring(rows: VerdictRow[]): StoredVerdict[] {
@@ -137,8 +151,9 @@ export function countRuns(sql: Sql, query: RunQuery): { count: number; next: Cur
   }
   const deadline = performance.now() + PAGE.ms;
   let count = 0;
-  for (const place of scan(sql, query, planOf(sql, query, undefined))) {
-    if ('seq' in place) count++;
+  const counting = (rows: string) => (values: object) => sql<number>(`SELECT count(*) FROM ${rows}`).pluck().all(values);
+  for (const place of strides(sql, query, planOf(sql, query, undefined), counting)) {
+    if (typeof place === 'number') count += place;
     else if (performance.now() > deadline) return { count, next: place };
   }
   return { count, next: null };
