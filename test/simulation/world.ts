@@ -116,6 +116,7 @@ export async function startWorld(random, flaws, store) {
         if (falters(0.02)) throw new Error('the disk is busy');
         return worker.state === 'dead' ? new Promise(() => {}) : store.add(additions);
       },
+      find: (query) => store.find(query),
       offsets: () => store.offsets(),
     };
     // Workers may differ in their memory, which must change no result.
