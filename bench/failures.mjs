@@ -11,7 +11,7 @@ const { SqliteStore } = await jiti.import('../src/store/sqlite/store.ts');
 const { plantedRuns, redactor } = await jiti.import('../test/support/failures.ts');
 const { addToStore } = await jiti.import('../test/support/stored.ts');
 
-const TRIALS = Number(process.argv[2] ?? 100);
+const TRIALS = Number(process.argv[2] ?? 10);
 const CAUSES = { tool: /refund failed/, error: /Rate limit/, currency: /wrong currency/ };
 
 async function failuresOf(runs) {

@@ -70,7 +70,7 @@ export function associationTest({
     }
     const variance = Math.max(sumOfSquares(byCluster), spread * share * (1 - share));
     // Rounding must not turn a rate of 0 into one just beside it.
-    const rate = (value: number): number => (value < 1e-12 ? 0 : Math.min(1, value));
+    const rate = (value: number): number => Math.min(1, Math.max(0, Number(value.toFixed(10))));
     return {
       inside: rate(mean + score / weight),
       outside: rate(mean - score / (total - weight)),

@@ -83,7 +83,7 @@ describe('kinds', () => {
       .concat('the answer is rude', 'the answer is empty');
     const tools = [...'abcdefg'].map((letter) => call(`${letter}_v2`));
     const { kinds } = await failuresOf(runsOf(18, (n) => ({ tools, verdicts: [verdict('check', 0, reasons[n % 9])] })));
-    expect(kinds.map(({ text }) => text).sort()).toEqual(reasons);
+    expect(kinds.map(({ text }) => text).sort()).toEqual(reasons.toSorted());
   });
 
   test('a check that fails for anything gives way to those that say more', async () => {

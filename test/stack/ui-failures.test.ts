@@ -11,7 +11,9 @@ test('the page names the kind that grew, saves it as a dataset and opens an exam
   const spans = Array.from({ length: 80 }, (_, n) => {
     const status = n % 4 === 1 ? { code: 2, message: `Order ${n} broke ${MARKUP}` } : { code: 0, message: '' };
     const resource = { 'service.name': 'shop', 'service.version': n % 2 ? 'new' : 'base' };
-    return counted([agentSpan('agent', null, { trace: `t${n}`, input: `Where is ${n}?`, answer: 'Here.', status, resource })]);
+    return counted([
+      agentSpan('agent', null, { trace: `t${n}`, input: `Where is ${n}?`, answer: 'Here.', status, resource }),
+    ]);
   });
   await server.send(spans.flat());
   await eventually(async () => expect((await server.status()).store).toMatchObject({ runs: 80, verdicts: 80 }));
@@ -23,8 +25,15 @@ test('the page names the kind that grew, saves it as a dataset and opens an exam
   await page.locator('select[name=by]').selectOption('version');
   await shown(() => page.locator('.kind .change').allTextContents()).toEqual(['base0.0%new50.0%grew']);
 
-  const [download] = await Promise.all([page.waitForEvent('download'), page.getByRole('button', { name: 'Download as dataset' }).click()]);
-  expect(readFileSync(await download.path(), 'utf8').trim().split('\n')).toHaveLength(20);
+  const [download] = await Promise.all([
+    page.waitForEvent('download'),
+    page.getByRole('button', { name: 'Download as dataset' }).click(),
+  ]);
+  expect(
+    readFileSync(await download.path(), 'utf8')
+      .trim()
+      .split('\n'),
+  ).toHaveLength(20);
   await page.locator('.kind summary').click();
   await page.locator('.kind details a').first().click();
   await page.getByRole('region', { name: 'Conversation' }).waitFor();

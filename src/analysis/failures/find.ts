@@ -117,7 +117,16 @@ function stepsOver(runs: readonly SeenRun[]): Failures['steps'] {
 
 export async function findFailures(store: Store, query: FailuresQuery, options: FailuresOptions): Promise<Failures> {
   const { between, limit = USUAL_LIMIT } = query;
-  const { runs, sides, isSample, isRough, kinds: all, tools, groupedBy, notes } = await sortFailures(store, query, options);
+  const {
+    runs,
+    sides,
+    isSample,
+    isRough,
+    kinds: all,
+    tools,
+    groupedBy,
+    notes,
+  } = await sortFailures(store, query, options);
   const total = (key: keyof Totals): number => sides.reduce((sum, side) => sum + side[key], 0);
   const listed = all.slice(0, limit);
   // The same kinds are tested however many are listed, so that the limit changes no finding.

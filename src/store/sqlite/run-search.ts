@@ -40,10 +40,11 @@ function* strides<Item>(
   const isOneStride = (query.oneIn ?? 1) > 1 && query.text === undefined;
 
   const range = { from, to };
+  const byHours = (query.limit ?? 0) > PAGE.facts;
   let passed = 0;
   if (after && isBack) range.to = Math.min(to, after.startedAt + 1);
   if (after && !isBack) range.from = Math.max(from, after.startedAt);
-  for (const stretch of range.from < range.to ? stretchesOf(sql, range, { wanted, values, order }) : []) {
+  for (const stretch of range.from < range.to ? stretchesOf(sql, range, { wanted, values, order, byHours }) : []) {
     const [start, end] = isBack ? [stretch.to, stretch.from] : [stretch.from, stretch.to];
     const isBehind = after && (isBack ? after.startedAt < start : after.startedAt >= start);
     for (let at = isBehind ? after : { startedAt: start, id: '' }; ; ) {
@@ -151,7 +152,8 @@ export function countRuns(sql: Sql, query: RunQuery): { count: number; next: Cur
   }
   const deadline = performance.now() + PAGE.ms;
   let count = 0;
-  const counting = (rows: string) => (values: object) => sql<number>(`SELECT count(*) FROM ${rows}`).pluck().all(values);
+  const counting = (rows: string) => (values: object) =>
+    sql<number>(`SELECT count(*) FROM ${rows}`).pluck().all(values);
   for (const place of strides(sql, query, planOf(sql, query, undefined), counting)) {
     if (typeof place === 'number') count += place;
     else if (performance.now() > deadline) return { count, next: place };

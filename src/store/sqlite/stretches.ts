@@ -15,12 +15,16 @@ export interface RollupTerms {
   terms: readonly string[];
 }
 
+interface Search {
+  wanted: readonly RollupTerms[];
+  values: object;
+  order: 'ASC' | 'DESC';
+  /** Where many runs are wanted, passing over single minutes costs more than it saves. */
+  byHours?: boolean;
+}
+
 /** The parts of a range in which all of `wanted` hold, in the given order. `values` has their named parameters. */
-export function* stretchesOf(
-  sql: Sql,
-  range: Stretch,
-  { wanted, values, order }: { wanted: readonly RollupTerms[]; values: object; order: 'ASC' | 'DESC' },
-): Generator<Stretch> {
+export function* stretchesOf(sql: Sql, range: Stretch, { wanted, values, order, byHours }: Search): Generator<Stretch> {
   if (wanted.length === 0) return yield range;
   const selects = wanted.map(({ table, terms }) => {
     const conditions = ['width = @width', 'bucket >= @start', 'bucket < @end', ...terms];
@@ -33,7 +37,7 @@ export function* stretchesOf(
     const buckets = select
       .all({ ...values, width, start: floorTo(from, width), end: to })
       .map((bucket) => ({ from: Math.max(from, bucket), to: Math.min(to, bucket + width) }));
-    if (level === WIDTHS_MS.length - 1) return yield* joined(buckets);
+    if (level === WIDTHS_MS.length - (byHours ? 2 : 1)) return yield* joined(buckets);
     for (const bucket of buckets) yield* within(bucket, level + 1);
   }
   yield* within(range, 0);
