@@ -1,6 +1,6 @@
 // A server's status in sentences.
 import { formatBytes } from '../core/bytes.js';
-import { fraction } from '../core/figures.js';
+import { fraction, percent } from '../core/figures.js';
 import { fillingWarning } from '../server/operations/disk.js';
 import type { GroupStatus } from '../server/operations/pipeline-status.js';
 import type { ServerStatus } from '../server/operations/server-status.js';
@@ -9,7 +9,7 @@ import { counted } from './output.js';
 
 /** What is wrong now. Counts that never fall again are left to the summary, or no server would ever be well again. */
 export function attentionIn(status: ServerStatus): string[] {
-  const { problems = {}, groups, sinks, reload, setAside, configurations = {} } = status;
+  const { problems = {}, groups, sinks, reload, setAside, alerts, configurations = {} } = status;
   return [
     ...Object.entries(problems).map(([part, problem]) => `It is not ready (${part}): ${problem}`),
     reload?.ok === false && `The last reload was refused, so the configuration before it is in use: ${reload.problem}`,
@@ -20,6 +20,7 @@ export function attentionIn(status: ServerStatus): string[] {
     ...Object.entries(sinks).map(
       ([name, { failing }]) => failing && `The sink ${name} is failing, and its scores wait. "aaa check" says why.`,
     ),
+    alerts?.unsent && alerts.failures && `A webhook has yet to take ${counted(alerts.unsent, 'notice')} of alerts.`,
     fillingWarning(status.disk),
     setAside > 0 && `${counted(setAside, 'record')} could not be used. "aaa set-aside" says why.`,
     ...Object.entries(configurations).map(
@@ -57,6 +58,7 @@ function groupLines(name: string, group: GroupStatus): string[] {
     given && `Verdicts: ${given}.`,
     means.length > 0 && `Means: ${means.join(', ')}.`,
     (spentToday > 0 || cap) && `Its judges have spent ${usd(spentToday)}${cap} today.`,
+    group.pace !== undefined && `To last the day, it scores ${percent(group.pace)} of what its sample would.`,
     group.overCap > 0 && `A spend cap has skipped ${counted(group.overCap, 'verdict')}.`,
   ];
   return [
@@ -66,7 +68,20 @@ function groupLines(name: string, group: GroupStatus): string[] {
 }
 
 export function summaryOf(status: ServerStatus): string[] {
-  const { ingest, assembly, store, groups, sinks, sources = {}, backlogs = {}, lost, reload, disk, feedback } = status;
+  const {
+    ingest,
+    assembly,
+    store,
+    groups,
+    sinks,
+    sources = {},
+    backlogs = {},
+    lost,
+    reload,
+    disk,
+    feedback,
+    alerts,
+  } = status;
   const turnedAway = some({ refused: ingest.refused, 'denied for their token or host': ingest.denied });
   const fromOutside = some({ recorded: feedback?.recorded, 'waiting for their runs': feedback?.waiting });
   const runs = some({ partial: assembly.partialRuns, revised: assembly.revisions });
@@ -87,6 +102,7 @@ export function summaryOf(status: ServerStatus): string[] {
     ...Object.entries(backlogs).map(
       ([name, records]) => `${name} is not configured now, and its backlog of ${counted(records, 'record')} is kept.`,
     ),
+    alerts && `Alerts: ${alerts.firing} firing, and ${counted(alerts.sent, 'notice')} sent.`,
     lost > 0 && `The log's retention has deleted ${counted(lost, 'record')} before they were read.`,
     reload?.ok && `The configuration was last reloaded at ${reload.at}.`,
   ].filter((line): line is string => Boolean(line));

@@ -8,6 +8,7 @@ import { startAaa } from '../../scripts/stack/aaa.mjs';
 import { startClickHouse } from '../../scripts/stack/clickhouse.mjs';
 import { installValidators, VERSIONS } from '../../scripts/stack/install.mjs';
 import { scratchFolder } from '../../scripts/stack/program.mjs';
+import { traceIdOf } from '../support/spans.js';
 import { tempFolder } from '../support/temp.js';
 import { otlpBackend } from './support/backend.js';
 import { eventually, ownTopics } from './support/kafka.js';
@@ -143,7 +144,7 @@ describe('the ClickHouse profile', () => {
       ['clickhouse-ui', 'evaluator', 'clickhouse-store', 'clickhouse-store'].map(start),
     );
     expect(await post(evaluator.url, runOf('in ClickHouse').request())).toBe(200);
-    const { traceId } = runOf('in ClickHouse');
+    const traceId = traceIdOf('in ClickHouse');
     await eventually(async () => expect(await runsAt(ui, SECRETS.AAA_READ_TOKEN)).toContain(traceId));
   });
 });
@@ -254,7 +255,7 @@ describe('the Helm chart', () => {
       await eventually(async () =>
         expect(await pod.status()).toMatchObject({ store: { runs: 1 }, groups: { own: { verdicts: { passed: 1 } } } }),
       );
-      expect(await runsAt(pod, atob(dataOf('Secret').AAA_READ_TOKEN))).toContain(runOf('run').traceId);
+      expect(await runsAt(pod, atob(dataOf('Secret').AAA_READ_TOKEN))).toContain(traceIdOf('run'));
     },
   );
 });

@@ -114,6 +114,7 @@ test('a platform team places and exposes a release on ClickHouse, which was on S
   expect(
     rules.flatMap(({ host, http }) => http.paths.map(({ path, backend }) => `${host}${path} ${backend.service.name}`)),
   ).toEqual(['aaa.example.com/ aaa-ui', 'otlp.example.com/v1 aaa-ingest', 'otlp.example.com/api/scores aaa-ingest']);
+  expect((await call(`${core}/configmaps/aaa`)).data['aaa.yaml']).toContain('url: http://aaa.example.com');
   const policies = byName((await call(`${networking}/networkpolicies`)).items);
   expect([policies['aaa-all'].ingress, policies['aaa-ingest'].ingress]).toEqual([undefined, undefined]);
   expect(policies['aaa-all']).toMatchObject({

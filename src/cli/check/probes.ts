@@ -2,10 +2,12 @@
 import type { Config, EvaluatorConfig } from '../../config/schema.js';
 import { RequestError } from '../../core/request-error.js';
 import type { CallScope } from '../../llm/call-scope.js';
-import { MeteredEmbedder } from '../../llm/embedder.js';
+import { MeteredEmbedder, openAIEmbedder } from '../../llm/embedder.js';
 import { MeteredClient } from '../../llm/metered-client.js';
+import { modelNamed } from '../../llm/models.js';
+import { OpenAIClient } from '../../llm/openai.js';
 import { checkPriced } from '../../metrics/judges/judge-metric.js';
-import type { Metric, PaidModel } from '../../metrics/metric.js';
+import type { PaidModel } from '../../metrics/metric.js';
 import { loadMetrics, type MetricSpec } from '../../metrics/registry.js';
 import { isCapped, redactorOf } from '../../scoring/configured.js';
 import { describeAccess } from '../../server/access/tokens.js';
@@ -44,6 +46,7 @@ export function probesOf(config: Config, flags: ServerFlags): Probe[] {
     },
     ...config.evaluators.flatMap((group) => group.metrics.map((spec) => metricProbe(config, group, spec))),
     ...sinksOf(config).map((sink, index) => sinkProbe(sink, { ...config, sinks: [config.sinks[index]] }, flags)),
+    ...failuresProbes(config),
     ...kafkaProbes(config),
     ...clickHouseProbes(config),
     ...config.alerts.map(({ score }) => ({
@@ -74,16 +77,18 @@ function metricProbe(config: Config, evaluator: EvaluatorConfig, spec: MetricSpe
     async run() {
       const metrics = await loadMetrics([spec], config);
       if (isCapped(evaluator)) checkPriced(metrics);
-      const next = metrics.flatMap((metric) => (metric.models ?? []).map((model) => modelProbe(model, metric, group)));
+      const next = metrics.flatMap((metric) =>
+        (metric.models ?? []).map((model) => modelProbe(model, `${metric.name} of ${group}`)),
+      );
       return { found: 'It loads.', next };
     },
   };
 }
 
-function modelProbe(client: PaidModel, metric: Metric, group: string): Probe {
+function modelProbe(client: PaidModel, user: string): Probe {
   return {
     kind: client instanceof MeteredEmbedder ? 'embedder' : 'judge',
-    name: `${client.model} for ${metric.name} of ${group}`,
+    name: `${client.model} for ${user}`,
     advice: 'Check baseUrl, and that its server is running.',
     async run(signal) {
       const scope: CallScope = {
@@ -101,6 +106,19 @@ function modelProbe(client: PaidModel, metric: Metric, group: string): Probe {
       return { found: 'It answers.' };
     },
   };
+}
+
+function failuresProbes({ failures, models }: Config): Probe[] {
+  const name = failures?.embedder ?? failures?.judge;
+  if (name === undefined) return [];
+  async function run(): ReturnType<Probe['run']> {
+    const settings = modelNamed(models, name, 'failures');
+    const client = failures?.embedder
+      ? new MeteredEmbedder(openAIEmbedder(settings))
+      : new MeteredClient(new OpenAIClient(settings));
+    return { found: `Its model is ${name}.`, next: [modelProbe(client, 'failures')] };
+  }
+  return [{ kind: 'failures', name: '', run }];
 }
 
 /** `config` has this sink alone. */

@@ -24,6 +24,17 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- include "aaa.labelsWith" (dict "root" . "extra" list) -}}
 {{- end -}}
 
+{{/* aaa.yaml. The links in alerts lead to the Ingress, unless it gives another address. */}}
+{{- define "aaa.config" -}}
+{{- $config := deepCopy .Values.config -}}
+{{- $ingress := .Values.ingress | default dict -}}
+{{- if and $ingress.enabled $ingress.host (not ($config.ui).url) -}}
+{{- $url := printf "%s://%s" (empty $ingress.tls | ternary "http" "https") $ingress.host -}}
+{{- $_ := set $config "ui" (set ($config.ui | default dict) "url" $url) -}}
+{{- end -}}
+{{- toYaml $config -}}
+{{- end -}}
+
 {{/* Empty while the store is SQLite. */}}
 {{- define "aaa.clickhouse" -}}
 {{- if (.Values.config.store).clickhouse }}true{{ end -}}
@@ -86,7 +97,7 @@ template:
   metadata:
     labels: {{- include "aaa.labelsWith" (dict "root" .root "extra" (list $values.podLabels $marks)) | nindent 6 }}
     annotations:
-      checksum/config: {{ list $values.config $values.files | toJson | sha256sum }}
+      checksum/config: {{ list (include "aaa.config" .root) $values.files | toJson | sha256sum }}
       {{- with $values.podAnnotations }}
       {{- toYaml . | nindent 6 }}
       {{- end }}

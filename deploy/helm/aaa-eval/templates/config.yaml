@@ -8,7 +8,7 @@ metadata:
   labels: {{- include "aaa.labels" . | nindent 4 }}
 data:
   aaa.yaml: |
-    {{- toYaml .Values.config | nindent 4 }}
+    {{- include "aaa.config" . | nindent 4 }}
   {{- with .Values.files }}
   {{- toYaml . | nindent 2 }}
   {{- end }}
