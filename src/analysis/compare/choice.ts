@@ -6,7 +6,7 @@ import { grouped } from '../../core/grouped.js';
 import { OTHER } from '../../core/labels.js';
 import { someOf } from '../../core/wording.js';
 import { DIMENSIONS, type Store, type StoreFacets } from '../../store/store.js';
-import type { Pair } from './shapes.js';
+import { forBothSides, type Pair } from './shapes.js';
 import { DAY_MS, edgeOf, narrowed, type RunScope } from './sides.js';
 
 /** Of more values than this, only the newest are asked for their first run. */
@@ -68,22 +68,19 @@ export async function chosenPair(
   if ((a === undefined) !== (b === undefined) || a === '' || b === '') {
     refuse('Name both values to compare, or neither for the newest against the one before.');
   }
+  if (a === OTHER || b === OTHER) refuse(`"${OTHER}" stands for many values. Name one of them.`);
+  const pair = a === undefined || b === undefined ? await newestPair(store, by, scope) : { a, b };
+  const runs = pair && (await forBothSides((side) => edgeOf(store, narrowed({}, by, [pair[side]]), 'newest')));
+  if (pair && runs?.a && runs.b) return pair;
+
   const facets = await store.facets();
   const keys = [...DIMENSIONS, 'model', ...Object.keys(facets.dimensions)];
   const known = valuesIn(facets, by) ?? refuse(`No stored run has "${by}". Compare by one of ${someOf(keys)}.`);
   const choices = known.length > 0 ? `The stored runs have ${someOf(known, 10)}.` : 'No stored run has any.';
-  if (a === undefined || b === undefined) {
-    return (
-      (await newestPair(store, by, scope)) ?? refuse(`A comparison needs runs with two values of ${by}. ${choices}`)
-    );
-  }
-  for (const value of [a, b]) {
-    if (value === OTHER) refuse(`"${OTHER}" stands for many values. Name one of them.`);
-    if (known.includes(value)) continue;
-    const isRare = known.includes(OTHER) && (await edgeOf(store, narrowed({}, by, [value]), 'newest')) !== undefined;
-    if (!isRare) refuse(`No stored run has the ${by} "${value}". ${choices}`);
-  }
-  return { a, b };
+  const lack = pair
+    ? `No stored run has the ${by} "${runs?.a ? pair.b : pair.a}".`
+    : `A comparison needs runs with two values of ${by}.`;
+  return refuse(`${lack} ${choices}`);
 }
 
 /** The groups that any traffic should get verdicts from. */
