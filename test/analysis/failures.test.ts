@@ -1,15 +1,17 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
+import { datasetOfKind } from '../../src/analysis/failures/cases.js';
 import { findFailures } from '../../src/analysis/failures/find.js';
 import { sorterOf } from '../../src/analysis/failures/sorter.js';
 import { configFrom, loadConfig } from '../../src/config/load.js';
 import { systemClock } from '../../src/core/clock.js';
+import { sessionKeyOf, subjectIdOf } from '../../src/core/session.js';
 import { SqliteStore } from '../../src/store/sqlite/store.js';
 import { completion, scriptedServer } from '../llm/scripted-server.js';
 import { aaa, project } from '../support/command.js';
 import { call, judged, plantedRuns, redactor } from '../support/failures.js';
 import { seeded } from '../support/seeded.js';
-import { addToStore, dataFolder, nthRun, verdict } from '../support/stored.js';
+import { addToStore, dataFolder, nthRun, scoresRecord, verdict } from '../support/stored.js';
 import { tempFolder } from '../support/temp.js';
 
 const BETWEEN = { between: { by: 'version', a: '1', b: '2' } };
@@ -125,6 +127,26 @@ describe('kinds', () => {
     expect(await store.failures()).toMatchObject({ kinds: [{ by: 'erased', runs: 3, text: null }] });
     expect(JSON.stringify(await store.failures())).not.toContain('plan');
   });
+});
+
+test("a session's failure becomes one case with all of its turns", async () => {
+  const messagesOf = (n) => [
+    { role: 'user', content: `question ${n}` },
+    { role: 'assistant', content: `answer ${n}` },
+  ];
+  const turns = runsOf(2, (n) => ({ sessionId: 'talk', messages: messagesOf(n) }));
+  const store = await storeOf(turns);
+  const session = { runs: turns.map(({ id }) => id), extent: 2, lastRevision: 1 };
+  const subject = { ...turns[1], id: subjectIdOf(sessionKeyOf(turns[1])), session };
+  await store.add({
+    scores: [scoresRecord(subject, [judged('never resolved')], { subject: 'session', group: 'talks' })],
+  });
+  const [{ id, kind }] = (await store.failures()).kinds;
+  expect(kind).toBe('Failed the score judge on a session: never resolved');
+  const { dataset } = await datasetOfKind(store, { scope: {}, id }, { redactor }, {});
+  expect([...dataset]).toMatchObject([
+    { input: { task: 'question 1', history: messagesOf(0) }, tags: ['failed:judge'] },
+  ]);
 });
 
 describe('between two versions', () => {

@@ -67,7 +67,7 @@ function unmet({ env_assertions, action_checks, db_check, reward_basis }) {
   return db_check?.db_match === false && reward_basis.includes('DB') ? 'the database differs' : undefined;
 }
 
-test('between a model and its fine-tune, telecom has kinds that shrank, and retail has none', async () => {
+test('between a model and its fine-tune, kinds change in telecom, and none does in retail', async () => {
   const failures = await stored(
     rowsOf('tau2-versions/runs.jsonl.gz').map((run) => ({
       ...run,
@@ -85,9 +85,8 @@ test('between a model and its fine-tune, telecom has kinds that shrank, and reta
     b: { runs: 10 },
   });
   expect(telecom[0].goesWith[0].behaviour).toBe('call transfer_to_human_agents');
-  expect(telecom.filter(({ change }) => change !== 'unclear')).toMatchObject([
-    { kind: expect.stringContaining('transfer_to_human_agents was not called'), change: 'shrank' },
-  ]);
+  expect(telecom.slice(0, 3).map(({ change }) => change)).toEqual(['shrank', 'shrank', 'shrank']);
+  expect(telecom.filter(({ change }) => change === 'grew')).toMatchObject([{ text: 'max_steps', runs: 5 }]);
   expect(new Set((await between('retail')).map(({ change }) => change))).toEqual(new Set(['unclear']));
 });
 

@@ -9,7 +9,7 @@ import type { Pattern } from './leads.js';
 import { type SortFamily, textsToSend } from './scrubbed.js';
 
 /** Chosen with all-MiniLM-L6-v2 on a judge's real reasons. */
-const ALIKE = { lead: 0.17, least: 0.35, most: 0.7 };
+const ALIKE = { lead: 0.22, least: 0.35, most: 0.66 };
 const MOST_SEEDS = 300;
 const BATCH = 32;
 
