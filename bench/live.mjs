@@ -121,6 +121,7 @@ const MEASURES = {
   untraced: longMeasure('The same without tool spans', { ...LONG, toolSpans: false }),
   screenshots: longMeasure('One run of 60 calls with 12 screenshots', { runs: 1, calls: 60, screenshots: 12 }),
   many: longMeasure('400 runs of 40 calls at once', { runs: 400, calls: 40 }),
+  large: longMeasure('4 runs with two tool results of 5 MB', { runs: 4, calls: 3, resultBytes: 5_000_000 }),
   longest: longMeasure('One run of 1,000 calls', { runs: 1, calls: 1000 }),
 
   /** The first round includes compiling the code, which a process does once. */
