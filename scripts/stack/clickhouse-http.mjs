@@ -15,7 +15,7 @@ const OF_HTTP = /^(query|query_id|database|default_format|user|password|quota_ke
 /** The default of a server's `http_max_field_value_size`. */
 const MOST_FIELD_BYTES = 128 * 1024;
 const MOST_IDLE_SESSIONS = 16;
-const INSERT = /^(\s*INSERT\s+INTO\s+(?:(?!\bSELECT\b)[^])*?)\s+FORMAT\s+(\w+)[ \t]*\r?\n?/i;
+const INSERT = /^(\s*INSERT\s+INTO\s+(?:(?!\bSELECT\b)[\s\S])*?)\s+FORMAT\s+(\w+)[ \t]*\r?\n?/i;
 
 const literal = (text) => `'${text.replace(/[\\']/g, '\\$&')}'`;
 const identifier = (text) => `\`${text.replace(/[\\`]/g, '\\$&')}\``;
@@ -111,7 +111,9 @@ export async function serveEngine({ engine, folder, port, isCompressed = true, p
   server.keepAliveTimeout = 30_000;
   await once(server.listen(port, '127.0.0.1'), 'listening');
   const version = first.query('SELECT version()', 'TabSeparated').trim();
-  console.log(`ClickHouse ${version} is listening on http://127.0.0.1:${port}, with its data in ${join(folder, 'data')}`);
+  console.log(
+    `ClickHouse ${version} is listening on http://127.0.0.1:${port}, with its data in ${join(folder, 'data')}`,
+  );
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) await serveEngine(JSON.parse(process.argv[2]));

@@ -5,7 +5,7 @@ import type { ScoresRecord } from './score-record.js';
 
 export const ERASED = 'erased';
 
-function erasedHeader(run: RunHeader): RunHeader {
+export function erasedHeader(run: RunHeader): RunHeader {
   return { ...headerOf(run), sessionId: null, userId: null, tenant: null, dimensions: undefined, erased: true };
 }
 

@@ -37,7 +37,7 @@ export function hasStore({ config, dataFolder }: { config: StoreConfig; dataFold
 /** ClickHouse is first reached when the store is used, so this succeeds during an outage. */
 export async function openStore(config: StoreConfig | undefined, { data, ...opening }: Opening = {}): Promise<Store> {
   const clickhouse = clickHouseOf(config);
-  if (clickhouse) throw new AaaError('invalid_config', { message: 'This build has no ClickHouse store.' });
+  if (clickhouse) return new (await import('./clickhouse/store.js')).ClickHouseStore(clickhouse, opening);
   const { SqliteStore } = await import('./sqlite/store.js');
   const folder = data ?? DEFAULT_DATA_FOLDER;
   if (opening.writes) return SqliteStore.forWriting(folder);

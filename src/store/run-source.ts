@@ -147,7 +147,7 @@ function withScores(query: RunQuery, { scores }: Reading): RunQuery {
 async function matcherOf(query: RunQuery): Promise<(run: Run) => boolean> {
   const { from = -Infinity, to = Infinity, id = '', agent, service, version, model, tenant, outcome } = query;
   const facets = Object.entries({ ...query.dimensions, agent, service, version, model, tenant, outcome });
-  const text = query.text === undefined ? undefined : (await import('./sqlite/text-search.js')).textSearch(query.text);
+  const text = query.text === undefined ? undefined : (await import('./text-search.js')).textSearch(query.text);
   const isAmong = (value: string | null, wanted?: readonly string[]): boolean =>
     !wanted || (value !== null && wanted.includes(value));
   return (run) =>

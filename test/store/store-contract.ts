@@ -11,9 +11,9 @@ import { subjectContract } from './subject-contract.js';
 
 /**
  * What every store promises. `create` gives `open`, which opens the same, at first empty, store each time, and `holds`,
- * which says whether its files have some text.
+ * which says whether its files have some text. `effort` scales the number of random cases.
  */
-export function storeContract(name, create) {
+export function storeContract(name, create, { effort = 1 } = {}) {
   async function setUp(...additions) {
     const { open, holds } = await create();
     const store = await open();
@@ -25,7 +25,7 @@ export function storeContract(name, create) {
 
   describe(`${name}: samples`, () => sampleContract(setUp));
   describe(`${name}: scores from outside`, () => outsideContract(setUp));
-  describe(`${name}: steps and sessions`, () => subjectContract(setUp));
+  describe(`${name}: steps and sessions`, () => subjectContract(setUp, effort));
   describe(`${name}: models, dimensions and categories`, () => labelContract(setUp));
 
   test(`${name}: oneIn picks an even part of the runs, and the same whatever else is asked`, async () => {
@@ -250,7 +250,7 @@ export function storeContract(name, create) {
         expect(counted).toBe(matching.length);
         expect((await runsIn(store, query)).map((run) => run.id)).toEqual(matching.map((run) => run.id));
       });
-      await fc.assert(property, { seed: 4, numRuns: 80 });
+      await fc.assert(property, { seed: 4, numRuns: 80 * effort });
     });
 
     test('text is found across line breaks and curly quotes, and in current reasons only', async () => {
@@ -404,7 +404,7 @@ export function storeContract(name, create) {
         expect(summed(stored.verdicts)).toEqual(summed(ofVerdicts));
       }
     });
-    await fc.assert(property, { seed: 15, numRuns: 60 });
+    await fc.assert(property, { seed: 15, numRuns: 60 * effort });
   });
 }
 

@@ -23,7 +23,7 @@ async function allSessions(store, query) {
   return all;
 }
 
-export function subjectContract(setUp) {
+export function subjectContract(setUp, effort) {
   test('each step has a verdict of its own, which another record leaves and a revision ends', async () => {
     const run = nthRun(1);
     const steps = (scoredAt, ...all) => ({ scores: [scoresRecord(run, all, { subject: 'step', scoredAt })] });
@@ -158,7 +158,7 @@ export function subjectContract(setUp) {
     const property = fc.asyncProperty(twice, async ([all, shuffled]) => {
       expect(await stateAfter([...shuffled, ...shuffled.slice(-3)])).toEqual(await stateAfter(all));
     });
-    await fc.assert(property, { seed: 18, numRuns: 150 });
+    await fc.assert(property, { seed: 18, numRuns: 150 * effort });
   });
 
   test('sessions are listed once each, by their latest run that matches, and tenants share none', async () => {

@@ -5,7 +5,7 @@ import { failedResultsIn } from '../../src/core/tool-calls.js';
 import { budgeted } from '../../src/index.js';
 import { toolCalled } from '../../src/metrics/built-in/tool-called.js';
 import { scoreRun } from '../../src/metrics/score-run.js';
-import { textSearch } from '../../src/store/sqlite/text-search.js';
+import { textSearch } from '../../src/store/text-search.js';
 import { assembleRuns } from '../../src/traces/assembly/assemble.js';
 import { gapsOf } from '../../src/traces/run/gaps.js';
 import { runSuite } from '../evals/suites.js';

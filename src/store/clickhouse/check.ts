@@ -3,11 +3,11 @@ import { Connection } from './connection.js';
 
 /** Tries the address and the password, and changes nothing. Resolves to what it found, in words. */
 export async function checkClickHouse(options: ClickHouseOptions): Promise<string> {
-  const server = new Connection(options, 'system');
+  const server = new Connection(options, 'default');
   try {
     const [found] = await server.rows<{ version: string; databases: number }>(
       (parameters) =>
-        `SELECT version() AS version, count() AS databases FROM databases WHERE name = ${parameters.text(options.database)}`,
+        `SELECT version() AS version, count() AS databases FROM system.databases WHERE name = ${parameters.text(options.database)}`,
     );
     const state = found?.databases ? '' : ' The database will be created when a server starts.';
     return `${server.name} answers, with version ${found?.version}.${state}`;

@@ -42,7 +42,7 @@ const BRIEF_REFUSALS = ['UNSATISFIED_QUORUM_FOR_PREVIOUS_WRITE', 'REPLICA_IS_NOT
 const MOST_TRIES = 12;
 
 /** The server takes 128 KiB in one parameter. This many ids of runs fit. */
-export const MOST_IDS = 1500;
+const MOST_IDS = 1500;
 
 export function inChunks<Item>(items: Iterable<Item>, size = MOST_IDS): Item[][] {
   const all = [...items];
@@ -73,6 +73,14 @@ export class Parameters {
     return this.#of([...values], 'Array(Float64)');
   }
 
+  /** A condition. The list may be longer than one parameter can be. */
+  among(column: string, values: Iterable<string> | Iterable<number>): string {
+    const lists = inChunks(new Set<string | number>(values)).map((list) =>
+      typeof list[0] === 'string' ? this.texts(list as string[]) : this.numbers(list as number[]),
+    );
+    return `(${lists.map((list) => `${column} IN ${list}`).join(' OR ') || '0'})`;
+  }
+
   #of(value: unknown, type: string): string {
     const name = `v${this.#count++}`;
     this.values[name] = value;
@@ -99,8 +107,8 @@ export function isRefusal(error: unknown, ...types: string[]): boolean {
 
 export class Connection {
   readonly name: string;
-  /** Set once the database's engine is known. */
-  isReplicated = false;
+  /** The database's, once it is known. */
+  engine: string | undefined;
   readonly #clients = new Map<keyof typeof TIMEOUT_MS, ClickHouseClient>();
 
   /** `database` is the one that requests start in. The configured one cannot be that until it exists. */
@@ -165,7 +173,8 @@ export class Connection {
   }
 
   #settings(): ClickHouseSettings {
-    return this.isReplicated ? { ...SETTINGS, ...ON_REPLICAS } : SETTINGS;
+    const hasReplicas = this.engine === 'Replicated' || this.engine === 'Shared';
+    return hasReplicas ? { ...SETTINGS, ...ON_REPLICAS } : SETTINGS;
   }
 
   #client(wait: keyof typeof TIMEOUT_MS): ClickHouseClient {

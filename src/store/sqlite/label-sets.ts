@@ -1,21 +1,8 @@
-// The model and dimensions that the rollups count a run under. A day has only so many such sets, whatever runs say, and
-// a set goes with the last run that has it.
-import { boundedLabel, OTHER } from '../../core/labels.js';
-import { floorTo, MINUTE_MS } from '../store.js';
+// The sets of labels that the rollups count runs under. A set goes with the last run that has it.
+import { DAY_MS, DayOfLabels, type Pair, pairsOf } from '../labels.js';
+import { floorTo } from '../store.js';
 import type { RunRow } from './run-rows.js';
 import type { Parameters, Sql } from './statements.js';
-
-export const DAY_MS = 1440 * MINUTE_MS;
-/** For a day. Past `sets` the widest name gives way first, and each name that does makes `room` for more. */
-const MOST = { values: 30, sets: 60, room: 10 };
-
-type Pair = [name: string, value: string];
-
-interface Day {
-  /** By the JSON of their pairs. */
-  sets: Map<string, number>;
-  values: Map<string, Set<string>>;
-}
 
 /** A condition on a run or a rollup: its set has one of these values. */
 export function labelTerm(name: string, values: readonly string[], parameters: Parameters): string {
@@ -25,20 +12,20 @@ export function labelTerm(name: string, values: readonly string[], parameters: P
 
 /** For one transaction. A run with neither a model nor dimensions has the set 0. */
 export class LabelSets {
-  readonly #days = new Map<number, Day>();
+  readonly #days = new Map<number, DayOfLabels<number>>();
   readonly #known = new Map<string, number>();
   readonly #changes = new Map<number, number>();
 
   constructor(private readonly sql: Sql) {}
 
-  idOf({ startedAt, model, dimensions }: RunRow): number {
+  idOf(run: RunRow): number {
+    const { startedAt, model, dimensions } = run;
     if (model === null && dimensions === null) return 0;
     const day = floorTo(startedAt, DAY_MS);
     const key = `${day} ${dimensions} ${model ?? ''}`;
     let id = this.#known.get(key);
     if (id === undefined) {
-      const pairs = JSON.parse(dimensions ?? '[]') as Pair[];
-      id = this.#admit(day, model === null ? pairs : [['model', model], ...pairs]);
+      id = this.#admit(day, pairsOf(run));
       this.#known.set(key, id);
     }
     return id;
@@ -60,44 +47,24 @@ export class LabelSets {
   #admit(start: number, given: Pair[]): number {
     const find = this.sql<number>('SELECT id FROM label_sets WHERE day = ? AND pairs = ?').pluck();
     const usual = this.#days.has(start) ? undefined : find.get(start, JSON.stringify(given));
-    if (usual !== undefined) return usual;
-
-    const day = this.#dayAt(start);
-    const widthOf = ([name]: Pair): number => day.values.get(name)?.size ?? 0;
-    const pairs = given.map((pair): Pair => {
-      const fits = widthOf(pair) < MOST.values || day.values.get(pair[0])?.has(pair[1]);
-      return [pair[0], fits ? boundedLabel(pair[1]) : OTHER];
-    });
-    let most = MOST.sets;
-    for (const widest of pairs.toSorted((a, b) => widthOf(b) - widthOf(a))) {
-      if (day.sets.size < most || day.sets.has(JSON.stringify(pairs))) break;
-      widest[1] = OTHER;
-      most += MOST.room;
-    }
-    return day.sets.get(JSON.stringify(pairs)) ?? this.#create(start, day, pairs);
+    return usual ?? this.#dayAt(start).admit(given, (pairs) => this.#create(start, pairs));
   }
 
-  #create(start: number, day: Day, pairs: Pair[]): number {
+  #create(start: number, pairs: Pair[]): number {
     const added = this.sql('INSERT INTO label_sets VALUES (NULL, ?, ?, 0)').run(start, JSON.stringify(pairs));
     const id = Number(added.lastInsertRowid);
     for (const pair of pairs) this.sql('INSERT OR IGNORE INTO labels VALUES (?, ?, ?)').run(id, pair);
-    enter(day, id, pairs);
     this.count(id, 0);
     return id;
   }
 
-  #dayAt(start: number): Day {
+  #dayAt(start: number): DayOfLabels<number> {
     const known = this.#days.get(start);
     if (known) return known;
-    const day: Day = { sets: new Map(), values: new Map() };
+    const day = new DayOfLabels<number>();
     const rows = this.sql<{ id: number; pairs: string }>('SELECT id, pairs FROM label_sets WHERE day = ?').all(start);
-    for (const { id, pairs } of rows) enter(day, id, JSON.parse(pairs) as Pair[]);
+    for (const { id, pairs } of rows) day.enter(JSON.parse(pairs) as Pair[], id);
     this.#days.set(start, day);
     return day;
   }
-}
-
-function enter({ sets, values }: Day, id: number, pairs: Pair[]): void {
-  sets.set(JSON.stringify(pairs), id);
-  for (const [name, value] of pairs) if (value !== OTHER) values.set(name, (values.get(name) ?? new Set()).add(value));
 }

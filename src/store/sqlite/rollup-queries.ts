@@ -1,17 +1,16 @@
 // Reads the rollups of a store.
-import { grouped } from '../../core/grouped.js';
-import type { Subject } from '../../core/verdict.js';
+import { labelsIn } from '../labels.js';
 import {
   type AggregateQuery,
   type Aggregates,
   DIMENSIONS,
-  floorTo,
   type Scope,
   type StepOfRuns,
   type StepOfVerdicts,
   type StoreFacets,
   SUMS,
 } from '../store.js';
+import { facetsOf, type LabelCount, piecesOf, type ScoreCount } from '../sums.js';
 import { labelTerm } from './label-sets.js';
 import { WIDTHS_MS } from './rollups.js';
 import { Parameters, type Sql } from './statements.js';
@@ -19,26 +18,6 @@ import { Parameters, type Sql } from './statements.js';
 /** Conditions for any table that has the agent, service and version. */
 export function dimensionTerms(scope: Scope, parameters: Parameters): string[] {
   return DIMENSIONS.flatMap((name) => (scope[name] ? parameters.among(name, scope[name]) : []));
-}
-
-/** What a scope asks of a run's model and dimensions. */
-export function labelsIn({ model, dimensions = {} }: Scope): [name: string, values: readonly string[]][] {
-  return model ? [['model', model], ...Object.entries(dimensions)] : Object.entries(dimensions);
-}
-
-interface Piece {
-  width: number;
-  from: number;
-  to: number;
-}
-
-/** Covers a range with the widest buckets that fit, and its ends with narrower ones, down to whole minutes. */
-function piecesOf(from: number, to: number, [width, ...narrower]: readonly number[]): Piece[] {
-  if (width === undefined || from >= to) return [];
-  if (narrower.length === 0) return [{ width, from: floorTo(from, width), to }];
-  const inner = { width, from: -floorTo(-from, width), to: floorTo(to, width) };
-  if (inner.from >= inner.to) return piecesOf(from, to, narrower);
-  return [...piecesOf(from, inner.from, narrower), inner, ...piecesOf(inner.to, to, narrower)];
 }
 
 /** `query` gets the rollups of the scope, each with its `step`, as a table. */
@@ -84,37 +63,17 @@ export function aggregate(sql: Sql, query: AggregateQuery): Aggregates {
 
 export function facets(sql: Sql, range: Pick<Scope, 'from' | 'to'>): StoreFacets {
   const { from = Number.MIN_SAFE_INTEGER, to = Number.MAX_SAFE_INTEGER } = range;
-  const commonest = <Row>(table: string, columns: string, join = ''): Row[] =>
+  const counted = <Row>(table: string, columns: string, by: string, join = ''): Row[] =>
     select<Row>(
       sql,
       { from, to, stepMs: WIDTHS_MS[0] },
       table,
-      (rows) =>
-        `SELECT ${columns}, sum(count) AS count FROM ${rows} ${join} GROUP BY ${columns} ORDER BY sum(count) DESC`,
+      (rows) => `SELECT ${columns}, sum(count) AS count FROM ${rows} ${join} GROUP BY ${by}`,
     );
-  const [agent = [], service = [], version = []] = DIMENSIONS.map((name) =>
-    commonest<Record<string, string>>('run_rollups', name).flatMap((row) => row[name] || []),
-  );
-  const labels = commonest<{ key: string; label: string }>(
-    'run_rollups',
-    'key, label',
-    'JOIN labels ON set_id = label_set',
-  );
-  const { model = [], ...dimensions } = Object.fromEntries(
-    Array.from(
-      grouped(labels, ({ key }) => key),
-      ([key, own]) => [key, own.map(({ label }) => label)],
-    ),
-  );
-
-  type Row = { group_name: string; name: string; subject: Subject; category: string; count: number };
-  const rows = commonest<Row>('verdict_rollups', 'group_name, name, subject, category');
-  const sizeOf = (own: Row[]): number => own.reduce((total, { count }) => total + count, 0);
-  const scores = [...grouped(rows, (row) => `${row.group_name}\n${row.name}\n${row.subject}`).values()]
-    .sort((a, b) => sizeOf(b) - sizeOf(a))
-    .map((own) => {
-      const { group_name: group, name, subject } = own[0] as Row;
-      return { group, name, subject, categories: own.flatMap(({ category }) => category || []) };
-    });
-  return { agent, service, version, model, dimensions, scores };
+  const labels = [
+    ...DIMENSIONS.flatMap((name) => counted<LabelCount>('run_rollups', `'${name}' AS key, ${name} AS label`, '2')),
+    ...counted<LabelCount>('run_rollups', 'key, label', '1, 2', 'JOIN labels ON set_id = label_set'),
+  ];
+  const ofScores = 'group_name AS "group", name, subject, category';
+  return facetsOf(labels, counted<ScoreCount>('verdict_rollups', ofScores, '1, 2, 3, 4'));
 }

@@ -1,17 +1,16 @@
 // Sums over runs and current verdicts by minute, hour and day, so that a view of any range reads few rows. They hold no
 // content and name no user, session or tenant. An erased run's dimensions leave them.
-import { boundedLabel, OTHER } from '../../core/labels.js';
-import { PICKED, WITHDRAWN } from '../../core/verdict.js';
+import { OTHER } from '../../core/labels.js';
+import { admitCategory, DAY_MS } from '../labels.js';
 import { floorTo, MINUTE_MS, SUMS, type VerdictSums } from '../store.js';
-import { DAY_MS, LabelSets } from './label-sets.js';
+import { countedCategory, countedStatus, weightOf } from '../sums.js';
+import { counts, type VerdictRow } from '../verdicts.js';
+import { LabelSets } from './label-sets.js';
 import type { RunRow } from './run-rows.js';
 import type { Sql } from './statements.js';
-import type { VerdictRow } from './verdict-rows.js';
 
 /** Each divides the one before it. */
 export const WIDTHS_MS = [DAY_MS, 60 * MINUTE_MS, MINUTE_MS] as const;
-/** Of one score on one day. */
-const MOST_CATEGORIES = 50;
 const CATEGORIES = `SELECT DISTINCT category FROM verdict_rollups
   WHERE width = ${DAY_MS} AND bucket = ? AND group_name = ? AND name = ? AND category NOT IN ('', '${OTHER}')`;
 
@@ -48,10 +47,6 @@ function entryOf<Value>(map: Map<string, Value>, key: string, create: () => Valu
   return map.get(key) ?? (map.set(key, create()).get(key) as Value);
 }
 
-function categoryOf({ category, isOtherCategory }: VerdictRow): string {
-  return isOtherCategory ? OTHER : (category ?? '');
-}
-
 function isAlike(a: VerdictRow, b: VerdictRow): boolean {
   return (
     a.group === b.group &&
@@ -62,7 +57,7 @@ function isAlike(a: VerdictRow, b: VerdictRow): boolean {
     a.subject === b.subject &&
     a.source === b.source &&
     a.picked === b.picked &&
-    categoryOf(a) === categoryOf(b)
+    countedCategory(a) === countedCategory(b)
   );
 }
 
@@ -93,8 +88,7 @@ export class RollupBatch {
     const key = [floorTo(run.startedAt, DAY_MS), group, name];
     const read = (): Set<string> => new Set(this.sql<string>(CATEGORIES).pluck().all(key));
     const known = entryOf(this.#categories, key.join('\n'), read);
-    if (known.size < MOST_CATEGORIES && boundedLabel(category) !== OTHER) known.add(category);
-    verdict.isOtherCategory = !known.has(category);
+    verdict.isOtherCategory = !admitCategory(known, category);
   }
 
   countWhole(run: RunRow, verdicts: readonly VerdictRow[], sign: Sign): void {
@@ -110,8 +104,8 @@ export class RollupBatch {
   }
 
   countVerdict(run: RunRow, verdict: VerdictRow, sign: Sign): void {
-    if (run.withdrawn || verdict.code === WITHDRAWN) return;
-    const { name, value, passed, cost = 0, chance } = verdict;
+    if (!counts(run, verdict)) return;
+    const { name, value, passed, cost = 0 } = verdict;
     const tallies = entryOf(this.#sliceOf(run, sign).tallies, name, () => []);
     let tally = tallies.find(({ sample }) => isAlike(sample, verdict));
     if (!tally) {
@@ -122,7 +116,7 @@ export class RollupBatch {
     tally.count += sign;
     tally.cost += sign * cost;
     if (passed !== null) tally[passed ? 'passes' : 'failures'] += sign;
-    const weight = verdict.picked ? 0 : 1 / chance;
+    const weight = weightOf(verdict);
     tally.weight += sign * weight;
     if (value === null) return;
     tally.w += sign * weight;
@@ -142,9 +136,8 @@ export class RollupBatch {
         const slice = [width, floorTo(minute, width), ...names];
         for (const [outcome, count] of outcomes) addRuns.run(slice, outcome, count);
         for (const tally of [...tallies.values()].flat()) {
-          const { group, name, version, status, code, lowerIsBetter = false, subject, source, picked } = tally.sample;
-          const state = picked ? [status === 'scored' ? 'skipped' : status, PICKED] : [status, code ?? ''];
-          const kind = [...state, +lowerIsBetter, subject, source, categoryOf(tally.sample)];
+          const { group, name, version, lowerIsBetter = false, subject, source } = tally.sample;
+          const kind = [...countedStatus(tally.sample), +lowerIsBetter, subject, source, countedCategory(tally.sample)];
           const sums = SUMS.map((sum) => tally[sum]);
           addVerdicts.run(slice, group, name, version, kind, sums, tally.lowest);
         }

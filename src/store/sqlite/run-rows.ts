@@ -1,30 +1,14 @@
 // The table of runs. A run has one row from when anything about it first arrives, and the row follows its newest revision.
-import type { Outcome, RunHeader } from '../../core/run.js';
+
+import type { RunHeader } from '../../core/run.js';
 import { sessionKeyOf } from '../../core/session.js';
+import type { RunState } from '../rows.js';
 import type { Sql } from './statements.js';
 
-export type Owners = Pick<RunHeader, 'sessionId' | 'userId' | 'tenant'>;
-export const OWNERS = ['sessionId', 'userId', 'tenant'] as const;
-
-export interface RunRow extends Owners, Pick<RunHeader, 'id' | 'startedAt' | 'agent' | 'service' | 'version'> {
+export interface RunRow extends RunState {
   seq: number;
-  outcome: Outcome | null;
-  /** The newest that a run or a score has named. */
-  revision: number;
-  withdrawn: number;
-  /** 0 while only scores have come. */
-  contentRevision: number;
-  erased: number;
-  arrivedAt: number;
-  /** When the first late notice arrived. */
-  lateAt: number | null;
-  model: string | null;
-  /** The JSON of their pairs. */
-  dimensions: string | null;
   /** What the rollups count its model and dimensions as. */
   labelSet: number;
-  /** It follows the session id. Without one it stays, so that an erased run keeps its place among the turns. */
-  sessionKey: string | null;
 }
 
 const COLUMNS = `id, started_at, agent, service, version, outcome, session_id, user_id, tenant, revision, withdrawn,

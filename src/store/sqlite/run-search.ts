@@ -1,17 +1,16 @@
 // Reads one page of the runs that match a query.
-import { MiB } from '../../core/bytes.js';
-import type { Run } from '../../core/run.js';
 import { parseRun } from '../../core/run-json.js';
-import { WITHDRAWN } from '../../core/verdict.js';
-import type { Cursor, Page, PageOfFacts, RunFacts, RunQuery, StoredRun, StoredVerdict } from '../store.js';
+import { factsOf, PAGE, runOf } from '../rows.js';
+import type { Cursor, Page, PageOfFacts, RunFacts, RunQuery, StoredRun } from '../store.js';
+import { isInStored, type TextSearch, textSearch } from '../text-search.js';
+import { scoresOfRun } from '../verdicts.js';
 import { contentOf, RUN_COLUMNS, type RunRow, runRowOf } from './run-rows.js';
 import { planOf, type SearchPlan } from './search-plan.js';
 import type { Sql } from './statements.js';
 import { stretchesOf } from './stretches.js';
-import { type TextSearch, textSearch } from './text-search.js';
-import { storedVerdictOf, type VerdictRow, VerdictRows } from './verdict-rows.js';
+import { VerdictRows } from './verdict-rows.js';
 
-export const PAGE = { runs: 100, facts: 1000, bytes: 8 * MiB, ms: 25 };
+export const PAGE_MS = 25;
 /** How many rows, or stretches, are passed between two looks at the time. Text is far dearer to check than columns. */
 const STRIDE = { text: 200, columns: 2000, stretches: 50 };
 
@@ -69,54 +68,22 @@ export function scan(sql: Sql, query: RunQuery, plan: SearchPlan): Generator<Run
   });
 }
 
-export function inOrderOfScoring(rows: VerdictRow[]): StoredVerdict[] {
-  return rows.sort((a, b) => a.revision - b.revision || a.scoredAt - b.scoredAt).map(storedVerdictOf);
-}
-
-/** A row knows some things that came after the content. */
-export function runOf(row: RunRow, json: string): Run {
-  const run = Object.assign(parseRun(json), { sessionId: row.sessionId, userId: row.userId, tenant: row.tenant });
-  if (row.lateAt !== null) run.completeness = 'partial';
-  if (row.withdrawn) run.withdrawn = true;
-  return run;
-}
-
 function verdictsOf(sql: Sql, row: RunRow, query: RunQuery): Omit<StoredRun, 'run'> {
   const tables = new VerdictRows(sql);
-  const latest = tables.of(row.seq);
-  const counts = ({ code }: VerdictRow): boolean => !row.withdrawn && code !== WITHDRAWN;
-  const history = query.history
-    ? [...tables.of(row.seq, 'verdict_history'), ...latest.filter((each) => !counts(each))]
-    : [];
-  const { sessionKey } = row;
-  return { sessionKey, verdicts: inOrderOfScoring(latest.filter(counts)), history: inOrderOfScoring(history) };
+  return scoresOfRun(row, tables.of(row.seq), query.history ? tables.of(row.seq, 'verdict_history') : undefined);
 }
 
 function storedRunOf(sql: Sql, row: RunRow, json: string, query: RunQuery, text?: TextSearch): StoredRun | undefined {
-  const found = { run: runOf(row, json), ...verdictsOf(sql, row, query) };
-  const isMatch = !text || text.isIn(found.run) || found.verdicts.some(({ reason }) => text.isInText(reason));
-  return isMatch ? found : undefined;
+  const found = { run: runOf(row, parseRun(json)), ...verdictsOf(sql, row, query) };
+  return !text || isInStored(text, found) ? found : undefined;
 }
 
 export function findFacts(sql: Sql, query: RunQuery): PageOfFacts {
-  const deadline = performance.now() + PAGE.ms;
+  const deadline = performance.now() + PAGE_MS;
   const runs: RunFacts[] = [];
   for (const place of scan(sql, query, planOf(sql, query, undefined))) {
     if ('seq' in place) {
-      const { id, startedAt, agent, service, version, outcome } = place;
-      const dimensions = place.dimensions === null ? undefined : Object.fromEntries(JSON.parse(place.dimensions));
-      const model = place.model ?? undefined;
-      runs.push({
-        id,
-        startedAt,
-        agent,
-        service,
-        version,
-        model,
-        dimensions,
-        outcome,
-        ...verdictsOf(sql, place, query),
-      });
+      runs.push(factsOf(place, verdictsOf(sql, place, query)));
       if (runs.length < (query.limit ?? PAGE.facts)) continue;
     } else if (performance.now() < deadline) continue;
     return { runs, next: { startedAt: place.startedAt, id: place.id } };
@@ -125,7 +92,7 @@ export function findFacts(sql: Sql, query: RunQuery): PageOfFacts {
 }
 
 export function findRuns(sql: Sql, query: RunQuery): Page {
-  const deadline = performance.now() + PAGE.ms;
+  const deadline = performance.now() + PAGE_MS;
   const text = query.text === undefined ? undefined : textSearch(query.text);
   const runs: StoredRun[] = [];
   let bytes = 0;
@@ -150,7 +117,7 @@ export function countRuns(sql: Sql, query: RunQuery): { count: number; next: Cur
     const { runs, next } = findRuns(sql, query);
     return { count: runs.length, next };
   }
-  const deadline = performance.now() + PAGE.ms;
+  const deadline = performance.now() + PAGE_MS;
   let count = 0;
   const counting = (rows: string) => (values: object) =>
     sql<number>(`SELECT count(*) FROM ${rows}`).pluck().all(values);

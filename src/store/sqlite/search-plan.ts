@@ -1,13 +1,15 @@
 // Turns a query into conditions on runs and rollups, and picks the index that passes over the fewest runs.
 import { OTHER } from '../../core/labels.js';
 import { WITHDRAWN } from '../../core/verdict.js';
+import { labelsIn } from '../labels.js';
 import type { RunQuery, ScoreFilter } from '../store.js';
+import type { TextSearch } from '../text-search.js';
 import { labelTerm } from './label-sets.js';
-import { dimensionTerms, labelsIn } from './rollup-queries.js';
+import { dimensionTerms } from './rollup-queries.js';
 import { RunRows } from './run-rows.js';
 import { Parameters, type Sql } from './statements.js';
 import type { RollupTerms } from './stretches.js';
-import type { TextSearch } from './text-search.js';
+import { textTerm } from './text-terms.js';
 
 /** The start of an id that more runs share is looked for in order of time, so that no page sorts them all. */
 const MOST_BY_ID = 1000;
@@ -118,9 +120,9 @@ export function planOf(sql: Sql, query: RunQuery, text: TextSearch | undefined, 
     rollups.push({ table: 'verdict_rollups', terms: [...dimensions, any(1)] });
   }
   if (text) {
-    const inContent = text.termOn('CAST(json AS TEXT)', 'json', parameters);
+    const inContent = textTerm(text, 'CAST(json AS TEXT)', 'json', parameters);
     terms.push(`(EXISTS (SELECT 1 FROM run_contents WHERE seq = runs.seq AND ${inContent})
-      OR EXISTS (SELECT 1 FROM verdicts WHERE run = runs.seq AND reason NOTNULL AND ${text.termOn('reason', 'plain', parameters)}))`);
+      OR EXISTS (SELECT 1 FROM verdicts WHERE run = runs.seq AND reason NOTNULL AND ${textTerm(text, 'reason', 'plain', parameters)}))`);
   }
 
   const { values } = parameters;

@@ -1,12 +1,14 @@
 // What ties a session's verdicts to its runs. `session_scorings` has the rows that hold them, and `session_runs` the runs
 // that they have read, each with the last time that one did.
+
 import { withoutReasons } from '../../core/remains.js';
 import { type RunHeader, revisionOf } from '../../core/run.js';
 import type { ScoresRecord } from '../../core/score-record.js';
+import type { VerdictRow } from '../verdicts.js';
 import { rewriteParcels } from './outbox.js';
 import { RunRows } from './run-rows.js';
 import type { Sql } from './statements.js';
-import { TABLES, type Table, type VerdictRow, verdictRowOf } from './verdict-rows.js';
+import { TABLES, type Table, verdictRowOf } from './verdict-rows.js';
 
 /** A session's verdict with its place. `run` is the `seq` of the last run that it read. */
 export interface Placed {

@@ -1,15 +1,17 @@
-// Reads sessions. They have no rows of their own: a session is the runs that have its key.
+// Reads sessions.
 import { grouped } from '../../core/grouped.js';
-import type { Run } from '../../core/run.js';
-import { MOST_TURNS, turnsAmong } from '../../core/session.js';
-import { WITHDRAWN } from '../../core/verdict.js';
+import { parseRun } from '../../core/run-json.js';
+import { MOST_TURNS } from '../../core/session.js';
+import { PAGE, runOf } from '../rows.js';
+import { sessionFrom } from '../sessions.js';
 import type { Cursor, PageOfSessions, RunQuery, StoredSession } from '../store.js';
+import { textSearch } from '../text-search.js';
+import { counts } from '../verdicts.js';
 import { contentOf, RUN_COLUMNS, type RunRow, runRowOf } from './run-rows.js';
-import { findRuns, inOrderOfScoring, PAGE, runOf, scan } from './run-search.js';
+import { findRuns, PAGE_MS, scan } from './run-search.js';
 import { planOf } from './search-plan.js';
-import { type Placed, SessionRows } from './session-rows.js';
+import { SessionRows } from './session-rows.js';
 import type { Sql } from './statements.js';
-import { textSearch } from './text-search.js';
 
 const LATEST = `SELECT ${RUN_COLUMNS} FROM runs INDEXED BY runs_by_session
   WHERE session_key = ? AND content_revision > 0 AND NOT withdrawn
@@ -17,30 +19,18 @@ const LATEST = `SELECT ${RUN_COLUMNS} FROM runs INDEXED BY runs_by_session
 
 export function sessionWith(sql: Sql, key: string, withHistory = true): StoredSession | undefined {
   const latest = sql(LATEST).raw().all(key).map(runRowOf);
-  const rows = latest.slice(0, MOST_TURNS).reverse();
-  const read = (row: RunRow): Run => runOf(row, contentOf(sql, row.seq) as string);
-  // Only a run that shares its trace can be another's sub-agent, so the rest need not be read.
-  const ofTurns = new Set(
-    [...grouped(rows, ({ id }) => id.slice(0, 32)).values()].flatMap((own) =>
-      (own.length > 1 ? turnsAmong(own.map(read)) : own).map(({ id }) => id),
-    ),
-  );
-  const turns = rows.filter(({ id }) => ofTurns.has(id));
-  const [first, last] = [turns[0], turns.at(-1)];
-  if (!first || !last) return undefined;
-
-  const { sessionId, userId, tenant } = turns.findLast(({ erased }) => !erased) ?? last;
   const isWithdrawn = sql<number>('SELECT withdrawn FROM runs WHERE seq = ?').pluck();
-  const counts = ({ run, table, verdict }: Placed): boolean =>
-    table === 'verdicts' && verdict.code !== WITHDRAWN && !isWithdrawn.get(run);
-  const all = grouped(new SessionRows(sql).verdicts(key, withHistory ? undefined : ['verdicts']), counts);
-  const [verdicts = [], history = []] = [all.get(true), withHistory ? all.get(false) : []].map((own = []) =>
-    inOrderOfScoring(own.map(({ verdict }) => verdict)).sort((a, b) => a.scoredAt - b.scoredAt),
+  const all = grouped(
+    new SessionRows(sql).verdicts(key, withHistory ? undefined : ['verdicts']),
+    ({ run, table, verdict }) => table === 'verdicts' && counts({ withdrawn: isWithdrawn.get(run) ?? 0 }, verdict),
   );
-  return {
-    ...{ key, turns: turns.length, isCut: latest.length > MOST_TURNS, first: read(first), last: read(last) },
-    ...{ owners: { sessionId, userId, tenant }, verdicts, history },
-  };
+  const [verdicts = [], history = []] = [all.get(true), withHistory ? all.get(false) : []].map((own) =>
+    own?.map(({ verdict }) => verdict),
+  );
+  return sessionFrom(key, latest, (row) => runOf(row, parseRun(contentOf(sql, row.seq) as string)), {
+    verdicts,
+    history,
+  });
 }
 
 /** Whether any run matches, however many pages that takes. */
@@ -53,7 +43,7 @@ function hasMatch(sql: Sql, query: RunQuery): boolean {
 }
 
 export function findSessions(sql: Sql, query: RunQuery): PageOfSessions {
-  const deadline = performance.now() + PAGE.ms;
+  const deadline = performance.now() + PAGE_MS;
   const text = query.text === undefined ? undefined : textSearch(query.text);
   const [sessions, seen] = [[] as StoredSession[], new Set<string>()];
   const backwards = query.order === 'oldest' ? 'newest' : 'oldest';

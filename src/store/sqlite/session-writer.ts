@@ -1,13 +1,13 @@
 // Keeps one verdict of a session current, on the row of the last run that it read.
 import { grouped } from '../../core/grouped.js';
-import { withoutReasons } from '../../core/remains.js';
 import type { ScoresRecord } from '../../core/score-record.js';
 import { compareVerdicts, currentOfSession, LATE_SPANS, lateSkipOf, restsOnAbsence } from '../current.js';
+import { skipRecordOf, slotOf, type VerdictRow } from '../verdicts.js';
 import type { RollupBatch } from './rollups.js';
 import { type RunRow, RunRows } from './run-rows.js';
 import { type Placed, SessionRows, type Tainted } from './session-rows.js';
 import type { Sql } from './statements.js';
-import { recordOf, slotOf, type VerdictRow, VerdictRows } from './verdict-rows.js';
+import { VerdictRows } from './verdict-rows.js';
 
 interface Candidate extends Placed {
   row: RunRow;
@@ -62,11 +62,7 @@ export class SessionWriter {
       const { run, verdict } = placed;
       if (verdict.code !== LATE_SPANS || verdict.group !== (group ?? verdict.group)) return [];
       const [header, row] = [this.#sessions.headerOf(key, placed), this.#runs.at(run)];
-      if (!header || row.withdrawn) return [];
-      const { sessionId, userId, tenant, dimensions } = row;
-      const own = dimensions === null ? undefined : Object.fromEntries(JSON.parse(dimensions));
-      const record = recordOf({ ...header, sessionId, userId, tenant, dimensions: own }, verdict);
-      return row.erased ? withoutReasons(record) : record;
+      return !header || row.withdrawn ? [] : skipRecordOf(header, verdict, row);
     });
   }
 

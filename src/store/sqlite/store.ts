@@ -29,7 +29,7 @@ import { countRuns, findFacts, findRuns } from './run-search.js';
 import { sampleRuns } from './sample.js';
 import { findSessions, sessionWith } from './session-search.js';
 import { type Sql, statementsOf } from './statements.js';
-import { addRegexp } from './text-search.js';
+import { addRegexp } from './text-terms.js';
 import { createOrUpgrade, upgradeInPrivate } from './upgrade.js';
 import { Writer } from './writer.js';
 

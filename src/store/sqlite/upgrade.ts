@@ -2,10 +2,11 @@
 import type { RunHeader } from '../../core/run.js';
 import type { ScoresRecord } from '../../core/score-record.js';
 import type { Connection } from '../../log/database.js';
+import type { VerdictRow } from '../verdicts.js';
 import { RunRows } from './run-rows.js';
 import { CONTENTS_TABLE, tablesIn } from './schema.js';
 import { type Sql, statementsOf } from './statements.js';
-import { type VerdictRow, verdictRowOf } from './verdict-rows.js';
+import { verdictRowOf } from './verdict-rows.js';
 import { newRow, Writer } from './writer.js';
 
 const PAGE_ROWS = 2000;

@@ -1,19 +1,6 @@
 // The tables of verdicts. `verdicts` has the current one of each subject, group, name and source of a run.
-import type { RunHeader } from '../../core/run.js';
-import { type ScoresRecord, scoresRecordOf } from '../../core/score-record.js';
-import { isFromMetric } from '../current.js';
-import type { StoredVerdict } from '../store.js';
+import { outsideSourceOf, partOf, type VerdictRow } from '../verdicts.js';
 import type { Sql } from './statements.js';
-
-export interface VerdictRow extends Omit<StoredVerdict, 'byAbsence'> {
-  /** Null on a pass of format 1, which did not say. */
-  byAbsence?: true | null;
-  replaces?: number;
-  /** On a session's verdict. */
-  sessionKey?: string;
-  /** The rollups count its category as `OTHER`. */
-  isOtherCategory?: boolean;
-}
 
 export const TABLES = ['verdicts', 'verdict_history'] as const;
 export type Table = (typeof TABLES)[number];
@@ -32,18 +19,8 @@ const OF_RUN: Record<Table, string> = {
   verdict_history: 'SELECT * FROM verdict_history WHERE run = ?',
 };
 
-function outsideSourceOf({ source, key = '' }: VerdictRow): string {
-  return isFromMetric(source) ? '' : `${source} ${key}`;
-}
-
 function keyOf(run: number, verdict: VerdictRow): unknown[] {
-  const { subject, step, sessionKey, group, name } = verdict;
-  return [run, subject, sessionKey ?? step ?? '', group, name, outsideSourceOf(verdict)];
-}
-
-/** The same for the verdicts of one subject that replace each other. */
-export function slotOf(verdict: VerdictRow): string {
-  return `${verdict.group}\n${verdict.name}\n${outsideSourceOf(verdict)}`;
+  return [run, verdict.subject, partOf(verdict), verdict.group, verdict.name, outsideSourceOf(verdict)];
 }
 
 function valuesOf(run: number, verdict: VerdictRow): unknown[] {
@@ -78,17 +55,6 @@ export function verdictRowOf(values: unknown): VerdictRow {
   const key = outside && (outside as string).split(' ')[1];
   if (key) row.key = key as string;
   return row;
-}
-
-export function storedVerdictOf(row: VerdictRow): StoredVerdict {
-  const { byAbsence, replaces: _, sessionKey: __, isOtherCategory: ___, ...verdict } = row;
-  return byAbsence ? { ...verdict, byAbsence } : verdict;
-}
-
-/** A verdict that the store made, as sinks get it. */
-export function recordOf(run: RunHeader, row: VerdictRow): ScoresRecord {
-  const { group, subject, revision: _, extent: __, chance, scoredAt, ...verdict } = storedVerdictOf(row);
-  return { ...scoresRecordOf(run, group, [{ ...verdict, replaces: row.replaces }], { chance, scoredAt }), subject };
 }
 
 /** `run` is a run's `seq`. */

@@ -2,23 +2,20 @@ import { grouped } from '../../core/grouped.js';
 import { erasedRun, erasedScores, withoutReasons } from '../../core/remains.js';
 import { anchorOf, headerOf, type LateNotice, type RunHeader, revisionOf } from '../../core/run.js';
 import { parseRun, stringifyRun } from '../../core/run-json.js';
-import { type ScoresRecord, sourceOf } from '../../core/score-record.js';
-import { WITHDRAWN } from '../../core/verdict.js';
+import type { ScoresRecord } from '../../core/score-record.js';
 import type { RunRecord } from '../../log/records.js';
 import { compareVerdicts, endsWithRevision, LATE_SPANS, lateSkipOf, restsOnAbsence } from '../current.js';
+import { NOBODY, OWNERS, type Owners, ownersOf, stateOf } from '../rows.js';
 import type { Arrived } from '../store.js';
+import { freshPartOf, sessionKeyIn, skipRecordOf, type VerdictRow, verdictRowsOf } from '../verdicts.js';
 import { eraseRun } from './erasure.js';
 import { addToOutbox } from './outbox.js';
 import { RollupBatch } from './rollups.js';
-import { contentOf, OWNERS, type Owners, putContent, type RunRow, RunRows } from './run-rows.js';
+import { contentOf, putContent, type RunRow, RunRows } from './run-rows.js';
 import { SessionRows } from './session-rows.js';
 import { SessionWriter } from './session-writer.js';
 import type { Sql } from './statements.js';
-import { recordOf, type VerdictRow, VerdictRows } from './verdict-rows.js';
-
-const NOBODY: Owners = { sessionId: null, userId: null, tenant: null };
-
-const TAKEN_BACK = { status: 'skipped', code: WITHDRAWN, value: null, passed: null, category: null } as const;
+import { VerdictRows } from './verdict-rows.js';
 
 /** What became of a record's verdicts. */
 interface Added {
@@ -37,32 +34,10 @@ const ADD_OWNERS = `INSERT INTO further_owners SELECT @id, @sessionId, @userId, 
 
 /** The row as it is for a header alone. */
 export function newRow(run: RunHeader, arrivedAt: number, contentRevision: number): RunRow {
-  const { id, startedAt, agent, service, version, outcome, sessionId, userId, tenant } = run;
-  const [revision, withdrawn, erased] = [revisionOf(run), run.withdrawn ? 1 : 0, run.erased && contentRevision ? 1 : 0];
-  const dimensions = run.dimensions && !run.erased ? JSON.stringify(Object.entries(run.dimensions)) : null;
-  // biome-ignore format: as in runRowOf
-  return { seq: 0, id, startedAt, agent, service, version, outcome, sessionId, userId, tenant, revision, withdrawn,
-    contentRevision, erased, arrivedAt, lateAt: null, model: run.model ?? null, dimensions, labelSet: 0,
-    sessionKey: null };
-}
-
-function ownersOf(first: Owners, second: Owners): Owners {
-  const { sessionId, userId, tenant } = first;
-  return { sessionId: sessionId ?? second.sessionId, userId: userId ?? second.userId, tenant: tenant ?? second.tenant };
-}
-
-function verdictRowsOf(record: ScoresRecord, scoredAt: number, row: RunRow): VerdictRow[] {
-  const { run, group, chance, subject = 'run' } = record;
-  const revision = revisionOf(run);
-  return record.verdicts.map((given) => {
-    const { name, version, status, value, passed, code, cost, tokens, lowerIsBetter, metric, replaces, step } = given;
-    const [source, category, reason] = [sourceOf(given), given.category ?? null, row.erased ? null : given.reason];
-    const byAbsence = given.byAbsence ?? (record.scoredAt === undefined && source === 'code' ? null : undefined);
-    // biome-ignore format: one shape for every verdict
-    return { group, name, version, status, value, passed, reason, code, subject, source, category, revision,
-      chance: given.chance ?? chance, scoredAt, cost, tokens, byAbsence, lowerIsBetter, metric, replaces, step,
-      author: row.erased ? undefined : given.author, key: given.key, picked: given.picked };
-  });
+  const row = stateOf(run, arrivedAt, contentRevision) as RunRow;
+  row.seq = 0;
+  row.labelSet = 0;
+  return row;
 }
 
 /** Makes the additions of one transaction. Call `finish` before it commits. */
@@ -114,7 +89,7 @@ export class Writer {
   }
 
   addScores(record: Arrived<ScoresRecord>, toOutbox = false): void {
-    const { run, group, chance, arrivedAt, subject = 'run', scoredAt = arrivedAt } = record;
+    const { run, arrivedAt, scoredAt = arrivedAt } = record;
     const anchor = anchorOf(run);
     let row = this.#runs.of(anchor) ?? this.insert(newRow(anchor, arrivedAt, 0));
     if (revisionOf(anchor) > row.revision) row = this.#merge(row, newRow(anchor, arrivedAt, 0));
@@ -124,8 +99,7 @@ export class Writer {
       ? this.#addToSession(row, { ...record, scoredAt }, verdicts)
       : this.#addToRun(row, record, verdicts);
     if (!toOutbox) return;
-    const given = record.verdicts.filter((_, at) => fresh.has(verdicts[at] as VerdictRow));
-    const own = given.length > 0 ? [{ run, group, chance, subject, scoredAt, verdicts: given }] : [];
+    const own = freshPartOf(record, scoredAt, (at) => fresh.has(verdicts[at] as VerdictRow));
     for (const each of [...own, ...skips]) {
       addToOutbox(this.sql, row.seq, row.erased ? erasedScores(each) : isErased ? withoutReasons(each) : each);
     }
@@ -184,12 +158,8 @@ export class Writer {
   }
 
   #addToSession(row: RunRow, record: ScoresRecord & { scoredAt: number }, verdicts: readonly VerdictRow[]): Added {
-    const { id, session, withdrawn } = record.run;
-    const sessionKey = id.slice(id.indexOf('-') + 1);
+    const sessionKey = sessionKeyIn(record.run);
     if (row.sessionKey === null) this.#runs.update(Object.assign(row, { sessionKey }));
-    for (const verdict of verdicts) {
-      Object.assign(verdict, { subject: 'session', sessionKey, extent: session?.extent }, withdrawn && TAKEN_BACK);
-    }
     const { isDoubted, ...added } = this.#sessions.add(sessionKey, row, record, verdicts);
     return { ...added, skips: isDoubted ? this.#collectSessionSkips(sessionKey, record.group) : [] };
   }
@@ -248,7 +218,7 @@ export class Writer {
       .of(row.seq)
       .filter(({ code, group, sessionKey }) => code === LATE_SPANS && !sessionKey && group === (only ?? group));
     return [...grouped(skips, ({ group }) => group)].flatMap(([group, own]) => {
-      const records = own.map((skip) => (row.erased ? erasedScores(recordOf(run, skip)) : recordOf(run, skip)));
+      const records = own.map((skip) => skipRecordOf(run, skip, row));
       this.#lateSkips.set(`${row.seq} ${group}`, records);
       return records;
     });
