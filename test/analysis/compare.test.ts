@@ -2,10 +2,12 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { chosenPair, newestPair } from '../../src/analysis/compare/choice.js';
 import { compareSides } from '../../src/analysis/compare/compare.js';
 import { sessionKeyOf } from '../../src/core/session.js';
+import { differenceOf } from '../../src/statistics/sequential.js';
 import { SqliteStore } from '../../src/store/sqlite/store.js';
 import { seeded } from '../support/seeded.js';
 import { nthRun, START, scoresRecord, verdict } from '../support/stored.js';
 import { tempFolder } from '../support/temp.js';
+import { observationsOf, traffic } from '../support/trials.js';
 import { addScored, passes, sideBySide, withRates } from '../support/versions.js';
 
 const HOUR = 3_600_000;
@@ -123,6 +125,21 @@ test('the sums decide for a judge that samples too few runs to be in a sample of
   );
   const options = { bounds: { whole: 10, sample: 10, most: 100 }, a: 'v2', b: 'v1' };
   expect(await only(runs, options)).toMatchObject({ verdict: 'no_worse', b: { scored: 50, unscored: 0 } });
+});
+
+test('a store gives the interval that the seeded trials work out run by run', async () => {
+  const random = seeded(5);
+  const setting = { rate: 0.8, turns: 4, chanceAt: (count) => (count < 150 ? 0.5 : 0.25) };
+  const [v1, v2] = [traffic(random, setting), traffic(random, setting)].map((runs) =>
+    Array.from({ length: 300 }, () => runs.next().value),
+  );
+  const runs = sideBySide(300, (version, n) => {
+    const { session, passed, chance, isScored } = { v1, v2 }[version][n];
+    return { sessionId: `${version}-${session}`, ...(isScored && { ...ok(+passed), scoring: { chance } }) };
+  });
+  const [a, b] = [v1, v2].map((side) => [...observationsOf(side)].at(-1));
+  const { interval } = differenceOf(a, b, { margin: 0.02, among: 1 });
+  expect((await only(runs)).interval).toEqual(interval.map((end) => expect.closeTo(end, 2)));
 });
 
 test('one runaway session is one observation, also when the sums are read', async () => {

@@ -59,7 +59,7 @@ test('the canary script asks until there is a verdict or its time is up', () => 
   const data = dataFolder(withRates(400, { v1: 0.9, v2: 0.8 }));
   function gate(...args) {
     const env = { ...process.env, AAA: 'node dist/cli.js', GATE_TRIES: '2', GATE_EVERY: '0' };
-    const { status, stdout, stderr } = spawnSync('deploy/canary/gate.sh', ['--data', data, ...args], {
+    const { status, stdout, stderr } = spawnSync('sh', ['deploy/canary/gate.sh', '--data', data, ...args], {
       env,
       encoding: 'utf8',
     });

@@ -20,7 +20,7 @@ export function* traffic(random, { rate, turns = 1, chanceAt = () => 1 }) {
 }
 
 /** Gives a side's observations after each of its runs. The open session counts with what it has so far. */
-function* observationsOf(runs) {
+export function* observationsOf(runs) {
   let [closed, now, open] = [noObservations(), noObservations(), { session: -1 }];
   for (const { session, passed, chance, isScored } of runs) {
     if (session !== open.session) [closed, open] = [now, { session, turns: 0, weight: 0, total: 0 }];
