@@ -37,7 +37,7 @@ export interface CompareOptions extends Pair<string> {
 export const DEFAULT_MARGIN = 0.02;
 
 /** In runs: what is always read whole, a side's sample beside the sums, and the most that is ever read. */
-const BOUNDS = { whole: 10_000, sample: 1000, most: 100_000 };
+const BOUNDS = { whole: 10_000, sample: 500, most: 50_000 };
 
 const ORDER: Decision[] = ['worse', 'undecided', 'no_worse'];
 

@@ -1,10 +1,10 @@
-// Latency, tokens and cost. They are in a run's content, so they are measured on some hundred runs, spread evenly.
+// Latency, tokens and cost. They are in a run's content, so they are measured on a part of the runs, spread evenly.
 import type { Run } from '../../core/run.js';
 import { meanOf } from '../../statistics/intervals.js';
 import type { RunFacts, Store } from '../../store/store.js';
 import type { Usage } from './shapes.js';
 
-const MOST_RUNS = 300;
+const MOST_RUNS = 200;
 
 function tokensOf({ inputTokens, outputTokens }: Run): number | null {
   return inputTokens === null || outputTokens === null ? null : inputTokens + outputTokens;

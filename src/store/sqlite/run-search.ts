@@ -68,7 +68,7 @@ export function scan(sql: Sql, query: RunQuery, plan: SearchPlan): Generator<Run
   });
 }
 
-function verdictsOf(sql: Sql, row: RunRow, query: RunQuery): Omit<StoredRun, 'run'> {
+export function verdictsOf(sql: Sql, row: RunRow, query: RunQuery): Omit<StoredRun, 'run'> {
   const tables = new VerdictRows(sql);
   return scoresOfRun(row, tables.of(row.seq), query.history ? tables.of(row.seq, 'verdict_history') : undefined);
 }
