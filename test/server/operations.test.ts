@@ -243,7 +243,9 @@ test('a data folder that fills its disk is warned of once an hour, and a small o
   expect(warn).not.toHaveBeenCalled();
   use.usedBytes = 8192;
   await pass(90);
-  expect(warn.mock.calls).toEqual(Array(2).fill([expect.stringMatching(/8 KiB.*2 KiB free.*retention\.maxSize/)]));
+  expect(warn.mock.calls).toEqual(
+    Array(2).fill([expect.stringMatching(/8192 bytes.*2048 bytes free.*retention\.maxSize/)]),
+  );
   stop.abort();
   await watching;
 });

@@ -2,10 +2,11 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
+import { scriptedServer } from '../llm/scripted-server.js';
 import { otlpBackend } from '../support/backend.js';
 import { eventually, launch, project, startServer } from '../support/command.js';
 import { judgeServer, runs } from '../support/judge.js';
-import { counted, simpleRun } from '../support/spans.js';
+import { counted, simpleRun, span } from '../support/spans.js';
 
 const group = (name, ...metrics) => ({ group: name, metrics: metrics.length > 0 ? metrics : ['noToolErrors'] });
 const jsonl = (path) => ({ jsonl: { path } });
@@ -205,4 +206,20 @@ test('signals during the start, in quick succession and during the stop do no ha
   for (const signal of ['SIGTERM', 'SIGHUP', 'SIGHUP']) child.kill(signal);
   expect(await ended).toBe(0);
   expect(output.stderr).not.toMatch(/"level":"(warn|error)"/);
+});
+
+test('a mapping, a group of sessions and an alert are added, and then removed', async () => {
+  const [server, hook] = [await serverWith(FIRST), await scriptedServer(() => ({ body: {} }))];
+  const mapping = { spans: [{ type: 'agent', where: { name: 'handle' } }] };
+  const sessions = { ...group('talks'), scope: 'session', idle: '1s' };
+  const alerts = [{ score: 'never_given', silentFor: '1s', every: '1s', webhook: hook.url }];
+  await server.reload({ ...FIRST, evaluators: [...FIRST.evaluators, sessions], mapping, alerts });
+  expect((await server.status()).reload).toEqual(expect.objectContaining({ ok: true }));
+  await server.send(counted([span('handle', null, { attributes: { 'session.id': 'one' } })]));
+  await server.shows({ assembly: { runs: 1 }, groups: { checks: { seen: 1 }, talks: { seen: 1 } } });
+  await eventually(() => expect(hook.requests[0].body.text).toContain('never_given'));
+
+  await server.reload(FIRST);
+  const status = await server.status();
+  expect([Object.keys(status.groups), status.alerts, status.problems]).toEqual([['checks'], undefined, {}]);
 });
