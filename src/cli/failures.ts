@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { categoriesYaml } from '../analysis/failures/categories.js';
 import { type FailuresOptions, type FailuresQuery, failuresQueryOf, findFailures } from '../analysis/failures/find.js';
+import { BOUNDS } from '../analysis/failures/read.js';
 import type { FailureKind } from '../analysis/failures/shapes.js';
 import { DEFAULT_DATA_FOLDER } from '../config/data-folder.js';
 import { configFileOf, loadConfig } from '../config/load.js';
@@ -24,6 +25,8 @@ interface Flags extends SourceFlags {
 }
 
 const SCREENFUL = 10;
+/** A command holds up no other reader, so it counts more runs exactly than a server does. */
+const EXACT_RUNS = 100_000;
 
 function refuse(message: string): never {
   throw new AaaError('invalid_arguments', { message });
@@ -104,7 +107,7 @@ export async function failuresCommand(a: string | undefined, b: string | undefin
     const setup = { clock: systemClock, dataFolder: existsSync(folder) ? folder : null };
     const hasModel = config.failures.embedder || config.failures.judge;
     const sorter = hasModel ? (await import('../analysis/failures/sorter.js')).sorterOf(config, setup) : undefined;
-    const options = { redactor: await datasetRedactorOf(config), sorter };
+    const options = { redactor: await datasetRedactorOf(config), sorter, bounds: { ...BOUNDS, runs: EXACT_RUNS } };
     const query = { ...failuresQueryOf(source.query), between };
     const isList = dataset === undefined && typeof categories !== 'string';
     const limit = isList ? flags.limit : undefined;

@@ -14,7 +14,7 @@ export interface Bounds {
   others: number;
 }
 
-export const BOUNDS: Bounds = { runs: 50_000, failing: 3000, sample: 1000, others: 500 };
+export const BOUNDS: Bounds = { runs: 20_000, failing: 2000, sample: 1000, others: 500 };
 
 /** A first count takes one run in so many. */
 const GLANCE = { runs: 512, failing: 64 };
