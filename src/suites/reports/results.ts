@@ -15,6 +15,8 @@ import {
 
 export interface ReportParts {
   name: string;
+  /** The variant's name, when the suite has `targets`. */
+  target?: string;
   results: readonly CaseResult[];
   /** How many runs the suite set out to make. The default is as many as there are results. */
   planned?: number;
@@ -25,6 +27,8 @@ export interface ReportParts {
 /** A report's figures as plain JSON. */
 export interface Overview {
   name: string;
+  /** Only when the suite has `targets`. */
+  target?: string;
   runs: number;
   complete: boolean;
   passRate: number;
@@ -42,9 +46,16 @@ export interface Overview {
   simulation?: SimulationSummary;
 }
 
+/** A suite's name, followed by its variant's if it is one. */
+export function titleOf({ name, target }: Pick<ReportParts, 'name' | 'target'>): string {
+  return target === undefined ? name : `${name} [${target}]`;
+}
+
 /** The results of a suite, in the order of its cases, and the figures that follow from them. */
 export class SuiteResults {
   readonly name: string;
+  /** The variant's name, when the suite has `targets`. */
+  readonly target: string | undefined;
   readonly results: readonly CaseResult[];
   readonly planned: number;
   readonly errors: readonly string[];
@@ -54,8 +65,9 @@ export class SuiteResults {
   readonly repeats: number;
   #cases: RunsByCase | undefined;
 
-  constructor({ name, results, planned = results.length, errors = [] }: ReportParts) {
+  constructor({ name, target, results, planned = results.length, errors = [] }: ReportParts) {
     this.name = name;
+    this.target = target;
     this.results = results;
     this.planned = planned;
     this.errors = errors;
@@ -123,10 +135,11 @@ export class SuiteResults {
 
   overview(): Overview {
     const { name, results, complete, passRate, passRateInterval, flaky, passHatK, passAtK, judgeCost } = this;
-    const { categories } = this;
+    const { target, categories } = this;
     const figures = { passRate, passRateInterval, summary: this.summary(), failed: this.#failedIds(), flaky };
     return {
       name,
+      ...(target !== undefined && { target }),
       runs: results.length,
       complete,
       ...figures,

@@ -112,7 +112,8 @@ export function resultSchema(): z.ZodObject {
 
 function suitesSchema(): z.ZodType<ReportParts[]> {
   const results = z.array(resultSchema().transform((saved) => ({ ...(saved as SavedResult), run: null, spans: NONE })));
-  return z.array(z.object({ name: z.string(), planned: z.int(), errors: z.array(z.string()), results })).min(1);
+  const head = { name: z.string(), target: z.string().optional(), planned: z.int(), errors: z.array(z.string()) };
+  return z.array(z.object({ ...head, results })).min(1);
 }
 
 function unusable(source: string, problem: string, cause?: unknown): AaaError {
