@@ -36,7 +36,7 @@ export interface FailuresOptions {
   bounds?: Bounds;
 }
 
-export interface Kind extends Cluster {
+interface Kind extends Cluster {
   /** Newest first. */
   leads: Lead[];
   runs: number;

@@ -14,13 +14,13 @@ export interface Behaviour {
 /** `unclear` is no proof that the sides are equal. `not_comparable`: no one rubric scored both. */
 export type Change = 'grew' | 'shrank' | 'unclear' | 'not_comparable';
 
-export interface SideOfKind {
+interface SideOfKind {
   runs: number;
   /** Its share of that side's runs, with sampled scores weighed up. Null where it cannot be told. */
   rate: number | null;
 }
 
-export interface Example {
+interface Example {
   /** The run's. */
   id: string;
   startedAt: number;

@@ -1,7 +1,7 @@
 // Sets aside what varies between reasons that say the same: ids, numbers and other values.
 import { grouped } from '../../core/grouped.js';
 
-export const VALUE = '…';
+const VALUE = '…';
 
 /** Scripts that put no spaces between words. */
 const UNSPACED = ['Han', 'Hiragana', 'Katakana', 'Thai', 'Lao', 'Khmer', 'Myanmar']
