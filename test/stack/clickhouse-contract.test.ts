@@ -1,13 +1,9 @@
-import { afterEach } from 'vitest';
 import { ClickHouseStore } from '../../src/store/clickhouse/store.js';
 import { storeContract } from '../store/store-contract.js';
 import { clickHouseForFile } from './support/clickhouse.js';
 
 const clickhouse = clickHouseForFile();
-const databases = [];
-afterEach(async () => {
-  for (const database of databases.splice(0)) await clickhouse.sql(`DROP DATABASE IF EXISTS ${database} SYNC`);
-});
+const FILLED = "SELECT DISTINCT table FROM system.parts WHERE database = 'contract' AND active AND table != 'migrations'";
 
 /** Every third write is followed by new sums, so that figures come from the sums, from the states, and from both. */
 class SummingStore extends ClickHouseStore {
@@ -20,15 +16,18 @@ class SummingStore extends ClickHouseStore {
   }
 }
 
-storeContract(
-  'ClickHouse',
-  () => {
-    const options = clickhouse.fresh();
-    databases.push(options.database);
-    return {
-      open: () => new SummingStore(options, { writes: true }),
-      holds: (text) => clickhouse.holds(options, text),
-    };
-  },
-  { effort: Number(process.env.EFFORT ?? 0.1) },
-);
+const opened = [];
+
+/** Emptying the tables takes a fraction of the time that making them does. */
+async function create() {
+  for (const store of opened.splice(0)) await store.close();
+  const options = { ...clickhouse.fresh(), database: 'contract' };
+  for (const { table } of await clickhouse.sql(FILLED)) await clickhouse.sql(`TRUNCATE contract.${table}`);
+  function open() {
+    opened.push(new SummingStore(options, { writes: true }));
+    return opened.at(-1);
+  }
+  return { open, holds: (text) => clickhouse.holds(options, text) };
+}
+
+storeContract('ClickHouse', create, { effort: Number(process.env.EFFORT ?? 0.1) });
