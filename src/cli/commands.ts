@@ -293,6 +293,16 @@ reading(dataset.command('from-traces'))
   .action(lazily(async () => (await import('./from-traces.js')).fromTracesCommand));
 
 program
+  .command('copy')
+  .description(
+    "copy a data folder's runs and scores into ClickHouse; it can be repeated, and resumes if it was stopped",
+  )
+  .option('--data <dir>', 'the data folder', '.aaa')
+  .option('-c, --config <file>', 'the configuration with "store.clickhouse" (default: aaa.yaml)')
+  .option('--json', 'print one JSON object')
+  .action(lazily(async () => (await import('./copy.js')).copyCommand));
+
+program
   .command('erase')
   .description('remove the content of traces, sessions, users or tenants; counts and score values stay')
   .option('--trace <id>', 'a trace; each of these four may be repeated', repeatable)
@@ -301,7 +311,7 @@ program
   .option('--tenant <id>', "a tenant's runs", repeatable)
   .option('--data <dir>', 'the data folder, with its server running or stopped (default: .aaa)')
   .option('--kafka <brokers>', 'erase in every store on this Kafka (default: kafka.brokers, if it is set)')
-  .option('-c, --config <file>', 'the configuration with the "kafka" section (default: aaa.yaml)')
+  .option('-c, --config <file>', 'the configuration with the "kafka" or "store" section (default: aaa.yaml)')
   .option('--timeout <time>', 'how long to wait for running servers', '10m')
   .option('--json', 'print one JSON object')
   .action(lazily(async () => (await import('./erase.js')).eraseCommand));

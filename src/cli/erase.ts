@@ -2,9 +2,11 @@ import { DEFAULT_DATA_FOLDER } from '../config/data-folder.js';
 import { duration } from '../core/duration.js';
 import { AaaError } from '../core/errors.js';
 import { type EraseOptions, erase } from '../erasure/erase.js';
+import { clickHouseOf } from '../store/open.js';
 import { kafkaOf } from './kafka-flags.js';
 import { mappingIn } from './mapping.js';
 import { counted, note, print, printJson } from './output.js';
+import { storeConfigIn } from './run-source.js';
 import { keepTemporaryFilesIn } from './temporary-files.js';
 
 interface EraseFlags extends Omit<EraseOptions, 'kafka' | 'timeoutMs'> {
@@ -27,7 +29,8 @@ export async function eraseCommand(flags: EraseFlags): Promise<void> {
     throw new AaaError('invalid_arguments', { message: '--timeout takes a duration, such as 30s or 1h.' });
   keepTemporaryFilesIn(data ?? DEFAULT_DATA_FOLDER);
   const [kafka, mapping] = [await kafkaSectionOf(flags), await mappingIn(flags.config)];
-  const erasure = await erase({ trace, session, user, tenant, data, kafka, mapping, timeoutMs });
+  const store = kafka === undefined ? { clickhouse: clickHouseOf(await storeConfigIn(flags.config)) } : undefined;
+  const erasure = await erase({ trace, session, user, tenant, data, kafka, store, mapping, timeoutMs });
   const { runs, stores, remains } = erasure;
   if (flags.json) await printJson(erasure);
   else await print(`Erased the content of ${counted(runs, 'stored run')}, in ${counted(stores.length, 'store')}.`);

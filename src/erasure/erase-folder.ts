@@ -1,12 +1,16 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve } from 'node:path';
 import { OWN_FOLDER_ID, STORE_ID_FILE } from '../config/data-folder.js';
+import type { ClickHouseOptions } from '../config/store.js';
 import { sleep, systemClock } from '../core/clock.js';
 import { AaaError, messageOf } from '../core/errors.js';
 import { isDiskFull } from '../log/database.js';
 import type { EmbeddedLog } from '../log/embedded.js';
+import { memoryLog } from '../log/memory.js';
 import { sqliteLog } from '../log/sqlite-storage.js';
-import { checkStoreIn, SqliteStore } from '../store/sqlite/store.js';
+import { feedsClickHouse, hasSqliteStore, logIdOf, openStore } from '../store/open.js';
+import { checkStoreIn } from '../store/sqlite/store.js';
+import type { Store } from '../store/store.js';
 import type { Mapping } from '../traces/dialects/mapping/schema.js';
 import { EraseRequest, eraseHere, type FolderErasure } from './erase-requests.js';
 import { Eraser } from './eraser.js';
@@ -26,12 +30,31 @@ function unlessInUse(folder: string): EmbeddedLog | undefined {
   }
 }
 
-async function eraseAlone(path: string, log: EmbeddedLog, ids: IdsByKind, mapping?: Mapping): Promise<FolderErasure> {
-  let store: SqliteStore | undefined;
+/** What the folder's server would be started with. */
+interface FolderSettings {
+  mapping?: Mapping;
+  clickhouse?: ClickHouseOptions;
+}
+
+/** Without a folder, it erases in ClickHouse alone. */
+async function eraseAlone(
+  path: string | undefined,
+  log: EmbeddedLog,
+  ids: IdsByKind,
+  { mapping, clickhouse }: FolderSettings,
+): Promise<FolderErasure> {
+  let store: Store | undefined;
   try {
-    store = SqliteStore.forWriting(path);
-    const folder = { id: OWN_FOLDER_ID, path, log, store: erasable(store) };
-    return await eraseHere(new Eraser({ log, clock: systemClock, warn() {}, mapping }, folder), ids);
+    if (path !== undefined && !clickhouse && !hasSqliteStore(path)) {
+      const message = `The runs of ${path} are in ClickHouse. Give --config with the file that has "store.clickhouse".`;
+      throw new AaaError('invalid_options', { message });
+    }
+    store = await openStore(
+      { store: { clickhouse } },
+      { data: path, writes: path !== undefined, log: clickhouse && logIdOf(path ?? null) },
+    );
+    const keeper = { id: OWN_FOLDER_ID, path, log, store: erasable(store) };
+    return await eraseHere(new Eraser({ log, clock: systemClock, warn() {}, mapping }, keeper), ids);
   } finally {
     await store?.close();
     await log.close();
@@ -43,7 +66,7 @@ async function eraseOrAsk(
   folder: string,
   ids: IdsByKind,
   timeoutMs: number,
-  mapping?: Mapping,
+  settings: FolderSettings,
 ): Promise<FolderErasure> {
   let request: EraseRequest | undefined;
   try {
@@ -52,7 +75,7 @@ async function eraseOrAsk(
       if (answer && 'problem' in answer) throw new Error(answer.problem);
       if (answer) return answer;
       const log = unlessInUse(folder);
-      if (log) return await eraseAlone(folder, log, ids, mapping);
+      if (log) return await eraseAlone(folder, log, ids, settings);
       request ??= new EraseRequest(folder, ids);
     }
     throw new Error('the server has not answered in time');
@@ -69,24 +92,55 @@ function wasRewritten(sink: string, folder: string): boolean {
   return !within.startsWith('..') && !isAbsolute(within);
 }
 
-export async function eraseInFolder(
+/** A folder and a ClickHouse may each hold runs that the other's erasure would not reach, as they do after a copy. */
+export async function eraseInStores(
   folder: string,
   ids: IdsByKind,
   timeoutMs: number,
-  mapping?: Mapping,
+  settings: FolderSettings,
 ): Promise<Erasure> {
-  checkStoreIn(folder);
+  const { mapping, clickhouse } = settings;
+  const [isFed, hasOwn] = [feedsClickHouse(folder), hasSqliteStore(folder)];
+  const all: Erasure[] = [];
+  if (!clickhouse || isFed || hasOwn)
+    all.push(await eraseInFolder(folder, ids, timeoutMs, isFed ? settings : { mapping }));
+  const remains =
+    isFed && hasOwn
+      ? [
+          `${folder} has fed both ClickHouse and store.db. Delete store.db if it is no longer used, or erase once with and once without "store.clickhouse".`,
+        ]
+      : [];
+  if (clickhouse && (!isFed || hasOwn)) {
+    const { runs } = await eraseAlone(undefined, memoryLog(), ids, settings);
+    const unasked = `The log of any server that fills ClickHouse from a folder other than ${folder}. Erase there too, with --data.`;
+    all.push({ runs, stores: isFed ? [] : [`clickhouse-${clickhouse.database}`], remains: isFed ? [] : [unasked] });
+  }
+  const runs = Math.max(...all.map((each) => each.runs));
+  return {
+    runs,
+    stores: all.flatMap(({ stores }) => stores),
+    remains: [...remains, ...all.flatMap((each) => each.remains)],
+  };
+}
+
+async function eraseInFolder(
+  folder: string,
+  ids: IdsByKind,
+  timeoutMs: number,
+  settings: FolderSettings,
+): Promise<Erasure> {
+  if (!feedsClickHouse(folder)) checkStoreIn(folder);
   if (existsSync(join(folder, STORE_ID_FILE))) {
     const message = `${folder} is filled from Kafka, which would bring the content back. Erase with --kafka.`;
     throw new AaaError('invalid_options', { message });
   }
   try {
-    const { runs, sinks } = await eraseOrAsk(folder, ids, timeoutMs, mapping);
+    const { runs, sinks } = await eraseOrAsk(folder, ids, timeoutMs, settings);
     return { runs, stores: [resolve(folder)], remains: remainsIn(sinks.filter((sink) => !wasRewritten(sink, folder))) };
   } catch (cause) {
     if (cause instanceof AaaError && !cause.retryable) throw cause;
     const advice = isDiskFull(cause) ? 'Free twice the size of its largest file, and erase again.' : 'Erase again.';
-    const message = `The content may still be in ${folder}: ${messageOf(cause)}. ${advice}`;
+    const message = `The content may still be in ${folder}: ${messageOf(cause).replace(/\.$/, '')}. ${advice}`;
     throw new AaaError('erasure_failed', { message, retryable: true, cause });
   }
 }

@@ -3,6 +3,7 @@ import type { z } from 'zod';
 import { type KafkaOptions, kafkaSection, parseBrokers } from '../config/kafka.js';
 import { sleep, systemClock } from '../core/clock.js';
 import { AaaError } from '../core/errors.js';
+import { grouped } from '../core/grouped.js';
 import { checked } from '../core/options.js';
 import { STORE_PREFIX } from '../log/groups.js';
 import { KafkaLog } from '../log/kafka/kafka-log.js';
@@ -27,13 +28,22 @@ async function holdUp(
   store: string,
   last: Receipt | undefined,
 ): Promise<{ text: string; isFinal: boolean } | null> {
-  if (last?.problem) return { text: `Store ${store} failed, and will try again: ${last.problem}.`, isFinal: true };
+  if (last?.problem)
+    return { text: `Store ${store} failed, and will try again: ${last.problem.replace(/\.$/, '')}.`, isFinal: true };
   const state = await kafka.groupState(Topic.runs, STORE_PREFIX + store);
   if (state === 'running') return { text: `Store ${store} has not answered in time.`, isFinal: false };
   if (state === 'gone') return null;
   const group = `${topicName(kafka.options, Topic.runs)}.${STORE_PREFIX}${store}`;
   const text = `Store ${store} is stopped, and erases when it starts. If its disk is gone, delete the consumer group ${group}.`;
   return { text, isFinal: true };
+}
+
+/** A store that several workers fill has finished once each of them has. */
+async function hasFinished(kafka: KafkaLog, store: string, receipts: readonly Receipt[]): Promise<boolean> {
+  const { length } = receipts.filter(({ problem }) => !problem);
+  if (length === 0 || receipts[0]?.worker === undefined) return length > 0;
+  const workers = await kafka.peers(Topic.runs, STORE_PREFIX + store);
+  return workers !== null && length >= workers.length;
 }
 
 export async function eraseOnKafka(
@@ -53,8 +63,12 @@ export async function eraseOnKafka(
     for (const deadline = Date.now() + timeoutMs; ; await sleep(systemClock, POLL_MS)) {
       await eraser.catchUp();
       const answers = eraser.receipts.filter(({ requests }) => requests.includes(request));
-      const last = new Map(answers.map((receipt) => [receipt.store, receipt]));
-      const done = [...last.values()].filter(({ problem }) => !problem);
+      const latest = [...new Map(answers.map((receipt) => [`${receipt.store} ${receipt.worker}`, receipt])).values()];
+      const last = new Map(latest.map((receipt) => [receipt.store, receipt]));
+      const done: Pick<Receipt, 'store' | 'runs'>[] = [];
+      for (const [store, own] of grouped(latest, ({ store }) => store)) {
+        if (await hasFinished(kafka, store, own)) done.push({ store, runs: Math.max(...own.map(({ runs }) => runs)) });
+      }
       const waiting = [...stores].filter((store) => !done.some((receipt) => receipt.store === store));
       const holdUps = (await Promise.all(waiting.map((store) => holdUp(kafka, store, last.get(store))))).filter(
         (each) => each !== null,

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { DEFAULT_DATA_FOLDER } from '../config/data-folder.js';
 import type { kafkaSection } from '../config/kafka.js';
+import { type StoreSettings, storeSection } from '../config/store.js';
 import { AaaError } from '../core/errors.js';
 import { checked } from '../core/options.js';
 import { type Mapping, type MappingOptions, mappingSchema } from '../traces/dialects/mapping/schema.js';
@@ -22,6 +23,8 @@ export interface EraseOptions {
   data?: string;
   /** In place of `data`: the brokers, or the whole `kafka` section of the configuration. */
   kafka?: string | z.input<typeof kafkaSection>;
+  /** The server's `store` section, if its runs are in ClickHouse. On Kafka its workers use their own. */
+  store?: StoreSettings;
   /** The server's `mapping`, if it has one. A server that is running uses its own. */
   mapping?: MappingOptions;
   /** How long to wait for a running server. Ten minutes by default. */
@@ -34,7 +37,8 @@ function idsSchema(id: z.ZodType<string>): z.ZodOptional<z.ZodType<string[]>> {
 
 function checkedOptions(
   given: EraseOptions,
-): Pick<EraseOptions, 'data' | 'kafka'> & IdsByKind & { timeoutMs: number; mapping?: Mapping } {
+): Pick<EraseOptions, 'data' | 'kafka'> &
+  IdsByKind & { timeoutMs: number; mapping?: Mapping; store?: z.output<typeof storeSection> } {
   const owner = idsSchema(z.string().min(1, 'the id is empty'));
   const traceId = z
     .string()
@@ -47,6 +51,7 @@ function checkedOptions(
     tenant: owner,
     data: z.string().min(1).optional(),
     kafka: z.custom<EraseOptions['kafka']>().optional(),
+    store: storeSection.optional(),
     mapping: mappingSchema.optional(),
     timeoutMs: z.number().positive().default(600_000),
   });
@@ -55,13 +60,16 @@ function checkedOptions(
 
 /** Removes the content of traces, sessions, users or tenants. Resolves only once it is gone from every store's disk. */
 export async function erase(options: EraseOptions): Promise<Erasure> {
-  const { data, kafka, mapping, timeoutMs, ...ids } = checkedOptions(options);
+  const { data, kafka, store, mapping, timeoutMs, ...ids } = checkedOptions(options);
   const refuse = (message: string): AaaError => new AaaError('invalid_options', { message });
   if (!Object.values(ids).some((list) => list?.length)) {
     throw refuse('Say what to erase, with --trace, --session, --user or --tenant.');
   }
   if (data !== undefined && kafka !== undefined) throw refuse('Give --data or --kafka, not both.');
   return kafka === undefined
-    ? (await import('./erase-folder.js')).eraseInFolder(data ?? DEFAULT_DATA_FOLDER, ids, timeoutMs, mapping)
+    ? (await import('./erase-folder.js')).eraseInStores(data ?? DEFAULT_DATA_FOLDER, ids, timeoutMs, {
+        mapping,
+        ...store,
+      })
     : (await import('./erase-kafka.js')).eraseOnKafka(kafka, ids, timeoutMs);
 }

@@ -18,12 +18,24 @@ import { Findings, type IdsByKind, type Receipt, type Tombstone, Tombstones } fr
 const LOOK_EVERY_MS = 5000;
 const RETRY_AFTER_MS = 60_000;
 
-export interface ErasableFolder {
+/** A worker that starts this soon after another's receipt gives its own too, since a command may still be waiting. */
+const AWAITED_MS = 3_600_000;
+
+export interface DataFolder {
   /** Signs its receipts. */
   id: string;
   path: string;
   log: EmbeddedLog;
+}
+
+/** What a process keeps: a store, and its data folder if it has one. */
+export interface Keeper extends Partial<DataFolder> {
+  id: string;
   store: ErasableStore;
+  /** Names this process, where others fill the same store. */
+  worker?: string;
+  /** The store is another server, whose outage must not hold this one up. */
+  isRemote?: boolean;
 }
 
 /** Follows the topic of erasures, and carries each one out in this process and its data folder. */
@@ -45,10 +57,14 @@ export class Eraser {
   #afterLastErasure = 0;
   #next = 0;
   #retryAt = 0;
+  #hasStarted = false;
+  #isStoreChecked = false;
+  /** The requests that another worker had carried out just before this one started. */
+  readonly #toConfirm: string[] = [];
 
   constructor(
     private readonly context: Pick<StageContext, 'log' | 'clock' | 'warn'> & { mapping?: Mapping },
-    private readonly folder?: ErasableFolder,
+    private readonly keeper?: Keeper,
   ) {
     this.log = new ErasingLog(context.log, context.clock, context.mapping);
   }
@@ -56,12 +72,23 @@ export class Eraser {
   /** Call before any stage runs. */
   async start(): Promise<void> {
     await this.catchUp();
+    this.#hasStarted = true;
+    const { keeper } = this;
+    if (keeper && this.#toConfirm.length > 0) {
+      await this.#publish({ receipt: { store: keeper.id, worker: keeper.worker, requests: this.#toConfirm, runs: 0 } });
+    }
     await this.#tend();
-    // A store that was restored from a backup has the content again, whatever receipts it once gave.
-    const isBehind = this.folder && (await this.folder.store.erasedUpTo()) < this.#afterLastErasure;
-    if (this.#pending.size > 0) return;
-    if (isBehind) await this.#inTurn(() => this.log.paused(() => this.#sweep({})));
+    if (!keeper?.isRemote) await this.#inTurn(() => this.#checkStore());
+  }
+
+  /** A store that was restored from a backup has the content again, whatever receipts it once gave. */
+  async #checkStore(): Promise<void> {
+    if (this.#isStoreChecked || this.#pending.size > 0) return;
+    const last = this.#afterLastErasure;
+    if (last > 0 && this.keeper && (await this.keeper.store.erasedUpTo()) < last)
+      await this.log.paused(() => this.#sweep({}));
     this.#mayBeCutShort = false;
+    this.#isStoreChecked = true;
   }
 
   async run(signal: AbortSignal): Promise<void> {
@@ -73,7 +100,7 @@ export class Eraser {
       if (!signal.aborted) await unlessAborted(this.#tend(), signal);
     }
     // Not on Kafka, whose outage must not keep a server from stopping.
-    if (log === this.folder?.log) await this.#tend();
+    if (log === this.keeper?.log) await this.#tend();
   }
 
   /** Resolves to the request's id once it is durable. */
@@ -89,7 +116,7 @@ export class Eraser {
   erase(ids: IdsByKind): Promise<number> {
     return this.#inTurn(async () => {
       await this.request(ids);
-      return this.log.paused(() => this.#sweep(ids));
+      return this.#pausedSweep(ids);
     });
   }
 
@@ -131,8 +158,12 @@ export class Eraser {
     }
     if (!receipt) return;
     this.receipts.push(receipt);
-    if (receipt.store === this.folder?.id && !receipt.problem)
-      for (const id of receipt.requests) this.#pending.delete(id);
+    if (receipt.store !== this.keeper?.id || receipt.problem) return;
+    const isOwn = receipt.worker === this.keeper.worker;
+    if (!isOwn && this.#hasStarted) return;
+    for (const id of receipt.requests) {
+      if (this.#pending.delete(id) && !isOwn && time > this.context.clock.now() - AWAITED_MS) this.#toConfirm.push(id);
+    }
   }
 
   async #publish(tombstone: Tombstone): Promise<void> {
@@ -146,7 +177,8 @@ export class Eraser {
       if (clock.now() < this.#retryAt && (await this.#hasNoNews(log))) return;
       try {
         await this.catchUp();
-        if (this.#pending.size > 0) await this.log.paused(() => this.#sweep({}));
+        if (this.#pending.size > 0) await this.#pausedSweep({});
+        if (this.keeper?.isRemote) await this.#checkStore();
       } catch (error) {
         warn(`Erasing did not finish, and is tried again in a minute: ${messageOf(error)}`);
         this.#retryAt = clock.now() + RETRY_AFTER_MS;
@@ -160,31 +192,42 @@ export class Eraser {
     return (bounds?.end ?? 0) <= this.#next;
   }
 
+  /** The stages are not held up for a store that does not answer. */
+  async #pausedSweep(ids: IdsByKind): Promise<number> {
+    const { keeper } = this;
+    if (keeper?.isRemote) await keeper.store.erasedUpTo().catch((cause) => this.#fail(keeper, cause));
+    return this.log.paused(() => this.#sweep(ids));
+  }
+
+  async #fail({ id, worker }: Keeper, cause: unknown, requests = [...this.#pending.keys()]): Promise<never> {
+    const problem = messageOf(cause);
+    await this.#publish({ receipt: { store: id, worker, requests, runs: 0, problem } }).catch(() => {});
+    throw new AaaError('erasure_failed', { message: problem, retryable: true, cause });
+  }
+
   /** `ids` are known only to the process that was asked. */
   async #sweep(ids: IdsByKind): Promise<number> {
-    const { folder } = this;
-    if (!folder) {
+    const { keeper } = this;
+    if (!keeper) {
       this.#pending.clear();
       return 0;
     }
     const pending = [...this.#pending.values()];
     const requests = pending.filter(({ request }) => request);
-    const receipt = { store: folder.id, requests: [...this.#pending.keys()], runs: 0 };
+    const receipt = { store: keeper.id, worker: keeper.worker, requests: [...this.#pending.keys()], runs: 0 };
     try {
-      if (this.#isSearchDue && requests.length > 0) await this.#search(folder, requests, ids);
-      const { fresh, job } = await this.#jobFor(folder.store, pending);
+      if (this.#isSearchDue && requests.length > 0) await this.#search(keeper, requests, ids);
+      const { fresh, job } = await this.#jobFor(keeper.store, pending);
       this.#mayBeCutShort = true;
-      receipt.runs = await folder.store.erase(job);
-      if (requests.length > 0 || receipt.runs > 0) await eraseSuiteFiles(folder.path);
-      await eraseInScoreFiles(folder.path, this.log.tombstones);
-      eraseInLog(folder.log, this.log.tombstones, new Tombstones(fresh), ids);
+      receipt.runs = await keeper.store.erase(job);
+      if (keeper.path && (requests.length > 0 || receipt.runs > 0)) await eraseSuiteFiles(keeper.path);
+      if (keeper.path) await eraseInScoreFiles(keeper.path, this.log.tombstones);
+      if (keeper.log) eraseInLog(keeper.log, this.log.tombstones, new Tombstones(fresh), ids);
       await this.#publish({ receipt });
       this.#mayBeCutShort = false;
       return receipt.runs;
     } catch (cause) {
-      const problem = messageOf(cause);
-      await this.#publish({ receipt: { ...receipt, problem } }).catch(() => {});
-      throw new AaaError('erasure_failed', { message: problem, retryable: true, cause });
+      return this.#fail(keeper, cause, receipt.requests);
     }
   }
 
@@ -210,14 +253,15 @@ export class Eraser {
     return { fresh, job: { tombstones: [...earlier, ...fresh], next, onlyIfIn } };
   }
 
-  async #search(folder: ErasableFolder, requests: readonly Tombstone[], ids: IdsByKind): Promise<void> {
+  async #search(keeper: Keeper, requests: readonly Tombstone[], ids: IdsByKind): Promise<void> {
     const wanted = new Tombstones(requests);
     this.#isSearchDue = false;
     if (!wanted.hasOwners) return;
     try {
       const findings = new Findings();
-      findings.addAll(await folder.store.search(requests));
-      await findInLog(folder.log, wanted, ids, findings, requests.length === 1 && Object.keys(ids).length > 0);
+      findings.addAll(await keeper.store.search(requests));
+      if (keeper.log)
+        await findInLog(keeper.log, wanted, ids, findings, requests.length === 1 && Object.keys(ids).length > 0);
       const found = findings.take();
       // Before any content goes, since afterwards nothing says whose these traces were.
       if (found) await this.#publish(found);

@@ -37,6 +37,8 @@ export interface Tombstone {
 
 export interface Receipt {
   store: string;
+  /** Where several processes fill one store. Each must give its own, as each may have had content on its way there. */
+  worker?: string;
   requests: string[];
   /** How many stored runs lost their content. */
   runs: number;

@@ -1,5 +1,5 @@
 import type { AaaError } from '../core/errors.js';
-import type { ErasableFolder } from '../erasure/eraser.js';
+import type { DataFolder } from '../erasure/eraser.js';
 import type { Log } from '../log/log.js';
 import type { Ingest } from '../pipeline/ingest.js';
 import type { SourceStatus } from '../pipeline/source/kafka-source.js';
@@ -13,7 +13,9 @@ import type { Fingerprints } from './units.js';
 export interface Backend {
   log: Log;
   /** The data folder, if there is one. */
-  folder?: Omit<ErasableFolder, 'store'>;
+  folder?: DataFolder;
+  /** Where this process fills a store together with others, the store's name in receipts. */
+  sharedStore?: string;
   /** What judges have cost, unless the log keeps that. */
   accounts?: Accounts;
   /** Creates the configuration's groups. Called once the metrics and sinks are known to work. */

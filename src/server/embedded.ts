@@ -6,6 +6,7 @@ import { ASSEMBLE_GROUP } from '../log/groups.js';
 import { Topic } from '../log/log.js';
 import { memoryLog } from '../log/memory.js';
 import { FolderAccounts } from '../scoring/spend/folder-accounts.js';
+import { hasStore } from '../store/open.js';
 import type { Backend } from './backend.js';
 import { arrangeGroups } from './backlogs.js';
 import type { FileWatch } from './file-watch.js';
@@ -76,8 +77,8 @@ export async function embeddedBackend(
       [config, plan] = [next.config, groupPlan(next)];
     },
     async whyNoStore() {
-      if (dataFolder !== null && settings.roles.includes('store')) return null;
-      const why = dataFolder === null ? 'was started with --memory' : 'does not have the role "store"';
+      if (hasStore(settings) && settings.roles.includes('store')) return null;
+      const why = !hasStore(settings) ? 'was started with --memory' : 'does not have the role "store"';
       const message = `A score from outside finds its run in the store, and this server ${why}, so it has none.`;
       return new AaaError('no_store', { message });
     },

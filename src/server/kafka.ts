@@ -33,7 +33,9 @@ export async function kafkaBackend(
     await folder?.log.close();
     throw error;
   });
-  const log = new SharedLog(kafka, groupPlan(settings), folder?.id ?? null);
+  // The workers of one database are one group, whichever replica's address each has.
+  const sharedStore = config.store.clickhouse && `clickhouse-${config.store.clickhouse.database}`;
+  const log = new SharedLog(kafka, groupPlan(settings), sharedStore ?? folder?.id ?? null);
 
   const context = { log: kafka, clock: systemClock, warn };
   const { spans = false, logs = false, from = undefined } = options.source || {};
@@ -67,6 +69,7 @@ export async function kafkaBackend(
   return {
     log,
     folder,
+    sharedStore: roles.includes('store') ? sharedStore : undefined,
     configurations: new ConfigurationWatch(compared, context),
     rearrange: arrange,
     async prepare(fingerprints) {

@@ -1,8 +1,9 @@
+import { randomUUID } from 'node:crypto';
 import type { Config } from '../config/schema.js';
 import { unlessAborted } from '../core/abort.js';
 import { systemClock } from '../core/clock.js';
 import { answerEraseRequests } from '../erasure/erase-requests.js';
-import { Eraser } from '../erasure/eraser.js';
+import { Eraser, type Keeper } from '../erasure/eraser.js';
 import type { ErasableStore } from '../erasure/store-erasure.js';
 import { ASSEMBLE_GROUP } from '../log/groups.js';
 import { groupKey, type Log, Topic } from '../log/log.js';
@@ -23,6 +24,15 @@ import type { Fingerprints } from './units.js';
 const LEAVING_MS = 3000;
 
 type Warn = (message: string) => void;
+
+function keeperOf(
+  { folder, sharedStore }: Backend,
+  { config }: StageSettings,
+  store: ErasableStore,
+): Keeper | undefined {
+  if (sharedStore) return { id: sharedStore, worker: randomUUID(), store, isRemote: true };
+  return folder && { ...folder, store, isRemote: config.store.clickhouse !== undefined };
+}
 
 /** All of a server that is not a port: its log, ingest, the other stages and erasure. */
 export class Pipeline {
@@ -68,10 +78,7 @@ export class Pipeline {
     };
     const context = { clock: systemClock, warn };
     const { mapping } = settings.config;
-    this.#eraser = new Eraser(
-      { ...context, log: backend.log, mapping },
-      backend.folder && { ...backend.folder, store },
-    );
+    this.#eraser = new Eraser({ ...context, log: backend.log, mapping }, keeperOf(backend, settings, store));
     this.log = this.#eraser.log;
     this.scores = new ScoreIntake({ ...context, log: this.log }, backend);
     this.ingest = new Ingest({ ...context, log: this.log }, backend.pressure, deltasOf(settings.config), (events) =>

@@ -5,9 +5,10 @@ import { formatBytes } from '../core/bytes.js';
 import { repeat } from '../core/repeat.js';
 import { expireTrials } from '../erasure/suite-files.js';
 import type { StageContext } from '../pipeline/stage.js';
-import type { Store } from '../store/store.js';
+import { floorTo, type Store } from '../store/store.js';
 
 const EVERY_MS = 5000;
+const LONGEST_STEP_MS = 3_600_000;
 const TRIALS_EVERY_MS = 3_600_000;
 
 export function describeRetention({ maxAge, maxSize }: Retention): string {
@@ -19,13 +20,16 @@ export function describeRetention({ maxAge, maxSize }: Retention): string {
 /** Holds the store to its limits until `signal` aborts. */
 export async function retain(
   store: Pick<Store, 'expire' | 'extent'>,
-  { retention, dataFolder }: { retention: Retention; dataFolder: string | null },
+  { retention, dataFolder, inSteps }: { retention: Retention; dataFolder: string | null; inSteps?: boolean },
   context: Pick<StageContext, 'clock' | 'warn'>,
   signal: AbortSignal,
 ): Promise<void> {
   if (!retention.maxAge && !retention.maxSize) return;
+  // ClickHouse writes a whole part again to delete a row of it, so there runs go in steps of 1% of their age limit.
+  const stepMs = inSteps ? Math.min((retention.maxAge ?? 0) / 100, LONGEST_STEP_MS) || 1 : 1;
   async function work(): Promise<void> {
-    while (!signal.aborted && (await store.expire(retention, context.clock.now())) > 0) await nextTurn();
+    while (!signal.aborted && (await store.expire(retention, floorTo(context.clock.now(), stepMs))) > 0)
+      await nextTurn();
   }
   // A reply that is older than every stored run is about none of them.
   async function trials(): Promise<void> {

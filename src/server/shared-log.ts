@@ -10,7 +10,7 @@ type GroupState = Awaited<ReturnType<KafkaLog['groupState']>>;
 
 /**
  * One process's view of a log that it shares with others, whose configuration may differ. Each store has a group of its
- * own, so that it gets every run, and a new volume fills up again. Groups that nobody runs any more are left out.
+ * own, which its workers share, so that it gets every run, and a new volume fills up again. Groups that nobody runs any more are left out.
  */
 export class SharedLog implements Log {
   readonly partitions: number;

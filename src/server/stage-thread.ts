@@ -173,7 +173,13 @@ const UNITS_OF: Record<Role, (config: Config) => Unit[] | Promise<Unit[]>> = {
         name: 'retention',
         settings: config.retention,
         open: () => ({
-          task: (context, signal) => retain(opened, { retention: config.retention, dataFolder }, context, signal),
+          task: (context, signal) =>
+            retain(
+              opened,
+              { retention: config.retention, dataFolder, inSteps: config.store.clickhouse !== undefined },
+              context,
+              signal,
+            ),
         }),
       },
     ];

@@ -3,7 +3,8 @@ import { storeContract } from '../store/store-contract.js';
 import { clickHouseForFile } from './support/clickhouse.js';
 
 const clickhouse = clickHouseForFile();
-const FILLED = "SELECT DISTINCT table FROM system.parts WHERE database = 'contract' AND active AND table != 'migrations'";
+const FILLED =
+  "SELECT DISTINCT table FROM system.parts WHERE database = 'contract' AND active AND table != 'migrations'";
 
 /** Every third write is followed by new sums, so that figures come from the sums, from the states, and from both. */
 class SummingStore extends ClickHouseStore {

@@ -177,6 +177,27 @@ export function storeContract(name, create, { effort = 1 } = {}) {
       }
     });
 
+    test('a verdict that feedback picked is listed, and is in no mean', async () => {
+      const { store } = await setUp();
+      const picked = { ...verdict('tone', 0), picked: true };
+      await addToStore(store, [nthRun(0, { verdicts: [picked] }), nthRun(1, { verdicts: [verdict('tone', 1)] })]);
+      expect(await runsIn(store, { scores: [[{ result: 'failed' }]] })).toMatchObject([{ scores: [picked] }]);
+      expect((await store.aggregate({ ...ALL_TIME, stepMs: DAY })).verdicts).toMatchObject([
+        { status: 'scored', code: '', count: 1, weight: 1, w: 1, wv: 1 },
+        { status: 'skipped', code: 'picked', count: 1, weight: 0, w: 0, wv: 0 },
+      ]);
+    });
+
+    test('draws keep all their fields, replace each other by id, and outlast no run that they could hold', async () => {
+      const { store } = await setUp({ runs: [0, 10].map((n) => runRecord(nthRun(n))) });
+      const early = { id: 'b', name: 'tone', drawnAt: START + 5000, strata: [{ chance: 0.1, ids: ['x'] }] };
+      const late = { id: 'a', name: "it's", drawnAt: START + 20_000 };
+      for (const draw of [late, { ...early, strata: [] }, early]) await store.addDraw(draw);
+      expect([await store.draws(), await store.draws("it's")]).toEqual([[early, late], [late]]);
+      await expireAll(store, { maxAge: DAY }, START + DAY + 1000);
+      expect(await store.draws()).toEqual([late]);
+    });
+
     test('the outbox gets what became current, until every route has it', async () => {
       const run = nthRun(1);
       const { store } = await setUp({ scores: [scoresRecord(run, [verdict('a', 1)], { chance: 0.25 })] });
@@ -262,6 +283,41 @@ export function storeContract(name, create, { effort = 1 } = {}) {
       const found = async (text) => (await runsIn(store, { text })).map(({ id }) => id);
       expect(await found('can\'t say "yes"')).toEqual([said.id]);
       expect([await found('too long'), await found('rude')]).toEqual([[judged.id], []]);
+    });
+
+    test('facts are those of the runs without their content, and places find runs that have moved since', async () => {
+      const labelled = { model: 'm', dimensions: { prompt: '7' }, verdicts: [verdict('tone', 0, 'Curt')] };
+      const runs = [nthRun(0, labelled), nthRun(1, { sessionId: 's' }), nthRun(2), nthRun(3)];
+      const { store } = await setUp();
+      await addToStore(store, runs);
+      const expected = (await store.find({})).runs.map(({ run, ...scores }) => {
+        const { id, startedAt, agent, service, version, model, dimensions, outcome } = run;
+        return { id, startedAt, agent, service, version, model, dimensions, outcome, ...scores };
+      });
+      const { runs: first, next } = await store.facts({ limit: 3 });
+      expect([...first, ...(await store.facts({ after: next })).runs]).toEqual(expected);
+
+      await store.add({ runs: [runRecord(nthRun(2, { revision: 2, startedAt: START - DAY }))] });
+      const at = [runs[0], runs[2], nthRun(9)].map(({ id, startedAt }) => ({ id, startedAt }));
+      expect((await store.facts({ at })).runs.map(({ id }) => id)).toEqual([runs[0].id, runs[2].id]);
+      expect(await runsIn(store, { at, scores: [[{ result: 'failed' }]] })).toMatchObject([{ input: 'question 0' }]);
+      expect(await runsIn(store, { at: [] })).toEqual([]);
+    });
+
+    test('quotes, backslashes and broken characters in a filter are only text', async () => {
+      const odd = ["a' OR 1 = 1 --", 'back\\slash\\', 'tab\tand\nline', '{v0:String}', '100%_', 'Ünï \u{1F600}'];
+      const { store } = await setUp();
+      const named = (name) => ({ agent: name, userId: name, answer: `<${name}>`, dimensions: { [name]: name } });
+      await addToStore(store, [
+        ...odd.map((name, n) => nthRun(n, { ...named(name), verdicts: [verdict(name, 1)] })),
+        nthRun(9, { answer: '\ud83d', verdicts: [verdict('ok', 0, '\ude00')] }),
+      ]);
+      for (const name of odd) {
+        const query = { agent: [name], userId: [name], dimensions: { [name]: [name] }, scores: [[{ name }]] };
+        expect(await runsIn(store, { ...query, text: name.toUpperCase() })).toMatchObject([named(name)]);
+        expect(await totals(store, { agent: [name], by: name })).toEqual({ runs: 1, verdicts: 1, passes: 1 });
+      }
+      expect(await runsIn(store, { userId: ['\ud83d'] })).toEqual([]);
     });
 
     test('a reader goes on past runs that are deleted under it', async () => {

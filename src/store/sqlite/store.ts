@@ -22,6 +22,7 @@ import type {
   StoreLimits,
 } from '../store.js';
 import { eraseRuns, ownersIn } from './erasure.js';
+import { type Exported, exportLoose, exportRuns, type Loose } from './export.js';
 import { SqliteOutbox } from './outbox.js';
 import { deleteExpired } from './retention.js';
 import { aggregate, facets } from './rollup-queries.js';
@@ -153,6 +154,15 @@ export class SqliteStore implements Store {
 
   async expire(limits: StoreLimits, now: number): Promise<number> {
     return this.#write(() => deleteExpired(this.database, this.#sql, limits, now));
+  }
+
+  /** For a copy: the runs after a place, which starts at 0. */
+  exportRuns(after: number): Exported {
+    return this.#read(() => exportRuns(this.#sql, after));
+  }
+
+  exportLoose(): Loose {
+    return this.#read(() => exportLoose(this.#sql));
   }
 
   async close(): Promise<void> {

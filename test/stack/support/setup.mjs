@@ -1,3 +1,4 @@
+import { installClickHouse } from '../../../scripts/stack/clickhouse.mjs';
 import {
   installCollector,
   installJaeger,
@@ -17,6 +18,7 @@ export default async function setup(project) {
   for (const library of ['deepeval', 'ragas', 'inspect']) await installPythonLibrary(library);
   await installJaegerPages();
   await installPrometheus();
+  await installClickHouse();
   const kafka = await startKafka({ properties: { 'log.cleaner.backoff.ms': 500 } });
   project.provide('broker', kafka.broker);
   return kafka.stop;
