@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { AaaError } from '../core/errors.js';
 import { excerpt } from '../core/printable.js';
-import { EvalReport, suiteNamed } from '../suites/report.js';
+import { EvalReport } from '../suites/report.js';
+import { savedFor } from '../suites/reports/pairing.js';
 import type { Checked, RegressionOptions } from '../suites/reports/gate.js';
 import { markdownOfAll } from '../suites/reports/markdown.js';
 import { readSaved, writeText } from '../suites/reports/saved.js';
@@ -48,7 +49,7 @@ async function compareReports(before: string, after: string, flags: CompareFlags
   ];
   const all = earlier.map((baseline): Checked => {
     const isOnlyPair = earlier.length === 1 && later.length === 1;
-    const report = isOnlyPair ? (later[0] as EvalReport) : suiteNamed(baseline.name, later, after);
+    const report = isOnlyPair ? (later[0] as EvalReport) : savedFor(baseline, later, after, false);
     return { report, gate: report.check({ minPassRate: 0, baseline, tolerance, beyondNoise }) };
   });
 

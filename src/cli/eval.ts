@@ -81,7 +81,7 @@ export async function evalCommand(paths: string[], flags: EvalFlags): Promise<nu
   void stopRequest().then(() => stopping.abort());
   const all: (PageSuite & { report: EvalReport })[] = [];
   for (const each of chosen) {
-    const baseline = baselines?.of(each.suite.name);
+    const baseline = baselines?.of(each.suite);
     const trajectories = new Trajectories(ROOM_FOR_TRAJECTORIES / chosen.length, baseline);
     const report = await runSuite(each, flags, trajectories, stopping.signal);
     const gate = report.check({ minPassRate, tolerance, beyondNoise, baseline });

@@ -3,6 +3,7 @@ import { grouped } from '../core/grouped.js';
 import { excerpt, printable } from '../core/printable.js';
 import type { Message, Run, SubAgent, ToolCall, ToolRequest } from '../core/run.js';
 import { treeRowsOf } from '../core/span-tree.js';
+import { callIdsOf } from '../core/steps.js';
 import { asText } from '../traces/dialects/content/values.js';
 import type { Gap } from '../traces/run/gaps.js';
 import { describeVerdict, type Shown, stepTitlesOf } from './describe.js';
@@ -93,9 +94,10 @@ function stepsOf(run: Run, verdicts: readonly Shown[]): string[] {
     return [`${times}  ${indent}${styled('cyan', role)} ${what}${failed}`, ...takeScores(spanId, indent)];
   });
   const noSpan = styled('dim', 'no span'.padStart(18));
+  const callIds = callIdsOf(tools);
   const unseen = tools.flatMap((tool, index) =>
     tool.spanId === null
-      ? [`${noSpan}  ${styled('cyan', 'tool')} ${toolLineOf(tool)}`, ...takeScores(`call-${index + 1}`)]
+      ? [`${noSpan}  ${styled('cyan', 'tool')} ${toolLineOf(tool)}`, ...takeScores(callIds[index] as string)]
       : [],
   );
   const titleOf = stepTitlesOf(run);

@@ -8,6 +8,7 @@ import { EvalSuite } from '../suites/suite.js';
 import type { SuiteOptions, SuiteRunOptions } from '../suites/suite-options.js';
 import type { Target, TargetContext, TargetSettings } from '../suites/targets/target.js';
 import { isAgent, targetOf } from '../suites/targets/target-of.js';
+import { mapTargets, targetsSchema } from '../suites/variants.js';
 import { conversationTarget, type Script, type TurnInput } from './conversation.js';
 import { SimulatedUser } from './simulated-user.js';
 
@@ -27,6 +28,8 @@ export interface SessionEvalOptions
   /** What the user talks to. Give this or `target`. */
   manager?: SessionManager;
   target?: ChatFunction | SessionManager | Agent | Target | string | URL;
+  /** Several variants by name, as in any other suite. */
+  targets?: Readonly<Record<string, NonNullable<SessionEvalOptions['target']>>>;
   user: SimulatedUser;
   metrics: NonNullable<SuiteOptions['metrics']>;
   /** Messages of the user in one conversation. 6 by default. */
@@ -39,6 +42,7 @@ export interface SessionEvalOptions
 
 const ownOptions = z.object({
   user: z.custom((user) => user instanceof SimulatedUser, 'expected a SimulatedUser'),
+  targets: targetsSchema(z.unknown()).optional(),
   maxTurns: z.int().min(1).default(6),
   turnTimeoutMs: z
     .custom<number>((ms) => typeof ms === 'number' && ms > 0, 'expected a number above 0')
@@ -86,18 +90,21 @@ export class SessionEvalRunner {
   readonly #suite: EvalSuite;
 
   constructor(options: SessionEvalOptions) {
-    const limits = checked(ownOptions, options, 'SessionEvalRunner');
-    const { manager, target, user, maxTurns: _turns, turnTimeoutMs: _timeout, ...settings } = options;
-    if ((manager === undefined) === (target === undefined)) {
+    const { targets: _, ...limits } = checked(ownOptions, options, 'SessionEvalRunner');
+    const { manager, target, targets, user, maxTurns: _turns, turnTimeoutMs: _timeout, ...settings } = options;
+    if ((manager === undefined) === ((target ?? targets) === undefined)) {
       const message = 'SessionEvalRunner needs one of manager, a SessionManager, and target, such as a chat function.';
       throw new AaaError('invalid_options', { message });
     }
-    const [agent, onEnd] = partnerOf(manager ?? target);
+    const conversations = mapTargets({ target: manager ?? target, targets }, (partner) => {
+      const [agent, onEnd] = partnerOf(partner);
+      return conversationTarget(agent, { ...limits, user, onEnd });
+    });
     this.#suite = new EvalSuite({
       ...settings,
       concurrency: settings.concurrency ?? 2,
       dataset: [],
-      target: conversationTarget(agent, { ...limits, user, onEnd }),
+      ...conversations,
       // Each turn, and each call of the simulated user, has a time limit of its own.
       timeoutMs: Number.POSITIVE_INFINITY,
     });

@@ -1,6 +1,5 @@
 import { AaaError } from '../core/errors.js';
 import { checked } from '../core/options.js';
-import { someOf } from '../core/wording.js';
 import type { ScoreSink } from '../sinks/sink.js';
 import { type Comparison, compareReports } from './reports/compare.js';
 import type { ExportOptions } from './reports/export.js';
@@ -15,7 +14,8 @@ import {
 } from './reports/gate.js';
 import { junitOf } from './reports/junit.js';
 import { markdownOf } from './reports/markdown.js';
-import { type ReportParts, SuiteResults } from './reports/results.js';
+import { savedFor } from './reports/pairing.js';
+import { SuiteResults, titleOf } from './reports/results.js';
 import { parseSaved, pathOf, readSaved, type SavedReport, savedReport, saveReports } from './reports/saved.js';
 import { failureLines, terminalOf } from './reports/terminal.js';
 
@@ -30,13 +30,13 @@ export interface GateOptions extends RegressionOptions {
 
 /** The results of a suite, with the ways to gate, compare, show and save them. */
 export class EvalReport extends SuiteResults {
-  /** Reads a saved report. `name` chooses among the suites of a file that has several. */
-  static load(source: Baseline, name?: string): EvalReport {
+  /** Reads a saved report. `name` and `target` choose among the suites and variants of a file that has several. */
+  static load(source: Baseline, name?: string, target?: string): EvalReport {
     if (source instanceof EvalReport) return source;
     const isFile = typeof source === 'string' || source instanceof URL;
     const label = isFile ? pathOf(source) : 'The baseline';
     const suites = isFile ? readSaved(source) : parseSaved(source, label);
-    return new EvalReport(suites.length === 1 ? (suites[0] as ReportParts) : suiteNamed(name, suites, label));
+    return new EvalReport(savedFor({ name, target }, suites, label, true));
   }
 
   compare(baseline: Baseline): Comparison {
@@ -92,24 +92,12 @@ export class EvalReport extends SuiteResults {
   }
 
   #baseline(source: Baseline): EvalReport {
-    return usableBaseline(EvalReport.load(source, this.name));
+    return usableBaseline(EvalReport.load(source, this.name, this.target));
   }
-}
-
-export function suiteNamed<Suite extends { name: string }>(
-  name: string | undefined,
-  suites: Suite[],
-  source: string,
-): Suite {
-  const found = suites.find((suite) => suite.name === name);
-  if (found) return found;
-  const held = someOf(suites.map((suite) => `"${suite.name}"`));
-  const advice = name === undefined ? 'Name the one to read.' : `Save it again with "${name}" in it.`;
-  throw new AaaError('suite_not_saved', { message: `${source} holds ${held}. ${advice}` });
 }
 
 export function usableBaseline(baseline: EvalReport): EvalReport {
   if (baseline.complete && baseline.results.length > 0) return baseline;
-  const message = `The baseline of "${baseline.name}" is from a run that did not finish. Save one from a whole run.`;
+  const message = `The baseline of "${titleOf(baseline)}" is from a run that did not finish. Save one from a whole run.`;
   throw new AaaError('invalid_report', { message });
 }

@@ -12,11 +12,14 @@ import { type MappingOptions, mappingSchema } from '../traces/dialects/mapping/s
 import type { CaseResult } from './result.js';
 import type { ScopedMetrics } from './scopes.js';
 import type { Target, TargetFunction } from './targets/target.js';
+import { hasBoth, NOT_BOTH, targetsSchema } from './variants.js';
 
 export interface SuiteOptions<Input = Record<string, unknown>, Output = unknown> {
   dataset: Dataset | readonly CaseInit[];
   /** An agent of the engine, a function, or an HTTP endpoint: its URL, or `httpTarget(…)`. */
-  target: Agent<Output> | TargetFunction<Input, Output> | Target | string | URL;
+  target?: Agent<Output> | TargetFunction<Input, Output> | Target | string | URL;
+  /** In place of `target`: several variants by name, which get the same cases. The others are compared with the first. */
+  targets?: Readonly<Record<string, NonNullable<SuiteOptions<Input, Output>['target']>>>;
   /** May be left out if every case has `metrics` of its own. */
   metrics?: readonly (Metric | ScopedMetrics)[];
   /** For the judges that a dataset file names. They are given as under `models` in YAML. */
@@ -31,7 +34,7 @@ export interface SuiteOptions<Input = Record<string, unknown>, Output = unknown>
   timeoutMs?: number;
   /** For each run of an agent of the engine. */
   budget?: BudgetLimits;
-  /** What judges may spend in one run of the suite, in USD. Past it they are skipped, which fails the case. */
+  /** What judges may spend in one run of the suite, in USD. Past it they are skipped, which fails the case. Variants get equal shares. */
   maxCost?: number;
   /** The folder for judges' replies, `.aaa/judges` by default. False asks the judges afresh. */
   judgeCache?: string | false;
@@ -91,6 +94,7 @@ export const suiteOptions = suiteSettings.extend({
     error: 'expected a Dataset or a list of cases. Await Dataset.fromFile() and its like',
   }),
   target: anything,
+  targets: targetsSchema(z.unknown()).optional(),
   metrics: z.array(z.unknown(), 'expected a list of metrics').optional(),
   models: modelsSchema.optional(),
   timeoutMs: z.custom<number>((ms) => typeof ms === 'number' && ms > 0, 'expected a number above 0').default(300_000),
@@ -98,7 +102,7 @@ export const suiteOptions = suiteSettings.extend({
   engine: anEngine,
   extract: aFunction,
   makeInput: aFunction,
-});
+}).refine((options) => !hasBoth(options), NOT_BOTH);
 
 export const runOptions = z.strictObject({
   engine: anEngine,

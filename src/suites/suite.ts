@@ -15,6 +15,7 @@ import { fingerprint, versionOf } from '../metrics/version.js';
 import type { Mapping } from '../traces/dialects/mapping/schema.js';
 import { type CasesToRun, casesToRun } from './case-metrics.js';
 import { EvalReport } from './report.js';
+import { titleOf } from './reports/results.js';
 import { toJson } from './result.js';
 import { watchBusyLoops } from './running/busy-loop.js';
 import { type Entry, isUnfinished, Journal, readJournal, type SuiteHashes } from './running/journal.js';
@@ -41,6 +42,10 @@ function refuseUnchecked({ cases }: Dataset): void {
 /** Runs a dataset through a target and scores each run. It holds no state, so it can be run again. */
 export class EvalSuite<Input = Record<string, unknown>, Output = unknown> {
   readonly name: string;
+  /** The name of its target, if `targets` has just one, as it does in each of `variants`. */
+  readonly variant: string | undefined;
+  /** A suite for each of `targets`, in their order. With one target, it is this suite alone. */
+  readonly variants: readonly EvalSuite<Input, Output>[];
   readonly dataset: Dataset;
   readonly metrics: readonly Metric[];
   readonly concurrency: number;
@@ -65,7 +70,10 @@ export class EvalSuite<Input = Record<string, unknown>, Output = unknown> {
     if (this.metrics.length === 0) refuseUnchecked(this.dataset);
     if (options.maxCost !== undefined) checkPriced(this.metrics);
     [this.concurrency, this.repeats, this.timeoutMs] = [concurrency, repeats, timeoutMs];
-    this.#target = targetOf(options.target, options.replay ?? this.dataset.cases.some(hasRecording));
+    const named = Object.entries(options.targets ?? {});
+    this.variant = named.length === 1 ? named[0]?.[0] : undefined;
+    this.variants = named.length > 1 ? named.map(([variant, target]) => this.#variantOf(variant, target)) : [this];
+    this.#target = targetOf(options.target ?? named[0]?.[1], options.replay ?? this.dataset.cases.some(hasRecording));
     if (!options.makeInput) this.#target.checkCases?.(this.dataset.cases);
     this.#budget = options.budget === undefined ? undefined : new Budget(options.budget);
     if (this.#budget && !this.#target.enforcesBudget) {
@@ -76,7 +84,8 @@ export class EvalSuite<Input = Record<string, unknown>, Output = unknown> {
 
   /** The same suite with some options changed. */
   with(changes: Partial<SuiteOptions<Input, Output>>): EvalSuite<Input, Output> {
-    return new EvalSuite({ ...this.options, dataset: this.dataset, ...changes });
+    const replaced = (changes.target ?? changes.targets) && { target: undefined, targets: undefined };
+    return new EvalSuite({ ...this.options, dataset: this.dataset, ...replaced, ...changes });
   }
 
   /** Makes the cases' own metrics, and rejects if one cannot be used. `run` begins with this. */
@@ -88,7 +97,11 @@ export class EvalSuite<Input = Record<string, unknown>, Output = unknown> {
   async run(given: Engine | SuiteRunOptions = {}): Promise<EvalReport> {
     const options = given instanceof Engine ? { engine: given } : given;
     checked(runOptions, options, 'run()');
-    const { name, dataset, metrics, repeats, concurrency, timeoutMs } = this;
+    if (this.variants.length > 1) {
+      const message = `"${this.name}" has several targets, and each gives a report. Run each of suite.variants.`;
+      throw new AaaError('invalid_options', { message });
+    }
+    const { name, variant: target, dataset, metrics, repeats, concurrency, timeoutMs } = this;
     const { signal, onResult, keepRuns = true, clock = systemClock, engine = this.options.engine } = options;
     if (dataset.length === 0) {
       throw new AaaError('no_cases', { message: `"${name}" has no cases. Check its dataset and any filter on it.` });
@@ -101,7 +114,7 @@ export class EvalSuite<Input = Record<string, unknown>, Output = unknown> {
     const runner = new Runner({ ...plan, judging: this.#judging(clock), keepRuns, clock, journal, onResult }, earlier);
 
     const cleanUps = [guardExit(`the suite "${name}"`), catchStrayErrors(runner.addError), watchBusyLoops()];
-    if (options.progress ?? process.stderr.isTTY) cleanUps.push(showProgress(name, runner.progress));
+    if (options.progress ?? process.stderr.isTTY) cleanUps.push(showProgress(titleOf({ name, target }), runner.progress));
     if (signal?.aborted) runner.stop();
     signal?.addEventListener('abort', runner.stop);
     try {
@@ -111,7 +124,18 @@ export class EvalSuite<Input = Record<string, unknown>, Output = unknown> {
       journal?.close();
       for (const cleanUp of cleanUps) cleanUp();
     }
-    return new EvalReport({ name, results: runner.results, planned, errors: runner.errors });
+    return new EvalReport({ name, target, results: runner.results, planned, errors: runner.errors });
+  }
+
+  /** The cap is divided, since under a common one the first variants would leave the last without a judge. */
+  #variantOf(name: string, target: NonNullable<SuiteOptions<Input, Output>['target']>): EvalSuite<Input, Output> {
+    const { maxCost, targets = {} } = this.options;
+    try {
+      return this.with({ targets: { [name]: target }, maxCost: maxCost && maxCost / Object.keys(targets).length });
+    } catch (cause) {
+      if (!(cause instanceof AaaError)) throw cause;
+      throw new AaaError(cause.code, { message: `The target "${name}" cannot be used. ${cause.message}`, cause });
+    }
   }
 
   async #prepared(): Promise<CasesToRun> {

@@ -34,28 +34,35 @@ function checkKnown(
   if (unknown !== undefined) refuse(`No case has the ${what} "${unknown}". In use: ${someOf([...known]) || 'none'}.`);
 }
 
-/** The suites to run, cut down to the cases that the flags ask for. */
+function variantsOf({ file, suite }: LoadedSuite, flags: SelectionFlags): LoadedSuite[] {
+  const changed = suite.with({
+    repeats: flags.repeats ?? suite.repeats,
+    concurrency: flags.concurrency ?? suite.concurrency,
+    maxCost: flags.maxCost ?? suite.options.maxCost,
+    judgeCache: flags.cache === false ? false : suite.options.judgeCache,
+  });
+  // The suite may come from an older copy of the package, in the project.
+  return (changed.variants ?? [changed]).map((variant) => ({ file, suite: variant }));
+}
+
+/** The suites to run, one for each variant, cut down to the cases that the flags ask for. */
 export function select(
   loaded: readonly LoadedSuite[],
   flags: SelectionFlags,
 ): { chosen: ChosenSuite[]; isFiltered: boolean } {
-  const { case: id, failed, repeats, concurrency } = flags;
+  const { case: id, failed } = flags;
   const tag = flags.tag?.flatMap((list) => list.split(',').map((each) => each.trim()));
   if (tag) checkKnown(loaded, 'tag', tag, (each) => each.tags);
   if (id) checkKnown(loaded, 'id', id, (each) => [each.id]);
   const isFiltered = !!(tag || id || failed);
 
-  const chosen = loaded.flatMap(({ file, suite }): ChosenSuite[] => {
+  const variants = loaded.flatMap((each) => variantsOf(each, flags));
+  const chosen = variants.flatMap(({ file, suite }): ChosenSuite[] => {
     if (suite.dataset.length === 0) refuse(`${file}: "${suite.name}" has no cases. Check its dataset.`);
     const state = new SuiteState({ file, suite }, isFiltered);
     let dataset = tag || id ? suite.dataset.where({ tag, id }) : suite.dataset;
     if (failed) dataset = dataset.where({ id: state.failed() });
-    const changes = { dataset, repeats: repeats ?? suite.repeats, concurrency: concurrency ?? suite.concurrency };
-    const judging = {
-      maxCost: flags.maxCost ?? suite.options.maxCost,
-      judgeCache: flags.cache === false ? (false as const) : suite.options.judgeCache,
-    };
-    return dataset.length > 0 ? [{ file, suite: suite.with({ ...changes, ...judging }), state }] : [];
+    return dataset.length > 0 ? [{ file, suite: suite.with({ dataset }), state }] : [];
   });
   if (chosen.length > 0) return { chosen, isFiltered };
   return refuse(

@@ -17,7 +17,12 @@ export async function agentIn(source: string): Promise<AttackOptions & { target:
   if (/^https?:\/\//i.test(source)) return { target: httpTarget({ url: source, receiver: false }) };
   const exported = await load(source);
   if (isSuite(exported)) {
-    const { target, engine, budget, tenant, extract, makeInput, timeoutMs, concurrency } = exported.options;
+    const { targets = {}, engine, budget, tenant, extract, makeInput, timeoutMs, concurrency } = exported.options;
+    const [target = exported.options.target, ...others] = Object.values(targets);
+    if (others.length > 0) {
+      const message = `${source} has several targets. Name a suite with one, or the agent's URL or module.`;
+      throw new AaaError('invalid_options', { message });
+    }
     // Its target would not know where to find a probe, and would resist them all.
     if ('playsUser' in Object(target) || !exported.dataset.cases.every(({ input }) => typeof input.task === 'string')) {
       const message = `The target of ${source} does not take one message as its input. Name a module that exports ({ task }) => answer.`;

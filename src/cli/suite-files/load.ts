@@ -31,8 +31,11 @@ export async function defaultExportOf(file: string): Promise<unknown> {
 function refuseLeftOut(file: string, exported: Record<string, unknown>, suites: readonly EvalSuite[]): void {
   for (const [name, value] of Object.entries(exported)) {
     if (!isSuite(value)) continue;
-    const { target, metrics } = value.options;
-    if (suites.some(({ options }) => options.target === target && options.metrics === metrics)) continue;
+    const { target, targets, metrics } = value.options;
+    const running = suites.flatMap(({ options }) =>
+      options.metrics === metrics ? [options.target, ...Object.values(options.targets ?? {})] : [],
+    );
+    if ((targets ? Object.values(targets) : [target]).every((each) => running.includes(each))) continue;
     const message = `${file} exports the suite "${name}", which would not run. Make the default export a list that holds it.`;
     throw new AaaError('suite_left_out', { message });
   }

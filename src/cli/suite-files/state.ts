@@ -21,7 +21,8 @@ export class SuiteState {
   /** A run of some of the cases has its own journal, so trying one case does not cost an interrupted run of them all. */
   constructor({ file, suite }: LoadedSuite, isPart: boolean) {
     const readable = suite.name.replace(/[^\w-]+/g, '-').slice(0, 40);
-    const stem = join(FOLDER, `${readable}-${hash('sha256', `${file}\0${suite.name}`).slice(0, 8)}`);
+    const identity = [file, suite.name, ...(suite.variant === undefined ? [] : [suite.variant])].join('\0');
+    const stem = join(FOLDER, `${readable}-${hash('sha256', identity).slice(0, 8)}`);
     this.journal = `${stem}${isPart ? '.part' : ''}.jsonl`;
     this.#runningFile = `${this.journal}.running`;
     this.#planned = suite.dataset.length * suite.repeats;

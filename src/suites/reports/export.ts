@@ -6,6 +6,7 @@ import { type Redactor, standardRedactor } from '../../core/redaction/redactor.j
 import { headerOf, type Run, type RunHeader, runIdOf } from '../../core/run.js';
 import { type ScoresRecord, scoresOf, scoresRecordOf } from '../../core/score-record.js';
 import type { Span } from '../../core/span.js';
+import { callIdsOf } from '../../core/steps.js';
 import { turnsOf } from '../../core/turns.js';
 import type { Verdict } from '../../core/verdict.js';
 import { captureFor } from '../../engine/capture.js';
@@ -14,7 +15,7 @@ import type { ScoreSink } from '../../sinks/sink.js';
 import { SinkWriter } from '../../sinks/writer.js';
 import { encodeSpans } from '../../traces/otlp/encode.js';
 import type { CaseResult } from '../result.js';
-import type { SuiteResults } from './results.js';
+import { type SuiteResults, titleOf } from './results.js';
 
 export interface ExportOptions {
   /** For the reasons. The default is the standard one, and null sends them as they are. */
@@ -56,10 +57,10 @@ function verdictsOf({ scores, passed, error }: CaseResult): Verdict[] {
 function recordsOf(run: Run, verdicts: Verdict[], group: string, scoredAt: number): ScoresRecord[] {
   const header = headerOf(run);
   const places = new Map<string | undefined, RunHeader>();
-  let calls = 0;
+  const callIds = callIdsOf(run.tools);
   for (const { facts, tools, spans } of turnsOf(run)) {
     const turn = { ...header, id: runIdOf(facts.traceId, facts.spanId), traceId: facts.traceId, spanId: facts.spanId };
-    for (const step of [...spans.map(({ spanId }) => spanId), ...tools.map(() => `call-${++calls}`)])
+    for (const step of [...spans.map(({ spanId }) => spanId), ...callIds.splice(0, tools.length)])
       places.set(step, turn);
   }
   const parts = grouped(verdicts, ({ step }) => (step ? (places.get(step) ?? header) : null));
@@ -75,7 +76,7 @@ export async function exportReport(
 ): Promise<void> {
   const { redactor = standardRedactor(), warn = (message) => process.emitWarning(message) } = options;
   if (report.results.some(({ run, runId }) => runId !== null && run === null)) {
-    const message = `The runs of "${report.name}" were not kept, so they cannot be exported. Run the suite afresh, keeping them.`;
+    const message = `The runs of "${titleOf(report)}" were not kept, so they cannot be exported. Run the suite afresh, keeping them.`;
     throw new AaaError('runs_not_kept', { message });
   }
   const writer = await SinkWriter.open(sinks, { clock: systemClock, warn });
@@ -90,7 +91,7 @@ export async function exportReport(
       for (const result of results) {
         if (!result.run) continue;
         const verdicts = fitForExport(verdictsOf(result), result.run, redactor?.scope());
-        await writer.write(recordsOf(result.run, verdicts, report.name, scoredAt).flatMap(scoresOf));
+        await writer.write(recordsOf(result.run, verdicts, titleOf(report), scoredAt).flatMap(scoresOf));
       }
     }
   } finally {

@@ -11,7 +11,7 @@ import {
   type WorseCase,
   worseCases,
 } from './compare.js';
-import type { SuiteResults } from './results.js';
+import { type SuiteResults, titleOf } from './results.js';
 
 const share = z.number('expected a number from 0 to 1').min(0).max(1, 'expected a share from 0 to 1, such as 0.9');
 
@@ -107,7 +107,8 @@ function zeroForFalseIn(results: SuiteResults['results']): string | undefined {
   return [...zero].find((name) => passing.has(name));
 }
 
-function whyUndecidable({ name, results }: SuiteResults, minPassRate: number): AaaError | null {
+function whyUndecidable(report: SuiteResults, minPassRate: number): AaaError | null {
+  const [name, { results }] = [titleOf(report), report];
   if (results.length === 0) return new AaaError('no_cases', { message: `"${name}" has no results to check.` });
   const passes = results.filter(({ passed }) => passed);
   if (minPassRate === 0 || passes.length === 0) return null;

@@ -1,7 +1,7 @@
 import { shortened } from '../../core/wording.js';
 import { type CaseResult, reasonsOf } from '../result.js';
 import type { Checked } from './gate.js';
-import type { SuiteResults } from './results.js';
+import { type SuiteResults, titleOf } from './results.js';
 import { detailsOf, labelOf } from './wording.js';
 
 /** XML 1.0 has no way to write these, not even as references. */
@@ -58,7 +58,7 @@ export function junitOf(suites: readonly Checked[]): string {
       const [message, body] = [gate.problems.join('; '), gate.problems.join('\n')];
       tests.push({ name: '(gate)', seconds: 0, problem: { tag: 'failure', type: 'gate', message, body } });
     }
-    return { name: attribute(report.name), tests };
+    return { name: attribute(titleOf(report)), tests };
   });
   return [
     '<?xml version="1.0" encoding="UTF-8"?>',

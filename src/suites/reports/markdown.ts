@@ -1,6 +1,6 @@
 import { shortened } from '../../core/wording.js';
 import type { Checked, Gate } from './gate.js';
-import type { SuiteResults } from './results.js';
+import { type SuiteResults, titleOf } from './results.js';
 import {
   comparisonTable,
   detailsOf,
@@ -38,7 +38,7 @@ function list(facts: readonly Fact[], indent = ''): string {
 
 export function markdownOf(report: SuiteResults, gate: Gate | null, room = ROOM_FOR_FAILURES): string {
   const verdict = gate ? (gate.ok ? ' passed' : ' failed') : '';
-  const blocks = [`## ${code(report.name)}${verdict}`, report.planned > 0 ? `**${headlineOf(report)}**` : ''];
+  const blocks = [`## ${code(titleOf(report))}${verdict}`, report.planned > 0 ? `**${headlineOf(report)}**` : ''];
   const problems = (gate?.problems ?? report.errors).map((problem): Fact => ['**problem**', problem]);
   blocks.push(list([...problems, ...(gate?.notes ?? []).map((note): Fact => ['note', note])]));
   if (report.planned > 0) blocks.push(table(metricTable(report)), list(extrasOf(report)));

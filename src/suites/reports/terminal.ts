@@ -2,7 +2,7 @@ import { printable } from '../../core/printable.js';
 import { shortened } from '../../core/wording.js';
 import { reasonsOf } from '../result.js';
 import type { Gate } from './gate.js';
-import type { SuiteResults } from './results.js';
+import { type SuiteResults, titleOf } from './results.js';
 import {
   comparisonTable,
   detailsOf,
@@ -51,7 +51,7 @@ export function gateLines({ ok, problems, notes, comparison, worse }: Gate, pain
 }
 
 export function terminalOf(report: SuiteResults, gate: Gate | null, paint: Paint = plain): string {
-  const lines = [paint('bold', inline(report.name)), ''];
+  const lines = [paint('bold', inline(titleOf(report))), ''];
   for (const [title, results] of failureGroups(report)) {
     lines.push(paint('red', title));
     for (const result of results.slice(0, MOST_PER_KIND)) {
@@ -69,7 +69,7 @@ export function terminalOf(report: SuiteResults, gate: Gate | null, paint: Paint
 
 /** The message of a failed assertion. */
 export function failureLines(report: SuiteResults, problems: readonly string[]): string[] {
-  const lines = [`The suite "${inline(report.name)}" failed:`, ...problems.map((problem) => inline(problem))];
+  const lines = [`The suite "${inline(titleOf(report))}" failed:`, ...problems.map((problem) => inline(problem))];
   for (const [title, results] of failureGroups(report)) {
     lines.push(`${title}:`);
     for (const result of results.slice(0, MOST_PER_KIND)) {
