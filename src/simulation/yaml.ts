@@ -16,7 +16,11 @@ export const simulateSettings = simulatedUserOptions.extend({
 
 /** The suite's own timeout, if it has one, is for a whole conversation. */
 export function simulatedSuite(
-  { dataset, timeoutMs = Number.POSITIVE_INFINITY, ...options }: Omit<SuiteOptions, 'target' | 'targets'> & { target?: Target; targets?: Record<string, Target> },
+  {
+    dataset,
+    timeoutMs = Number.POSITIVE_INFINITY,
+    ...options
+  }: Omit<SuiteOptions, 'target' | 'targets'> & { target?: Target; targets?: Record<string, Target> },
   { model, maxTurns, turnTimeout: turnTimeoutMs, ...character }: z.output<typeof simulateSettings>,
   models: Models | undefined,
 ): EvalSuite {

@@ -89,20 +89,22 @@ export const suiteSettings = z.strictObject({
   mapping: mappingSchema.optional(),
 });
 
-export const suiteOptions = suiteSettings.extend({
-  dataset: z.custom((value) => typeof value === 'object' && value && Symbol.iterator in value, {
-    error: 'expected a Dataset or a list of cases. Await Dataset.fromFile() and its like',
-  }),
-  target: anything,
-  targets: targetsSchema(z.unknown()).optional(),
-  metrics: z.array(z.unknown(), 'expected a list of metrics').optional(),
-  models: modelsSchema.optional(),
-  timeoutMs: z.custom<number>((ms) => typeof ms === 'number' && ms > 0, 'expected a number above 0').default(300_000),
-  budget: anything,
-  engine: anEngine,
-  extract: aFunction,
-  makeInput: aFunction,
-}).refine((options) => !hasBoth(options), NOT_BOTH);
+export const suiteOptions = suiteSettings
+  .extend({
+    dataset: z.custom((value) => typeof value === 'object' && value && Symbol.iterator in value, {
+      error: 'expected a Dataset or a list of cases. Await Dataset.fromFile() and its like',
+    }),
+    target: anything,
+    targets: targetsSchema(z.unknown()).optional(),
+    metrics: z.array(z.unknown(), 'expected a list of metrics').optional(),
+    models: modelsSchema.optional(),
+    timeoutMs: z.custom<number>((ms) => typeof ms === 'number' && ms > 0, 'expected a number above 0').default(300_000),
+    budget: anything,
+    engine: anEngine,
+    extract: aFunction,
+    makeInput: aFunction,
+  })
+  .refine((options) => !hasBoth(options), NOT_BOTH);
 
 export const runOptions = z.strictObject({
   engine: anEngine,

@@ -114,7 +114,8 @@ export class EvalSuite<Input = Record<string, unknown>, Output = unknown> {
     const runner = new Runner({ ...plan, judging: this.#judging(clock), keepRuns, clock, journal, onResult }, earlier);
 
     const cleanUps = [guardExit(`the suite "${name}"`), catchStrayErrors(runner.addError), watchBusyLoops()];
-    if (options.progress ?? process.stderr.isTTY) cleanUps.push(showProgress(titleOf({ name, target }), runner.progress));
+    if (options.progress ?? process.stderr.isTTY)
+      cleanUps.push(showProgress(titleOf({ name, target }), runner.progress));
     if (signal?.aborted) runner.stop();
     signal?.addEventListener('abort', runner.stop);
     try {

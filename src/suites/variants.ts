@@ -50,6 +50,8 @@ export function hasBoth({ target, targets }: Targets<unknown>): boolean {
 export function mapTargets<From, To>({ target, targets }: Targets<From>, change: (target: From) => To): Targets<To> {
   return {
     ...(target !== undefined && { target: change(target) }),
-    ...(targets && { targets: Object.fromEntries(Object.entries(targets).map(([name, each]) => [name, change(each)])) }),
+    ...(targets && {
+      targets: Object.fromEntries(Object.entries(targets).map(([name, each]) => [name, change(each)])),
+    }),
   };
 }

@@ -17,6 +17,7 @@ import { EvalSuite } from '../../suites/suite.js';
 import { suiteSettings } from '../../suites/suite-options.js';
 import { httpTargetOptions } from '../../suites/targets/http/options.js';
 import { httpTargetOf } from '../../suites/targets/http.js';
+import { hasBoth, mapTargets, NOT_BOTH, targetsSchema } from '../../suites/variants.js';
 
 /** Text in place of the settings is short for this one. */
 function shortFor(key: string): (value: unknown) => unknown {
@@ -49,16 +50,21 @@ async function metricsOf(items: readonly unknown[], context: Parameters<typeof l
   return withDistinctNames(metrics);
 }
 
+const targetSpec = z.preprocess(shortFor('url'), httpTargetOptions);
+
 const suiteFile = suiteSettings
   .extend({
     dataset: z.preprocess(shortFor('file'), datasetFileOptions.extend({ file: z.string().min(1) })).optional(),
     cases: z.array(z.preprocess(ownMetricsOf, z.object({ metrics: z.array(item).optional() }))).optional(),
-    target: z.preprocess(shortFor('url'), httpTargetOptions),
+    target: targetSpec.optional(),
+    targets: targetsSchema(targetSpec).optional(),
     models: modelsSchema.optional(),
     simulate: simulateSettings.optional(),
     metrics: z.array(item).default([]),
     timeout: duration.refine((ms) => ms > 0, 'expected more than 0').optional(),
   })
+  .refine((suite) => !hasBoth(suite), { message: NOT_BOTH, path: ['targets'] })
+  .refine(({ target, targets }) => target ?? targets, '"target" is missing. Give it, or "targets" to compare several')
   .refine(({ dataset, cases }) => !dataset !== !cases, {
     message: 'give either "dataset", the path of a file, or "cases", a list',
     when: ({ issues }) => issues.length === 0,
@@ -69,6 +75,7 @@ export async function readYamlSuite(path: string): Promise<EvalSuite> {
     dataset,
     cases = [],
     target,
+    targets,
     models,
     simulate,
     metrics,
@@ -92,7 +99,7 @@ export async function readYamlSuite(path: string): Promise<EvalSuite> {
     ...settings,
     dataset: loaded,
     models,
-    target: httpTargetOf(target),
+    ...mapTargets({ target, targets }, (spec) => httpTargetOf(spec)),
     metrics: await metricsOf(metrics, { baseDir, models }),
     timeoutMs: timeout,
   };

@@ -26,7 +26,8 @@ export function counterpartOf<Saved extends Named>(
 
 export function notSaved({ name, target }: Partial<Named>, saved: readonly Named[], source: string): AaaError {
   const held = someOf(saved.map((each) => `"${titleOf(each)}"`));
-  const advice = name === undefined ? 'Name the one to read.' : `Save it again with "${titleOf({ name, target })}" in it.`;
+  const advice =
+    name === undefined ? 'Name the one to read.' : `Save it again with "${titleOf({ name, target })}" in it.`;
   return new AaaError('suite_not_saved', { message: `${source} holds ${held}. ${advice}` });
 }
 
