@@ -50,7 +50,9 @@ async function isSummable(store: Store, scope: RunScope): Promise<boolean> {
 }
 
 export class Sides {
-  readonly #sums = new Map<string, Promise<Pair<Aggregates>>>();
+  readonly #sums = new Map<string, Promise<Aggregates>>();
+  /** Whether the sums tell the runs of the two sides from all others. */
+  isSummable = false;
 
   private constructor(
     readonly store: Store,
@@ -59,7 +61,6 @@ export class Sides {
     private readonly scope: RunScope,
     /** From the first run of each side to its last. */
     readonly ranges: Pair<Range | null>,
-    readonly isSummable: boolean,
   ) {}
 
   static async of(store: Store, by: string, values: Pair<string>, scope: RunScope): Promise<Sides> {
@@ -68,8 +69,11 @@ export class Sides {
       const [first, last] = await Promise.all([edgeOf(store, own, 'oldest'), edgeOf(store, own, 'newest')]);
       return first && last ? { from: first.startedAt, to: Math.floor(last.startedAt) + 1 } : null;
     });
-    const both = narrowed(scope, by, [values.a, values.b]);
-    return new Sides(store, by, values, both, ranges, await isSummable(store, both));
+    const sides = new Sides(store, by, values, scope, ranges);
+    if ((ranges.a || ranges.b) && (await isSummable(store, scope))) {
+      sides.isSummable = !(await sides.#aggregate(sides.whole)).runs.some(({ label }) => label === OTHER);
+    }
+    return sides;
   }
 
   /** From the first run of either side to the last. */
@@ -79,7 +83,8 @@ export class Sides {
   }
 
   query({ from, to }: Range, side?: 'a' | 'b'): RunScope {
-    return { ...(side ? narrowed(this.scope, this.by, [this.values[side]]) : this.scope), from, to };
+    const values = side ? [this.values[side]] : Object.values(this.values);
+    return { ...narrowed(this.scope, this.by, values), from, to };
   }
 
   split(runs: readonly RunFacts[]): Pair<RunFacts[]> {
@@ -88,21 +93,22 @@ export class Sides {
     );
   }
 
-  sums(range: Range): Promise<Pair<Aggregates>> {
+  async sums(range: Range): Promise<Pair<Aggregates>> {
+    const { runs, verdicts } = await this.#aggregate(range);
+    return eachSide((side) => ({
+      runs: runs.filter(({ label }) => label === this.values[side]),
+      verdicts: verdicts.filter(({ label }) => label === this.values[side]),
+    }));
+  }
+
+  #aggregate(range: Range): Promise<Aggregates> {
     // Where nothing lies beyond an end, whole days give the same sums from far fewer rows.
     const { whole, scope, by, values } = this;
     const from = range.from > whole.from ? range.from : Math.max(floorTo(range.from, DAY_MS), scope.from ?? 0);
     const to = range.to < whole.to ? range.to : Math.min(-floorTo(-range.to, DAY_MS), scope.to ?? Infinity);
-    const read = async (): Promise<Pair<Aggregates>> => {
-      const { agent, service, version, model, dimensions } = scope;
-      const query = { agent, service, version, model, dimensions, from, to, by, stepMs: 100_000 * DAY_MS };
-      const { runs, verdicts } = await this.store.aggregate(query);
-      return eachSide((side) => ({
-        runs: runs.filter(({ label }) => label === values[side]),
-        verdicts: verdicts.filter(({ label }) => label === values[side]),
-      }));
-    };
-    const sums = this.#sums.get(`${from} ${to}`) ?? read();
+    const { agent, service, version, model, dimensions } = narrowed(scope, by, [values.a, values.b, OTHER]);
+    const query = { agent, service, version, model, dimensions, from, to, by, stepMs: 100_000 * DAY_MS };
+    const sums = this.#sums.get(`${from} ${to}`) ?? this.store.aggregate(query);
     this.#sums.set(`${from} ${to}`, sums);
     return sums;
   }
