@@ -169,6 +169,8 @@ export interface AggregateQuery extends Scope {
   stepMs: number;
   /** `agent`, `service`, `version`, `model` or the name of a dimension. */
   by?: string;
+  /** Only the verdicts of this score, and no runs, which is several times quicker. */
+  name?: string;
 }
 
 export interface StepOfRuns {

@@ -62,6 +62,11 @@ export function labelContract(setUp) {
     expect(await holds('SECRET')).toBe(false);
   });
 
+  test('sums can be asked for one score alone', async () => {
+    const { store } = await storeOf(3, () => ({ verdicts: [verdict('kind', 1), verdict('right', 0)] }));
+    expect(await totals(store, { name: 'kind' })).toEqual({ runs: 0, verdicts: 3, passes: 3 });
+  });
+
   test('a score has only so many categories in the sums, and each is still found exactly', async () => {
     const topic = (category) => ({ ...verdict('topic', 1), value: null, passed: null, category });
     const { store, runs } = await storeOf(80, (n) => ({ verdicts: [topic(`c${n}`)] }));

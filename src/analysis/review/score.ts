@@ -47,7 +47,7 @@ export function inMeans(rows: readonly StepOfVerdicts[]): StepOfVerdicts[] {
 }
 
 export async function sumsOf(store: Store, score: ScoreId, query: AggregateQuery): Promise<StepOfVerdicts[]> {
-  return inMeans((await store.aggregate(query)).verdicts).filter((row) => isOf(score, row));
+  return inMeans((await store.aggregate({ ...query, name: score.name })).verdicts).filter((row) => isOf(score, row));
 }
 
 /** The rows of each value of `by`, and under null all of them. */

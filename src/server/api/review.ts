@@ -24,10 +24,10 @@ const drawBody = rangeParameters.extend({ ...named, count: z.int().min(1).max(MO
 const agreementParameters = overviewParameters.omit({ by: true }).extend(named);
 
 /** The scores of runs and sessions that have a mean: judges first, and then the largest first. */
-async function scoresIn(store: Store): Promise<(ScoreId & { isJudge: boolean })[]> {
+async function scoresIn(store: Store, only?: string): Promise<(ScoreId & { isJudge: boolean })[]> {
   const { first = 0, last = 0 } = (await store.extent()) ?? {};
   const range = { from: first - (first % DAY_MS), to: last - (last % DAY_MS) + DAY_MS };
-  const { verdicts } = await store.aggregate({ ...range, stepMs: DAY_MS });
+  const { verdicts } = await store.aggregate({ ...range, stepMs: DAY_MS, name: only });
   const rows = inMeans(verdicts).filter(({ subject }) => subject !== 'step');
   return [...grouped(rows, ({ group, name, subject }) => `${group}\n${name}\n${subject}`).values()]
     .sort((a, b) => totalOf(b, 'count') - totalOf(a, 'count'))
@@ -39,10 +39,9 @@ async function scoresIn(store: Store): Promise<(ScoreId & { isJudge: boolean })[
 }
 
 async function scoreNamed(store: Store, { name, group }: { name: string; group?: string }): Promise<ScoreId> {
-  const all = await scoresIn(store);
-  const found = all.find((score) => score.name === name && (group ?? score.group) === score.group);
+  const found = (await scoresIn(store, name)).find((score) => (group ?? score.group) === score.group);
   if (found) return { group: found.group, name, subject: found.subject };
-  const names = [...new Set(all.map((score) => score.name))].slice(0, 20).join(', ');
+  const names = [...new Set((await scoresIn(store)).map((score) => score.name))].slice(0, 20).join(', ');
   const asked = `"${excerpt(name, 80)}"${group === undefined ? '' : ` in the group "${excerpt(group, 80)}"`}`;
   const message = `No run or session has a value for the score ${asked}. ${names && `These can be reviewed: ${names}.`}`;
   throw new AaaError('not_found', { message: message.trim() });

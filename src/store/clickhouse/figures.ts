@@ -41,7 +41,8 @@ export async function aggregate(connection: Connection, query: AggregateQuery): 
       figures: CELL_FIGURES,
       where(parameters) {
         const labels = labelsIn(query).map(([name, values]) => parameters.among(labelOf(name, parameters), values));
-        return ['1', ...dimensionTerms(query, parameters), ...labels].join(' AND ');
+        const ofScore = query.name === undefined ? '1' : parameters.among('name', [query.name]);
+        return [ofScore, ...dimensionTerms(query, parameters), ...labels].join(' AND ');
       },
     },
   );

@@ -25,6 +25,7 @@ function select<Row>(sql: Sql, scope: AggregateQuery, table: string, query: (row
   const parameters = new Parameters();
   const [dimensions, stepMs] = [dimensionTerms(scope, parameters), parameters.of(scope.stepMs)];
   for (const [name, values] of labelsIn(scope)) dimensions.push(labelTerm(name, values, parameters));
+  if (scope.name !== undefined) dimensions.push(`name = ${parameters.of(scope.name)}`);
   parameters.values.by = scope.by;
   const widths = WIDTHS_MS.filter((width) => scope.stepMs % width === 0);
   const parts = piecesOf(scope.from, scope.to, widths).map(({ width, from, to }) => {
@@ -42,13 +43,16 @@ function select<Row>(sql: Sql, scope: AggregateQuery, table: string, query: (row
 export function aggregate(sql: Sql, query: AggregateQuery): Aggregates {
   const ofSet = "coalesce((SELECT labels.label FROM labels WHERE set_id = label_set AND key = @by), '')";
   const label = `${query.by === undefined ? "''" : (DIMENSIONS.find((name) => name === query.by) ?? ofSet)} AS label`;
-  const runs = select<StepOfRuns>(
-    sql,
-    query,
-    'run_rollups',
-    (rows) => `SELECT step, ${label}, sum(count) AS runs,
+  const runs =
+    query.name !== undefined
+      ? []
+      : select<StepOfRuns>(
+          sql,
+          query,
+          'run_rollups',
+          (rows) => `SELECT step, ${label}, sum(count) AS runs,
       total(count) FILTER (WHERE outcome NOT IN ('success', '')) AS unsuccessful FROM ${rows} GROUP BY 1, 2`,
-  );
+        );
   const verdicts = select<StepOfVerdicts>(
     sql,
     query,
