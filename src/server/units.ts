@@ -11,7 +11,7 @@ interface Resource {
 }
 
 /** What an open unit does. It may be stopped and run again. */
-export interface Work {
+interface Work {
   stages?: Stage[];
   /** Beside the stages, until `signal` aborts. */
   task?(context: StageContext, signal: AbortSignal): Promise<unknown>;

@@ -102,6 +102,7 @@ describe('aaa check', () => {
         { otlp: { endpoint: page.url } },
         { jsonl: { path: 'aaa.yaml/scores.jsonl' } },
       ],
+      store: { clickhouse: { url: (await otlpBackend({ answer: () => ({ status: 202 }) })).url } },
       readToken: 'to-read',
     });
     const { code, stdout, stderr } = await aaa(['check', '--timeout', '8'], { cwd });
@@ -114,9 +115,10 @@ describe('aaa check', () => {
         /sink otlp .*answered 403/,
         /sink otlp .*probably a UI/,
         /sink jsonl .*cannot be written.*Check the sink's path/,
+        /clickhouse .*does not answer as ClickHouse does/,
       ].map((words) => expect.stringMatching(words)),
     );
-    expect([code, stderr]).toEqual([1, 'Found 7 problems.\n']);
+    expect([code, stderr]).toEqual([1, 'Found 8 problems.\n']);
     expect(stdout).not.toContain(KEY);
   });
 

@@ -1,4 +1,5 @@
 import type { ClickHouseOptions } from '../../config/store.js';
+import { AaaError } from '../../core/errors.js';
 import { Connection } from './connection.js';
 
 /** Tries the address and the password, and changes nothing. Resolves to what it found, in words. */
@@ -9,8 +10,12 @@ export async function checkClickHouse(options: ClickHouseOptions): Promise<strin
       (parameters) =>
         `SELECT version() AS version, count() AS databases FROM system.databases WHERE name = ${parameters.text(options.database)}`,
     );
-    const state = found?.databases ? '' : ' The database will be created when a server starts.';
-    return `${server.name} answers, with version ${found?.version}.${state}`;
+    if (!found?.version) {
+      const message = `${server.name} does not answer as ClickHouse does. Check store.clickhouse.url.`;
+      throw new AaaError('invalid_config', { message });
+    }
+    const state = found.databases ? '' : ' The database will be created when a server starts.';
+    return `${server.name} answers, with version ${found.version}.${state}`;
   } finally {
     await server.close();
   }
