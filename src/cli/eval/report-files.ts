@@ -3,6 +3,7 @@ import { htmlOf, type PageSuite } from '../../suites/reports/html.js';
 import { junitOf } from '../../suites/reports/junit.js';
 import { markdownOfAll } from '../../suites/reports/markdown.js';
 import { saveReports, writeText } from '../../suites/reports/saved.js';
+import type { VariantTable } from '../../suites/reports/variants.js';
 import { note } from '../output.js';
 
 export interface FileFlags {
@@ -21,9 +22,9 @@ function whyNotToSave({ baseline, save = '' }: FileFlags, all: readonly PageSuit
   return all.every(({ gate }) => gate.ok) ? null : 'it is the baseline, and the gate failed';
 }
 
-export function writeReports(flags: FileFlags, all: readonly PageSuite[], isPart: boolean): void {
+export function writeReports(flags: FileFlags, all: readonly PageSuite[], tables: readonly VariantTable[], isPart: boolean): void {
   if (flags.junit !== undefined) writeText(flags.junit, junitOf(all));
-  if (flags.markdown !== undefined) writeText(flags.markdown, markdownOfAll(all));
+  if (flags.markdown !== undefined) writeText(flags.markdown, markdownOfAll(all, tables));
   if (flags.save !== undefined) {
     const obstacle = whyNotToSave(flags, all, isPart);
     // A suite that has vanished is reported, but has nothing to save.
@@ -31,5 +32,5 @@ export function writeReports(flags: FileFlags, all: readonly PageSuite[], isPart
     if (obstacle) note(`${flags.save} was not written: ${obstacle}.`);
     else saveReports(flags.save, reports);
   }
-  if (flags.html !== undefined) writeText(flags.html, htmlOf(all));
+  if (flags.html !== undefined) writeText(flags.html, htmlOf(all, tables));
 }

@@ -7,6 +7,7 @@ import { type CaseResult, inputText, reasonsOf, toJson } from '../result.js';
 import type { Checked, Gate } from './gate.js';
 import type { Overview, SuiteResults } from './results.js';
 import type { Trajectories } from './trajectories.js';
+import type { VariantTable } from './variants.js';
 import { extrasOf, type Fact, failureGroups, labelOf, worseningOf } from './wording.js';
 
 const MOVES = ['broke', 'fixed', 'added'] as const;
@@ -14,6 +15,7 @@ const MOVES = ['broke', 'fixed', 'added'] as const;
 export type ShownResult = Omit<CaseResult, 'case' | 'spans'>;
 
 export interface ShownCase {
+  id: string;
   label: string;
   input: string;
   expected: unknown;
@@ -38,6 +40,7 @@ export interface ShownSuite extends Omit<Gate, 'undecidable' | 'worse'> {
 
 export interface ShownReport {
   writtenAt: number;
+  tables: readonly VariantTable[];
   suites: ShownSuite[];
 }
 
@@ -72,6 +75,7 @@ function* casesOf({ report, gate, baseline, trajectories }: PageSuite): Generato
     const earlier = baseline?.cases.get(id);
     const before = earlier?.find(({ repeat }) => repeat === result.repeat) ?? earlier?.[0];
     yield {
+      id,
       label: labelOf(result, report),
       input: inputText(input),
       expected,
@@ -104,8 +108,8 @@ function embedded(value: unknown): string {
 }
 
 /** A `ShownReport` as JSON. Suites that failed come first. */
-function* dataOf(all: readonly PageSuite[]): Generator<string> {
-  yield `{"writtenAt":${Date.now()},"suites":[`;
+function* dataOf(all: readonly PageSuite[], tables: readonly VariantTable[]): Generator<string> {
+  yield `{"writtenAt":${Date.now()},"tables":${embedded(tables)},"suites":[`;
   for (const [index, suite] of all.toSorted((a, b) => Number(a.gate.ok) - Number(b.gate.ok)).entries()) {
     yield `${index > 0 ? ',' : ''}${embedded(headOf(suite)).slice(0, -1)},"cases":[`;
     let separator = '';
@@ -119,7 +123,7 @@ function* dataOf(all: readonly PageSuite[]): Generator<string> {
 }
 
 /** In pieces, so that a large page is never in memory. */
-export function* htmlOf(all: readonly PageSuite[]): Generator<string> {
+export function* htmlOf(all: readonly PageSuite[], tables: readonly VariantTable[] = []): Generator<string> {
   const built = (name: string): string => readFileSync(new URL(`./ui/${name}`, import.meta.url), 'utf8');
   const [script, style] = [built('report.js'), built('report.css')];
   const only = (source: string): string => `'sha256-${hash('sha256', source, 'base64')}'`;
@@ -136,7 +140,7 @@ export function* htmlOf(all: readonly PageSuite[]): Generator<string> {
 <link rel="icon" href="data:image/svg+xml,${encodeURIComponent(built('icon.svg'))}">
 <style>${style}</style>
 <script type="application/json" id="report">`;
-  yield* dataOf(all);
+  yield* dataOf(all, tables);
   yield `</script>
 <script type="module">${script}</script>
 </head>

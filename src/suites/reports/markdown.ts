@@ -1,6 +1,8 @@
 import { shortened } from '../../core/wording.js';
 import type { Checked, Gate } from './gate.js';
 import { type SuiteResults, titleOf } from './results.js';
+import { footOf, textRowsOf } from './variant-wording.js';
+import type { VariantTable } from './variants.js';
 import {
   comparisonTable,
   detailsOf,
@@ -17,6 +19,7 @@ import {
 /** GitHub refuses a comment of more than 65,536 characters. */
 const ROOM_FOR_FAILURES = 30_000;
 const MOST_PER_KIND = 20;
+const MOST_CASES = 50;
 
 /** A code span on one line. Unlike escaping, it also stops links, mentions and issue references. */
 function code(value: string, length = 300): string {
@@ -26,10 +29,17 @@ function code(value: string, length = 300): string {
   return longestRun > 0 || line === '' ? `${fence} ${line} ${fence}` : fence + line + fence;
 }
 
+function codeInCell(value: string, length?: number): string {
+  return code(value, length).replace(/\\*\|/g, '\\|');
+}
+
+function grid([header = [], ...rows]: Table): string {
+  return [header, header.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+}
+
 /** Only the first column holds users' text. */
 function table([header = [], ...rows]: Table): string {
-  const named = rows.map(([name = '', ...cells]) => [code(name).replace(/\\*\|/g, '\\|'), ...cells]);
-  return [header, header.map(() => '---'), ...named].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+  return grid([header, ...rows.map(([name = '', ...cells]) => [codeInCell(name), ...cells])]);
 }
 
 function list(facts: readonly Fact[], indent = ''): string {
@@ -60,6 +70,22 @@ export function markdownOf(report: SuiteResults, gate: Gate | null, room = ROOM_
   return `${blocks.filter(Boolean).join('\n\n')}\n`;
 }
 
-export function markdownOfAll(suites: readonly Checked[]): string {
-  return suites.map(({ report, gate }) => markdownOf(report, gate, ROOM_FOR_FAILURES / suites.length)).join('\n');
+function markdownOfVariants(variants: VariantTable, most: number): string {
+  const labels = variants.variants.map(({ label }) => codeInCell(label));
+  const rows = textRowsOf(variants, most).map(({ role, heading, cells }) => [
+    role === 'detail' ? `&emsp;${heading}` : `${role === 'case' ? 'case ' : ''}${codeInCell(heading, 100)}`,
+    // Between two dollar signs, GitHub would see a formula.
+    ...cells.map((cell) => cell.replaceAll('$', '\\$').replace(/^(fail|error|unscored|better|worse).*/i, '**$&**')),
+  ]);
+  const title = `## ${code(variants.name)}: each against ${code(variants.variants[0]?.label ?? '')}`;
+  const notes = list(variants.notes.map((note): Fact => ['note', note]));
+  return `${[title, footOf(variants, most), notes, grid([['', ...labels], ...rows])].filter(Boolean).join('\n\n')}\n`;
+}
+
+/** The tables of variants come first. */
+export function markdownOfAll(suites: readonly Checked[], tables: readonly VariantTable[] = []): string {
+  return [
+    ...tables.map((each) => markdownOfVariants(each, Math.ceil(MOST_CASES / tables.length))),
+    ...suites.map(({ report, gate }) => markdownOf(report, gate, ROOM_FOR_FAILURES / suites.length)),
+  ].join('\n');
 }

@@ -23,7 +23,7 @@ function outlineOf({ turns, tools, text }: ShownResult): Message[] {
   return said.length > 0 || text === null ? [...said, ...calls] : [...calls, { role: 'assistant', content: text }];
 }
 
-function Side({ title, result }: { title: string; result: ShownResult }): VNode {
+export function Side({ title, result }: { title: string; result: ShownResult }): VNode {
   const { run, error, passed, scores, steps, tokens, cost, latencyMs } = result;
   const figures = [
     steps !== null && countOf(steps, 'step'),
@@ -56,8 +56,20 @@ function Side({ title, result }: { title: string; result: ShownResult }): VNode 
   );
 }
 
+export function CaseFacts({ shown: { input, expected, tags } }: { shown: ShownCase }): VNode {
+  return (
+    <Facts
+      rows={[
+        ['Input', input && <Text>{input}</Text>],
+        ['Expected', expected !== null && <Text>{valueText(expected)}</Text>],
+        ['Tags', tags.join(', ')],
+      ]}
+    />
+  );
+}
+
 export function CaseRow({ shown, startsOpen }: { shown: ShownCase; startsOpen: boolean }): VNode {
-  const { label, input, expected, tags, reason, moved, current, baseline } = shown;
+  const { label, input, reason, moved, current, baseline } = shown;
   const [isOpen, setOpen] = useState(startsOpen);
   const failureTag = current.failure && FAILURE_TAGS[current.failure];
   return (
@@ -78,13 +90,7 @@ export function CaseRow({ shown, startsOpen }: { shown: ShownCase; startsOpen: b
       </summary>
       {isOpen && (
         <div class="stack">
-          <Facts
-            rows={[
-              ['Input', input && <Text>{input}</Text>],
-              ['Expected', expected !== null && <Text>{valueText(expected)}</Text>],
-              ['Tags', tags.join(', ')],
-            ]}
-          />
+          <CaseFacts shown={shown} />
           <div class={baseline ? 'sides paired' : 'sides'}>
             <Side title="This run" result={current} />
             {baseline && <Side title="The baseline" result={baseline} />}

@@ -1,19 +1,23 @@
 import type { VNode } from 'preact';
-import { useMemo, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import { percent, range, shownChange, signed } from '../../core/figures.js';
+import { grouped } from '../../core/grouped.js';
 import type { ShownCase, ShownReport, ShownSuite } from '../../suites/reports/html.js';
+import type { VariantTable } from '../../suites/reports/variants.js';
 import { Badge, Facts, IntervalBar, Notice, Stat, Text, useFirst } from '../components/basics.js';
 import { count, countOf, moment, score, UNKNOWN } from '../components/format.js';
 import { render } from '../components/render.js';
 import { TopBar } from '../components/top-bar.js';
 import { CaseRow } from './case.js';
+import { textsOf, useFilters, type Views } from './case-filters.js';
+import { Variants } from './variants.js';
 
-const VIEWS: Record<string, (shown: ShownCase) => boolean> = {
+const VIEWS: Views<ShownCase> = {
   'All runs': () => true,
   Failed: ({ current }) => !current.passed,
   Passed: ({ current }) => current.passed,
-  Changed: ({ moved }) => moved !== null,
 };
+const isChanged = ({ moved }: ShownCase): boolean => moved !== null;
 
 function Figures({ suite: { overview, comparison } }: { suite: ShownSuite }): VNode {
   const passRate = { mean: overview.passRate, interval: overview.passRateInterval, skipped: null, errors: null };
@@ -74,14 +78,7 @@ function Figures({ suite: { overview, comparison } }: { suite: ShownSuite }): VN
 }
 
 function Cases({ suite: { cases, caseCount, comparison, withoutTrajectory } }: { suite: ShownSuite }): VNode {
-  const [view, setView] = useState('All runs');
-  const [search, setSearch] = useState('');
-  const matching = useMemo(() => {
-    const wanted = search.trim().toLowerCase();
-    const isFound = ({ label, input, reason, tags, current }: ShownCase): boolean =>
-      [label, input, reason, current.text, ...tags].some((text) => text?.toLowerCase().includes(wanted));
-    return cases.filter((each) => VIEWS[view]?.(each) && isFound(each));
-  }, [cases, view, search]);
+  const [matching, filters] = useFilters(cases, comparison ? { ...VIEWS, Changed: isChanged } : VIEWS, textsOf);
   const [shown, more] = useFirst(matching, 100);
   return (
     <>
@@ -92,28 +89,7 @@ function Cases({ suite: { cases, caseCount, comparison, withoutTrajectory } }: {
           {withoutTrajectory > 0 && `To keep this file small, ${count(withoutTrajectory)} have only an outline.`}
         </span>
       </div>
-      <div class="filters">
-        <label class="field">
-          <span>Show</span>
-          <select value={view} onChange={({ currentTarget }) => setView(currentTarget.value)}>
-            {Object.entries(VIEWS)
-              .filter(([name]) => comparison || name !== 'Changed')
-              .map(([name, matches]) => (
-                <option key={name} value={name}>
-                  {name} ({count(cases.filter(matches).length)})
-                </option>
-              ))}
-          </select>
-        </label>
-        <label class="field">
-          <span>Search</span>
-          <input
-            value={search}
-            placeholder="Id, tag or text"
-            onInput={({ currentTarget }) => setSearch(currentTarget.value)}
-          />
-        </label>
-      </div>
+      {filters}
       <div class={shown.length > 0 ? 'card flush' : 'card muted'}>
         {shown.map((each) => (
           <CaseRow
@@ -173,38 +149,82 @@ function Results({ suite }: { suite: ShownSuite }): VNode {
   );
 }
 
-function Suite({ suite }: { suite: ShownSuite }): VNode {
-  const { overview, ok, problems, notes } = suite;
-  const sentences = (texts: string[]): VNode[] => texts.map((text) => <Text key={text}>{text}</Text>);
+function sentences(texts: string[]): VNode[] {
+  return texts.map((text) => <Text key={text}>{text}</Text>);
+}
+
+function Findings({ suite }: { suite: ShownSuite }): VNode {
+  const { overview, problems, notes } = suite;
+  return (
+    <>
+      {problems.length > 0 && <Notice tone="bad">{sentences(problems)}</Notice>}
+      {notes.length > 0 && <Notice>{sentences(notes)}</Notice>}
+      {overview.runs > 0 && <Results suite={suite} />}
+    </>
+  );
+}
+
+/** The table of all variants, or the whole report on one of them. */
+function Tabs({ all, table }: { all: ShownSuite[]; table: VariantTable | undefined }): VNode {
+  const compared = table?.variants.flatMap(({ label }) => all.filter(({ overview }) => overview.target === label)) ?? [];
+  const tabs = [...(table ? [undefined] : []), ...new Set([...compared, ...all])];
+  const [chosen, choose] = useState(tabs[0]);
+  const problems = tabs.flatMap((each) => each?.problems.map((problem) => `${each.overview.target}: ${problem}`) ?? []);
+  return (
+    <>
+      <nav class="tabs" aria-label="Variants">
+        {tabs.map((each, index) => (
+          <button key={index} type="button" class="quiet" aria-pressed={each === chosen} onClick={() => choose(each)}>
+            {each ? (each.overview.target ?? each.overview.name) : 'Side by side'}
+          </button>
+        ))}
+      </nav>
+      {chosen && <Findings key={chosen.overview.target} suite={chosen} />}
+      {!chosen && table && (
+        <>
+          {problems.length > 0 && <Notice tone="bad">{sentences(problems)}</Notice>}
+          {table.notes.length > 0 && <Notice>{sentences(table.notes)}</Notice>}
+          <Variants table={table} suites={compared} />
+        </>
+      )}
+    </>
+  );
+}
+
+/** `all` has a report for each variant of the suite. */
+function Suite({ name, all, table }: { name: string; all: ShownSuite[]; table: VariantTable | undefined }): VNode {
+  const passes = all.filter(({ ok }) => ok).length;
+  const ok = passes === all.length;
+  const [first] = all as [ShownSuite];
+  const verdict = all.length > 1 ? `${passes} of ${all.length} variants passed` : ok ? 'Gate passed' : 'Gate failed';
   return (
     <div class="suite stack">
       <div class="title">
         <h1>
-          {overview.name} <Badge tone={ok ? 'good' : 'bad'}>{ok ? 'Gate passed' : 'Gate failed'}</Badge>
+          {name} <Badge tone={ok ? 'good' : 'bad'}>{verdict}</Badge>
         </h1>
       </div>
-      {problems.length > 0 && <Notice tone="bad">{sentences(problems)}</Notice>}
-      {notes.length > 0 && <Notice>{sentences(notes)}</Notice>}
-      {overview.runs > 0 && <Results suite={suite} />}
+      {all.length > 1 || first.overview.target !== undefined ? <Tabs all={all} table={table} /> : <Findings suite={first} />}
     </div>
   );
 }
 
-const { suites, writtenAt } = JSON.parse(document.getElementById('report')?.textContent ?? '') as ShownReport;
-const passed = suites.filter(({ ok }) => ok).length;
-document.title = `${suites.length > 1 ? countOf(suites.length, 'suite') : suites[0]?.overview.name} · aaa-eval`;
+const report = JSON.parse(document.getElementById('report')?.textContent ?? '') as ShownReport;
+const suites = Array.from(grouped(report.suites, ({ overview }) => overview.name));
+const passed = suites.filter(([, all]) => all.every(({ ok }) => ok)).length;
+document.title = `${suites.length > 1 ? countOf(suites.length, 'suite') : suites[0]?.[0]} · aaa-eval`;
 
 render(
   <>
     <TopBar>
       <span class="muted">
         {suites.length > 1 && `${passed} of ${countOf(suites.length, 'suite')} passed · `}
-        {moment(writtenAt)}
+        {moment(report.writtenAt)}
       </span>
     </TopBar>
     <main class="page">
-      {suites.map((suite) => (
-        <Suite key={suite.overview.name} suite={suite} />
+      {suites.map(([name, all]) => (
+        <Suite key={name} name={name} all={all} table={report.tables.find((table) => table.name === name)} />
       ))}
     </main>
   </>,
