@@ -107,7 +107,7 @@ comparing(
   .option('--case <id>', 'only this case; may be repeated', repeatable)
   .option('--failed', 'only the cases that failed when they were last run')
   .option('--resume', 'go on from where the last run stopped')
-  .option('--max-cost <usd>', 'what the judges of each suite may spend', amount)
+  .option('--max-cost <usd>', 'what the judges of each suite may spend, over all its variants', amount)
   .option('--no-cache', 'ask the judges afresh, and keep none of their replies')
   .option('--watch', 'run again whenever a file changes')
   .option('--export', 'send the runs and scores to the sinks')
@@ -115,9 +115,10 @@ comparing(
   .action(lazily(async () => (await import('./eval.js')).evalCommand));
 
 narrowing(comparing(program.command('compare')))
-  .description('say whether one version of the stored runs is worse than another, or compare two saved reports')
+  .description('say whether one version of the stored runs is worse than another, or compare saved reports')
   .argument('[before]', 'a value of --by (default: the one before the newest), or the report that is the baseline')
   .argument('[after]', 'the value on trial (default: the newest), or the newer report')
+  .argument('[more...]', 'further reports, each held against the first')
   .option('--data <dir>', 'compare the runs that "aaa serve" stored in this folder')
   .option('--by <key>', 'version, agent, service, model or a dimension (default: version)')
   .option('--margin <share>', 'the fall that "no_worse" rules out (default: 0.02)', share)
@@ -127,7 +128,7 @@ narrowing(comparing(program.command('compare')))
   .option('-c, --config <file>', 'the configuration (default: aaa.yaml)')
   .addHelpText(
     'after',
-    '\nExits 1 if a score is worse, else 3 if one is undecided, else 0. Two reports are never undecided.',
+    '\nExits 1 if a score is worse, else 3 if one is undecided, else 0. Saved reports are never undecided.',
   )
   .action(lazily(async () => (await import('./compare.js')).compareCommand));
 

@@ -47,7 +47,8 @@ function pairsOf({ reports: baselines }: Saved, { file, reports }: Saved): Pair[
 
 function tableOf(first: string, baseline: EvalReport, others: readonly (Pair & Checked)[]): VariantTable {
   const isOneVariant = others.every(({ report }) => report.target === baseline.target);
-  const labelOf = (file: string, { target }: EvalReport): string => (isOneVariant ? file : titleOf({ name: file, target }));
+  const labelOf = (file: string, { target }: EvalReport): string =>
+    isOneVariant ? file : titleOf({ name: file, target });
   return variantTableOf(isOneVariant ? titleOf(baseline) : baseline.name, [
     { label: labelOf(first, baseline), report: baseline, ok: null },
     ...others.map(({ file, report, gate }) => ({ label: labelOf(file, report), report, ok: gate.ok })),
@@ -88,7 +89,13 @@ export async function compareSaved(first: string, others: string[], flags: Compa
       report: others.length > 1 ? new EvalReport({ ...report, name: `${file}: ${report.name}` }) : report,
       gate,
     }));
-    writeText(markdown, markdownOfAll(named, groups.flatMap(({ table }) => table ?? [])));
+    writeText(
+      markdown,
+      markdownOfAll(
+        named,
+        groups.flatMap(({ table }) => table ?? []),
+      ),
+    );
   }
   for (const { gate } of all) if (gate.undecidable) throw gate.undecidable;
   return all.every(({ gate }) => gate.ok) ? 0 : 1;

@@ -1,13 +1,14 @@
 import { EvalReport } from '../suites/report.js';
 import type { Checked, RegressionOptions } from '../suites/reports/gate.js';
 import type { PageSuite } from '../suites/reports/html.js';
-import { terminalOf } from '../suites/reports/terminal.js';
+import { terminalOf, terminalOfVariants } from '../suites/reports/terminal.js';
 import { ROOM_FOR_TRAJECTORIES, Trajectories } from '../suites/reports/trajectories.js';
+import { compareVariants, variantTablesOf } from '../suites/reports/variants.js';
 import { Baselines } from './eval/baselines.js';
 import { type FileFlags, writeReports } from './eval/report-files.js';
 import { type ChosenSuite, type SelectionFlags, select } from './eval/selection.js';
 import { mappingIn } from './mapping.js';
-import { counted, note, print, printJson, stopRequest, styled, withStdoutAside } from './output.js';
+import { note, print, printJson, stopRequest, styled, withStdoutAside } from './output.js';
 import { checkReportPaths } from './report-paths.js';
 import { findSuiteFiles } from './suite-files/find.js';
 import { loadSuites } from './suite-files/load.js';
@@ -56,10 +57,24 @@ async function runSuite(
   return report;
 }
 
-function show({ report, gate }: Checked, file: string | null, isFirst: boolean, json = false): Promise<void> {
+function show(
+  { report, gate }: Checked,
+  file: string | null,
+  earlier: readonly Checked[],
+  json = false,
+): Promise<void> {
+  if (!json) return print(`${earlier.length > 0 ? '\n' : ''}${terminalOf(report, gate, styled)}`);
   const { ok, problems, notes, comparison, worse } = gate;
-  if (json) return printJson({ ...report.overview(), file, ok, problems, notes, comparison, worse });
-  return print(`${isFirst ? '' : '\n'}${terminalOf(report, gate, styled)}`);
+  const first = earlier.find((each) => each.report.name === report.name)?.report;
+  const againstFirst =
+    first && report.results.length > 0 ? { target: first.target, ...compareVariants(first, report) } : undefined;
+  return printJson({ ...report.overview(), file, ok, problems, notes, comparison, worse, againstFirst });
+}
+
+function passCountOf(all: readonly Checked[]): string {
+  const variants = all.filter(({ report }) => report.target !== undefined).length;
+  const what = variants === 0 ? 'suites' : variants === all.length ? 'variants' : 'suites and variants';
+  return `${all.filter(({ gate }) => gate.ok).length} of ${all.length} ${what} passed.`;
 }
 
 export async function evalCommand(paths: string[], flags: EvalFlags): Promise<number> {
@@ -87,17 +102,19 @@ export async function evalCommand(paths: string[], flags: EvalFlags): Promise<nu
     const gate = report.check({ minPassRate, tolerance, beyondNoise, baseline });
     if (report.complete) each.state.noteFailures(report, !isFiltered);
     const done = { report, gate, baseline, trajectories };
-    await show(done, each.file, all.length === 0, json);
+    await show(done, each.file, all, json);
     all.push(done);
   }
 
   const vanished = paths.length === 0 && !isFiltered ? (baselines?.vanished() ?? []) : [];
-  for (const each of vanished) await show(each, null, false, json);
+  for (const each of vanished) await show(each, null, all, json);
+  const tables = variantTablesOf(all);
+  if (!json) for (const table of tables) await print(`\n${terminalOfVariants(table, styled)}`);
   const shown = [
     ...all,
     ...vanished.map((each) => ({ ...each, baseline: undefined, trajectories: new Trajectories(0, undefined) })),
   ];
-  writeReports(flags, shown, isFiltered || (paths.length > 0 && !!baselines?.hasOtherSuites));
+  writeReports(flags, shown, tables, isFiltered || (paths.length > 0 && !!baselines?.hasOtherSuites));
   if (all.some(({ report }) => !report.complete)) {
     note('Interrupted. Add --resume to go on from here.');
     return INTERRUPTED;
@@ -105,7 +122,6 @@ export async function evalCommand(paths: string[], flags: EvalFlags): Promise<nu
   for (const { report } of all) await send?.(report);
   for (const { state } of chosen) state.end();
   for (const { gate } of all) if (gate.undecidable) throw gate.undecidable;
-  const failed = shown.filter(({ gate }) => !gate.ok).length;
-  if (shown.length > 1 && !json) await print(`\n${shown.length - failed} of ${counted(shown.length, 'suite')} passed.`);
-  return failed > 0 ? 1 : 0;
+  if (shown.length > 1 && !json) await print(`\n${passCountOf(shown)}`);
+  return shown.every(({ gate }) => gate.ok) ? 0 : 1;
 }

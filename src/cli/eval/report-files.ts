@@ -22,7 +22,12 @@ function whyNotToSave({ baseline, save = '' }: FileFlags, all: readonly PageSuit
   return all.every(({ gate }) => gate.ok) ? null : 'it is the baseline, and the gate failed';
 }
 
-export function writeReports(flags: FileFlags, all: readonly PageSuite[], tables: readonly VariantTable[], isPart: boolean): void {
+export function writeReports(
+  flags: FileFlags,
+  all: readonly PageSuite[],
+  tables: readonly VariantTable[],
+  isPart: boolean,
+): void {
   if (flags.junit !== undefined) writeText(flags.junit, junitOf(all));
   if (flags.markdown !== undefined) writeText(flags.markdown, markdownOfAll(all, tables));
   if (flags.save !== undefined) {

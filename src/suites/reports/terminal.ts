@@ -81,12 +81,18 @@ function toneOf(cell: string): Parameters<Paint>[0] | undefined {
 
 export function terminalOfVariants(table: VariantTable, paint: Paint = plain): string {
   const labels = table.variants.map(({ label }) => inline(label, 80));
-  const rows: { role: TextRow['role'] | 'header'; cells: string[] }[] = textRowsOf(table, MOST_CASES).map(({ role, heading, cells }) => ({
-    role,
-    cells: [role === 'detail' ? `  ${heading}` : inline(heading, 48), ...cells],
-  }));
+  const rows: { role: TextRow['role'] | 'header'; cells: string[] }[] = textRowsOf(table, MOST_CASES).map(
+    ({ role, heading, cells }) => ({
+      role,
+      cells: [role === 'detail' ? `  ${heading}` : inline(heading, 48), ...cells],
+    }),
+  );
   const header = (heading: string): (typeof rows)[number] => ({ role: 'header', cells: [heading, ...labels] });
-  rows.splice(rows.findIndex(({ role }) => role === 'case'), 0, header('case'));
+  rows.splice(
+    rows.findIndex(({ role }) => role === 'case'),
+    0,
+    header('case'),
+  );
   rows.unshift(header('figure'));
   const widths = header('').cells.map((_, column) => Math.max(...rows.map(({ cells }) => cells[column]?.length ?? 0)));
   const lines = rows.map(({ role, cells }) => {

@@ -29,7 +29,11 @@ export function intervalText(interval: readonly [number, number], unit: FigureRo
 export function caseText(cell: CaseCell | null): string {
   if (!cell) return 'not run';
   const { passes, runs, failure, value } = cell;
-  const words = [failure ? FAILED[failure] : 'pass', runs > 1 && `${passes}/${runs}`, value !== null && fraction(value)];
+  const words = [
+    failure ? FAILED[failure] : 'pass',
+    runs > 1 && `${passes}/${runs}`,
+    value !== null && fraction(value),
+  ];
   return words.filter(Boolean).join(' ');
 }
 
@@ -66,12 +70,35 @@ export function textRowsOf({ variants, figures, cases }: VariantTable, most: num
   const add = (role: TextRow['role'], heading: string, cells: string[]): void => {
     if (cells.some(Boolean)) rows.push({ role, heading, cells });
   };
-  add('figure', 'gate', variants.map(({ ok }) => (ok === null ? '' : ok ? 'PASS' : 'FAIL')));
+  add(
+    'figure',
+    'gate',
+    variants.map(({ ok }) => (ok === null ? '' : ok ? 'PASS' : 'FAIL')),
+  );
   for (const [index, { name, unit, cells }] of figures.entries()) {
-    add('figure', name, cells.map(({ mean }) => meanText(mean, unit)));
-    add('detail', 'difference', cells.map(({ change, verdict }) => change === null ? '' : `${verdict ? `${verdict} ` : ''}${changeText(change, unit)}`));
-    add('detail', '95% interval', cells.map(({ interval }) => (interval ? intervalText(interval, unit) : '')));
-    if (index === 0) add('detail', 'cases', variants.map(({ fixed, broke }, column) => (column > 0 ? `${fixed} fixed, ${broke} broke` : '')));
+    add(
+      'figure',
+      name,
+      cells.map(({ mean }) => meanText(mean, unit)),
+    );
+    add(
+      'detail',
+      'difference',
+      cells.map(({ change, verdict }) =>
+        change === null ? '' : `${verdict ? `${verdict} ` : ''}${changeText(change, unit)}`,
+      ),
+    );
+    add(
+      'detail',
+      '95% interval',
+      cells.map(({ interval }) => (interval ? intervalText(interval, unit) : '')),
+    );
+    if (index === 0)
+      add(
+        'detail',
+        'cases',
+        variants.map(({ fixed, broke }, column) => (column > 0 ? `${fixed} fixed, ${broke} broke` : '')),
+      );
   }
   for (const line of cases.slice(0, most)) add('case', caseHeading(line), line.cells.map(caseText));
   return rows;

@@ -70,7 +70,8 @@ function scaledInterval(changes: readonly number[]): Interval | null {
 }
 
 function usageOf(first: SuiteResults, other: SuiteResults, key: keyof Usage): Usage[keyof Usage] {
-  const mean = (runs: readonly CaseResult[] = []): number | null => meanIn(runs, (run) => run[key] ?? undefined) ?? null;
+  const mean = (runs: readonly CaseResult[] = []): number | null =>
+    meanIn(runs, (run) => run[key] ?? undefined) ?? null;
   const changes = Array.from(other.cases).flatMap(([id, runs]) => {
     const [from, to] = [mean(first.cases.get(id)), mean(runs)];
     return from === null || to === null ? [] : [to - from];
@@ -131,14 +132,18 @@ function cellOf(runs: readonly CaseResult[], value: number | undefined): CaseCel
 function casesOf(reports: readonly SuiteResults[]): CaseLine[] {
   const measures = reports.map(({ results }) => {
     const tallies = Array.from(talliesOf(results));
-    return new Map<string, Measure>(tallies.map(([name, each]) => [name, measureOf(name, each.version, each.lowerIsBetter)]));
+    return new Map<string, Measure>(
+      tallies.map(([name, each]) => [name, measureOf(name, each.version, each.lowerIsBetter)]),
+    );
   });
   const lines = Array.from(new Set(reports.flatMap(({ cases }) => [...cases.keys()])), (id) => {
     const all = reports.map(({ cases }) => cases.get(id));
     const shares = all.map((runs) => runs && meanOf(runs.map(({ passed }) => Number(passed))));
     let widest = { spread: spreadOf(shares), score: null as string | null, values: [] as (number | undefined)[] };
     const passesDiffer = widest.spread > 0;
-    const names = passesDiffer ? [] : all.flatMap((runs = []) => runs.flatMap(({ scores }) => scores.map(({ name }) => name)));
+    const names = passesDiffer
+      ? []
+      : all.flatMap((runs = []) => runs.flatMap(({ scores }) => scores.map(({ name }) => name)));
     for (const score of new Set(names)) {
       const values = all.map((runs = [], column) => meanIn(runs, measures[column]?.get(score) ?? (() => undefined)));
       if (spreadOf(values) > widest.spread) widest = { spread: spreadOf(values), score, values };

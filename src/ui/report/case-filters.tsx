@@ -19,7 +19,9 @@ export function useFilters<Item>(
   const [search, setSearch] = useState('');
   const matching = useMemo(() => {
     const wanted = search.trim().toLowerCase();
-    return items.filter((each) => views[view]?.(each) && searched(each).some((text) => text?.toLowerCase().includes(wanted)));
+    return items.filter(
+      (each) => views[view]?.(each) && searched(each).some((text) => text?.toLowerCase().includes(wanted)),
+    );
   }, [items, view, search]);
   const fields = (
     <div class="filters">
@@ -35,7 +37,11 @@ export function useFilters<Item>(
       </label>
       <label class="field">
         <span>Search</span>
-        <input value={search} placeholder="Id, tag or text" onInput={({ currentTarget }) => setSearch(currentTarget.value)} />
+        <input
+          value={search}
+          placeholder="Id, tag or text"
+          onInput={({ currentTarget }) => setSearch(currentTarget.value)}
+        />
       </label>
     </div>
   );

@@ -166,7 +166,8 @@ function Findings({ suite }: { suite: ShownSuite }): VNode {
 
 /** The table of all variants, or the whole report on one of them. */
 function Tabs({ all, table }: { all: ShownSuite[]; table: VariantTable | undefined }): VNode {
-  const compared = table?.variants.flatMap(({ label }) => all.filter(({ overview }) => overview.target === label)) ?? [];
+  const compared =
+    table?.variants.flatMap(({ label }) => all.filter(({ overview }) => overview.target === label)) ?? [];
   const tabs = [...(table ? [undefined] : []), ...new Set([...compared, ...all])];
   const [chosen, choose] = useState(tabs[0]);
   const problems = tabs.flatMap((each) => each?.problems.map((problem) => `${each.overview.target}: ${problem}`) ?? []);
@@ -204,7 +205,11 @@ function Suite({ name, all, table }: { name: string; all: ShownSuite[]; table: V
           {name} <Badge tone={ok ? 'good' : 'bad'}>{verdict}</Badge>
         </h1>
       </div>
-      {all.length > 1 || first.overview.target !== undefined ? <Tabs all={all} table={table} /> : <Findings suite={first} />}
+      {all.length > 1 || first.overview.target !== undefined ? (
+        <Tabs all={all} table={table} />
+      ) : (
+        <Findings suite={first} />
+      )}
     </div>
   );
 }

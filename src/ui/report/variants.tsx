@@ -107,7 +107,9 @@ function CaseRows({ row: { id, score, cells, runs }, labels }: { row: Row; label
             <div class="stack">
               <CaseFacts shown={sample} />
               <div class="sides many">
-                {runs.map((run, column) => run && <Side key={column} title={labels[column] as string} result={run.current} />)}
+                {runs.map(
+                  (run, column) => run && <Side key={column} title={labels[column] as string} result={run.current} />,
+                )}
               </div>
             </div>
           </td>
@@ -129,8 +131,8 @@ export function Variants({ table, suites }: { table: VariantTable; suites: Shown
   return (
     <>
       <p class="muted">
-        Each variant is compared with <b>{labels[0]}</b>, case by case. Under a difference is its 95% interval, and it is
-        called better or worse only if that leaves out zero.
+        Each variant is compared with <b>{labels[0]}</b>, case by case. Under a difference is its 95% interval, and it
+        is called better or worse only if that leaves out zero.
       </p>
       <Figures table={table} />
       <div class="heading">
