@@ -12,6 +12,14 @@ const REQUIREMENTS = {
   inspect: ['inspect-ai==0.3.285', 'agent-client-protocol<1'],
   // Phoenix fails to start with a newer SDK than the one its own image pins.
   phoenix: ['arize-phoenix==20.26.1', 'opentelemetry-sdk==1.45.0', ...FAST_HTTP],
+  // The agents that are run as Python targets.
+  agents: [
+    'pydantic-ai-slim==2.85.0',
+    'langchain==1.7.1',
+    'langgraph==1.3.6',
+    'openinference-instrumentation-langchain==0.1.90',
+    'opentelemetry-sdk==1.46.2',
+  ],
   agentevals: ['agentevals-cli==0.11.0', ...FAST_HTTP],
 };
 const TOOLS = ['uv==0.14.0', 'ruff==0.17.8'];
