@@ -12,6 +12,7 @@ const entryPoints = {
   autoevals: 'src/adapters/autoevals.ts',
   deepeval: 'src/adapters/deepeval.ts',
   ragas: 'src/adapters/ragas.ts',
+  'python-metric': 'src/adapters/python-metric.ts',
   inspect: 'src/adapters/inspect.ts',
   'inspect-sample': 'src/adapters/inspect-sample.ts',
   'stage-thread': 'src/server/stage-thread.ts',

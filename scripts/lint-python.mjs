@@ -4,7 +4,7 @@ import { installPythonTools } from './stack/python.mjs';
 
 const python = await installPythonTools();
 const ruff = (...args) =>
-  run(python, ['-m', 'ruff', ...args, '--no-cache', 'src/adapters/python', 'examples/adapters'], ROOT);
+  run(python, ['-m', 'ruff', ...args, '--no-cache', 'src/adapters/python', 'examples', 'bench'], ROOT);
 const writes = process.argv.includes('--write');
 
 await ruff('format', ...(writes ? [] : ['--check']));

@@ -1,8 +1,8 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { ToolRegistry } from './tool.js';
 
-/** Answers a tool call in place of the tool, or throws. */
-export type StandIn = (name: string, args: unknown) => unknown;
+/** Answers a tool call in place of the tool, or throws. `isSame` accepts other forms of the same arguments. */
+export type StandIn = (name: string, args: unknown, isSame?: (recorded: unknown) => boolean) => unknown;
 
 /** Set while a suite replays a case. */
 export const standIn: AsyncLocalStorage<StandIn> = new AsyncLocalStorage();

@@ -49,6 +49,10 @@ const pythonOptions = z.strictObject({
 export const deepEvalOptions = pythonOptions;
 export const ragasOptions = pythonOptions.extend({ lowerIsBetter: z.boolean().optional() });
 
+function adapterNamed(entry: string): Promise<Adapter> {
+  return import(new URL(`./${entry}.js`, import.meta.url).href);
+}
+
 function libraryDefinition(key: string, main: string, example: string, own: z.ZodObject): LibraryDefinition {
   const hint = `expected a name such as ${example}`;
   const shape = { options: own.extend({ [main]: z.string(hint).min(1, hint), model: text.optional() }), main };
@@ -59,13 +63,33 @@ function libraryDefinition(key: string, main: string, example: string, own: z.Zo
       const { model, ...options } = parseOptions(shape, given).data as { model?: string };
       const hasJudge = model !== undefined || Object.keys(models).length === 1;
       const judge = hasJudge ? new OpenAIClient(modelNamed(models, model, key)) : undefined;
-      const adapter: Adapter = await import(new URL(`./${key}.js`, import.meta.url).href);
-      return adapter.loadMetric(options, { baseDir, judge });
+      return (await adapterNamed(key)).loadMetric(options, { baseDir, judge });
     },
   };
 }
 
+const FUNCTION_HINT = 'expected a file and a function in it, such as ./agent.py:answer';
+export const pythonFunction = z.string(FUNCTION_HINT).regex(/^.+\.py:[\p{L}\p{N}_.]+$/u, FUNCTION_HINT);
+
+export const pythonMetricOptions = z.strictObject({
+  function: pythonFunction,
+  name: text.optional(),
+  interpreter: text.optional(),
+});
+export type PythonMetricSettings = z.output<typeof pythonMetricOptions>;
+
+const pythonDefinition: LibraryDefinition = {
+  key: 'python',
+  options: pythonMetricOptions,
+  main: 'function',
+  async load(given, { baseDir }) {
+    const adapter = await adapterNamed('python-metric');
+    return adapter.loadMetric(parseOptions(pythonDefinition, given).data, { baseDir, judge: undefined });
+  },
+};
+
 export const libraryDefinitions: LibraryDefinition[] = [
+  pythonDefinition,
   libraryDefinition('autoevals', 'scorer', 'Factuality', autoevalsOptions),
   libraryDefinition('deepeval', 'metric', 'AnswerRelevancyMetric', deepEvalOptions),
   libraryDefinition('ragas', 'metric', 'Faithfulness', ragasOptions),

@@ -1,6 +1,6 @@
 // A metric that a Python library scores, with its judge calls brought back here.
 import { readFileSync } from 'node:fs';
-import { basename, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import type { z } from 'zod';
 import { systemClock } from '../../core/clock.js';
 import { AaaError } from '../../core/errors.js';
@@ -15,6 +15,7 @@ import { type Field, fieldsOf, gapIn } from '../fields.js';
 import { judgeOver, type LibraryJudge, noJudge } from '../judge.js';
 import { type LibraryScore, scoreFrom, scoreNameOf } from '../scores.js';
 import { childOf, type PythonChild, type Question } from './child.js';
+import { commandOf } from './code.js';
 
 /** The first import of a library compiles thousands of files. */
 const START_TIMEOUT_MS = 110_000;
@@ -77,8 +78,7 @@ export function pythonMetric({ library, metric, settings, judge: client, baseDir
   const { name, file, source } = locate(metric, baseDir);
   const { python: interpreter, ...deciding } = settings;
   const { args = {}, passThreshold } = settings;
-  // Links are not followed: an environment's interpreter is a link to one that has none of its packages.
-  const python = basename(interpreter) === interpreter ? interpreter : resolve(baseDir, interpreter);
+  const python = commandOf(interpreter, baseDir);
   const judge = client && judgeOver(client, { maxTokens: settings.maxTokens });
   const spec = { library, name, file, args, passThreshold, model: judge?.model };
   const descriptions = new WeakMap<PythonChild, Promise<Description>>();

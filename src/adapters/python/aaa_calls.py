@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import ctypes
 import itertools
 import json
+import os
+import signal
+import sys
 import threading
 from concurrent.futures import Future
 from typing import Any, BinaryIO
 
 MARK = b"\x1eaaa "
+PR_SET_PDEATHSIG = 1
 
 
 class Problem(Exception):
@@ -48,6 +53,21 @@ class Channel:
             reply.set_exception(Problem("judge_failed", message["refusal"]))
         else:
             reply.set_result(message["reply"])
+
+
+def take_pipes() -> tuple[BinaryIO, Channel]:
+    """Moves the pipes to descriptors of their own, so that nothing that is printed or read can touch them."""
+    requests, channel = os.fdopen(os.dup(0), "rb"), Channel(os.fdopen(os.dup(1), "wb"))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return requests, channel
+
+
+def die_with_parent() -> None:
+    """The end of the input ends this process, unless some code holds the interpreter. Linux covers that too."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 class Call:

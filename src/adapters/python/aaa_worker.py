@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import asyncio
 import contextvars
-import ctypes
 import importlib
 import json
 import os
@@ -19,7 +18,7 @@ from typing import Any
 # PYTHONSAFEPATH leaves a program's own folder out.
 sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
 
-from aaa_calls import Call, Channel, Problem  # noqa: E402
+from aaa_calls import Call, Channel, Problem, die_with_parent, take_pipes  # noqa: E402
 from aaa_making import missing_library  # noqa: E402
 
 # Telemetry is off, and no file in the working folder can switch on a service or be written there.
@@ -37,7 +36,6 @@ SETTINGS = {
     "RAGAS_DO_NOT_TRACK": "true",
 }
 NETWORK_EVENTS = {"socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto", "socket.sendmsg"}
-PR_SET_PDEATHSIG = 1
 
 current_call: contextvars.ContextVar[Call] = contextvars.ContextVar("current_call")
 # Threads that import the same large package at once can find it half made.
@@ -53,15 +51,6 @@ def refuse_network(event: str, _args: tuple) -> None:
     if call := current_call.get(None):
         call.problem = problem
     raise PermissionError(str(problem))
-
-
-def end_with_parent() -> None:
-    """The end of the input ends this process, unless a metric holds the interpreter. Linux covers that too."""
-    # Ctrl-C and service managers signal the whole group, while the parent may still want its last scores.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def perform(call: Call, request: dict[str, Any]) -> dict[str, Any]:
@@ -93,13 +82,12 @@ def serve(channel: Channel, request: dict[str, Any]) -> None:
 
 
 def main() -> None:
-    # The pipes move to descriptors of their own, so that nothing a library prints or reads can touch them.
-    requests, channel = os.fdopen(os.dup(0), "rb"), Channel(os.fdopen(os.dup(1), "wb"))
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    sys.stdout = sys.stderr
+    requests, channel = take_pipes()
     os.environ.update(SETTINGS)
-    end_with_parent()
+    # Ctrl-C and service managers signal the whole group, while the parent may still want its last scores.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    die_with_parent()
     sys.addaudithook(refuse_network)
     for line in requests:
         message = json.loads(line)

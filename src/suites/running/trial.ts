@@ -9,6 +9,7 @@ export interface Fault {
 }
 
 export interface TimeLimit {
+  begin(trial: Trial): void;
   /** Times the trial out if it is overdue. */
   check(trial: Trial): void;
 }
@@ -53,6 +54,11 @@ export class Trial implements Attempt {
       if (isThenable(result)) Promise.resolve(result).then(resolve, reject);
       else resolve(result);
     });
+  }
+
+  excuse<Result>(wait: Promise<Result>): Promise<Result> {
+    this.deadline = Number.POSITIVE_INFINITY;
+    return wait.finally(() => this.limit?.begin(this));
   }
 
   checkTime(): void {

@@ -1,6 +1,7 @@
 import { checked } from '../../core/options.js';
-import { refuseDroppedHistory } from './http/body.js';
+import { refuseDroppedHistory, sendsRecordings } from './http/body.js';
 import { type HttpSettings, type HttpTargetOptions, httpTargetOptions } from './http/options.js';
+import { replaying } from './replay.js';
 import type { Target } from './target.js';
 
 export function httpTargetOf(settings: HttpSettings): Target {
@@ -9,6 +10,8 @@ export function httpTargetOf(settings: HttpSettings): Target {
     identity: { ...settings, headers: Object.keys(settings.headers) },
     enforcesBudget: false,
     checkCases: (cases) => refuseDroppedHistory(settings.body, cases),
+    forReplay: () =>
+      sendsRecordings(settings.body) ? replaying(httpTargetOf(settings), { isSent: true }) : undefined,
     open: async (suite) => (await import('./http/call.js')).openHttp(settings, suite),
   };
 }

@@ -5,6 +5,7 @@ import { canonicalJson } from '../../core/canonical-json.js';
 import type { Case, RecordedCall } from '../../core/case.js';
 import { AaaError } from '../../core/errors.js';
 import { parseExactJson } from '../../core/exact-json.js';
+import type { Run } from '../../core/run.js';
 import { type StandIn, standIn } from '../../engine/stand-in.js';
 import { shortName } from '../../metrics/built-in/tool-matching.js';
 import { isBlank } from '../../metrics/evidence.js';
@@ -23,43 +24,38 @@ export function hasRecording({ metadata }: Case): boolean {
   return !isBlank(metadata.recorded_tools);
 }
 
-function keyOf(name: string, args: unknown): string {
-  return canonicalJson([name, args ?? {}]);
-}
-
-/** By call, the recordings that have yet to be used. */
-function recordingOf(testCase: Case): Map<string, RecordedCall[]> {
+export function recordedCallsOf(testCase: Case): RecordedCall[] {
   const given = hasRecording(testCase) ? testCase.metadata.recorded_tools : [];
-  const recording = new Map<string, RecordedCall[]>();
   try {
-    for (const call of recordedCalls.parse(typeof given === 'string' ? parseExactJson(given) : given)) {
-      const key = keyOf(call.name, call.args);
-      recording.set(key, [...(recording.get(key) ?? []), call]);
-    }
+    return recordedCalls.parse(typeof given === 'string' ? parseExactJson(given) : given);
   } catch (cause) {
     const message = "The case's metadata.recorded_tools: expected a list of { name, args, result }.";
     throw new AaaError('invalid_recording', { message, cause });
   }
-  return recording;
 }
 
 class Replay {
   readonly #attempt: Attempt;
-  readonly #recording: Map<string, RecordedCall[]>;
+  readonly #calls: RecordedCall[];
+  readonly #used = new Set<RecordedCall>();
   readonly #asked = new Set<string>();
 
   constructor(attempt: Attempt) {
     this.#attempt = attempt;
-    this.#recording = recordingOf(attempt.case);
+    this.#calls = recordedCallsOf(attempt.case);
   }
 
-  readonly answer: StandIn = (name, args) => {
+  readonly answer: StandIn = (name, args, isSame) => {
     this.#asked.add(name);
-    const unused = this.#recording.get(keyOf(name, args));
-    const call = unused?.shift();
+    const key = canonicalJson(args ?? {});
+    const matching = this.#calls.filter(
+      (each) => each.name === name && (canonicalJson(each.args ?? {}) === key || isSame?.(each.args ?? {})),
+    );
+    const call = matching.find((each) => !this.#used.has(each));
+    if (call) this.#used.add(call);
     if (call?.error) throw new Error(String(call.result ?? 'The tool failed.').replace(/^Error: /, ''));
     if (call) return structuredClone(call.result);
-    const how = unused ? 'more often than was recorded' : 'with arguments that have no recording';
+    const how = matching.length > 0 ? 'more often than was recorded' : 'with arguments that have no recording';
     const message = `${shortName(name)} was called ${how}. If the call is right, add it to metadata.recorded_tools.`;
     // The agent may catch the error and carry on.
     this.#attempt.spoil('agent', message);
@@ -68,31 +64,48 @@ class Replay {
 
   /** A tool that cannot be stood in for has run by now, but the case must not pass as a replay. */
   readonly check = (seen: Observation): Observation => {
-    const { tools, spans } = seen.run;
-    const delegating = new Set(spans.filter(({ role }) => role === 'agent').map(({ parentSpanId }) => parentSpanId));
-    const real = tools.find(({ name, error, spanId }) => {
-      return error === false && !this.#asked.has(name) && !delegating.has(spanId);
-    });
+    const real = ownTools(seen.run).find(({ name, error }) => error === false && !this.#asked.has(name));
     if (real) {
       const message = `${shortName(real.name)} ran for real. Wrap its function in replayable(), or set replay: false.`;
       this.#attempt.spoil('harness', message);
     }
     return seen;
   };
+
+  /** Where the agent answers its own calls, its spans show whether each had a recording. */
+  readonly checkAfterwards = (seen: Observation): Observation => {
+    for (const { name, args } of ownTools(seen.run)) {
+      try {
+        if (args !== null) this.answer(name, args);
+      } catch {
+        // It was recorded as failing, or the case is spoilt by now.
+      }
+    }
+    return seen;
+  };
 }
 
-/** For a target that runs in this process. */
-export function replaying(target: Target): Target {
+/** A tool that runs a sub-agent is not replayed. That agent's tools are. */
+function ownTools({ tools, spans }: Run): Run['tools'] {
+  const delegating = new Set(spans.filter(({ role }) => role === 'agent').map(({ parentSpanId }) => parentSpanId));
+  return tools.filter(({ spanId }) => !delegating.has(spanId));
+}
+
+/** The target's tools ask `standIn`, unless it is sent the recordings and answers from them itself. */
+export function replaying(target: Target, { isSent = false } = {}): Target {
   return {
     ...target,
-    identity: [target.identity, 'replay'],
+    get identity() {
+      return [target.identity, 'replay'];
+    },
     async open(settings) {
       const open = await target.open(settings);
       return {
         async perform(attempt) {
           const replay = new Replay(attempt);
           const seen = await standIn.run(replay.answer, () => open.perform(attempt));
-          return 'later' in seen ? { later: seen.later.then(replay.check) } : replay.check(seen);
+          const check = isSent ? replay.checkAfterwards : replay.check;
+          return 'later' in seen ? { later: seen.later.then(check) } : check(seen);
         },
         close: () => open.close(),
       };

@@ -11,13 +11,15 @@ export function isAgent(given: unknown): given is Agent {
 }
 
 export function targetOf(given: unknown, replays = false): Target {
-  const { open } = Object(given) as Partial<Target>;
+  const { open, forReplay } = Object(given) as Partial<Target>;
   const inProcess = (target: Target): Target => (replays ? replaying(target) : target);
   if (typeof given === 'function') return inProcess(functionTarget(given as TargetFunction));
   if (isAgent(given)) return inProcess(agentTarget(given));
   if (replays) {
+    const replayed = forReplay?.call(given);
+    if (replayed) return replayed;
     const message =
-      'Recorded tools can be replayed only to an agent or a function. Set replay: false to use the real ones.';
+      'Recorded tools can be replayed only to an agent, a function, or an HTTP target whose body has "{{recorded_tools}}". Set replay: false to use the real ones.';
     throw new AaaError('invalid_options', { message });
   }
   if (typeof given === 'string' || given instanceof URL) return httpTarget({ url: String(given) });

@@ -23,6 +23,8 @@ export interface Attempt {
   checkTime(): void;
   /** Settles as `work` does, or rejects as soon as `signal` aborts. */
   unlessStopped<Result>(work: () => Result | PromiseLike<Result>): Promise<Result>;
+  /** Holds its time limit during a wait that is not the agent's doing, and then starts it afresh. */
+  excuse<Result>(wait: Promise<Result>): Promise<Result>;
   /** Fails the run whatever its scores are, even after they were given. False when its suite has already ended. */
   spoil(kind: 'agent' | 'harness', message: string): boolean;
 }
@@ -71,6 +73,8 @@ export interface Target {
   readonly enforcesBudget: boolean;
   /** Throws if it could not run one of these cases as it stands. */
   checkCases?(cases: readonly Case[]): void;
+  /** The same target with its tools answered from the cases' recordings, if that can be done. */
+  forReplay?(): Target | undefined;
   open(settings: TargetSettings): Promise<OpenTarget>;
 }
 

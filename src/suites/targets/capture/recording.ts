@@ -8,7 +8,7 @@ export const strayListeners: Set<(message: string) => void> = new Set();
 /** The cases of one suite that were scored from spans, by trace id. */
 export type ScoredTraces = Map<string, Attempt>;
 
-const LATE =
+export const LATE =
   'The target went on calling a model or a tool after it had returned, so the scores missed that. Have it await all its work.';
 
 /** The spans of one case that runs in this process. It sees them start, so it knows when the run is whole. */

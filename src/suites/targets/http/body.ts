@@ -3,8 +3,10 @@ import { type Case, fieldOf } from '../../../core/case.js';
 import { AaaError } from '../../../core/errors.js';
 import { isPlainObject } from '../../../core/plain-object.js';
 import { someOf } from '../../../core/wording.js';
+import { standIn } from '../../../engine/stand-in.js';
 import { isBlank } from '../../../metrics/evidence.js';
 import { historyOf, toJson } from '../../result.js';
+import { recordedCallsOf } from '../replay.js';
 import { type Attempt, copyOfCase } from '../target.js';
 import { type BodyFunction, PLACEHOLDER } from './options.js';
 import { valueAt } from './value-at.js';
@@ -53,7 +55,7 @@ function impliedHistory({ messages, task }: Case['input']): unknown[] | undefine
   return Array.isArray(messages) && messages.at(-1)?.content === task ? messages.slice(0, -1) : undefined;
 }
 
-function valuesOf(input: Case['input'], testCase: Case, repeat: number): Record<string, unknown> {
+export function valuesOf(input: Case['input'], testCase: Case, repeat: number): Record<string, unknown> {
   const { id, tags, metadata } = testCase;
   const values: Record<string, unknown> = { input, case: { id, tags, metadata }, repeat, ...input };
   const history = earlierTurns(input, testCase) ?? impliedHistory(input) ?? turnsIn(input.history);
@@ -79,11 +81,20 @@ function refuseIfDropped(paths: ReadonlySet<string>, input: Case['input'], testC
   throw dropsHistory(testCase.id, 'Add "{{history}}" to the body, or "{{messages}}", which ends with the task.');
 }
 
+function pathsIn(template: unknown): Set<string> {
+  const paths = new Set<string>();
+  filled(template, (path) => paths.add(path) && '');
+  return paths;
+}
+
+export function sendsRecordings(template: unknown): boolean {
+  return pathsIn(template).has('recorded_tools');
+}
+
 /** Refuses, before any case is run, a body with placeholders that would lose a case's earlier turns. */
 export function refuseDroppedHistory(template: unknown, cases: readonly Case[]): void {
   if (template === undefined || typeof template === 'function') return;
-  const paths = new Set<string>();
-  filled(template, (path) => paths.add(path) && '');
+  const paths = pathsIn(template);
   for (const testCase of cases) refuseIfDropped(paths, testCase.input, testCase);
 }
 
@@ -116,6 +127,8 @@ export async function bodyOf(body: unknown, attempt: Attempt): Promise<unknown> 
   if (body === undefined) return input;
   if (typeof body === 'function') return madeBy(body as BodyFunction, attempt);
   const values = valuesOf(input, attempt.case, repeat);
+  // Null tells the agent to use its real tools, and an empty list forbids them.
+  values.recorded_tools ??= standIn.getStore() ? recordedCallsOf(attempt.case) : null;
   const paths = new Set<string>();
   const made = filled(body, (path) => {
     const value = valueAt(values, path);

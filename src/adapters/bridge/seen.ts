@@ -1,0 +1,58 @@
+// The spans and log records that Python saw during a case.
+import { type LogEvent, type Span, type SpanEvent, SpanFlags } from '../../core/span.js';
+import { Recording } from '../../suites/targets/capture/recording.js';
+import type { Attempt } from '../../suites/targets/target.js';
+import { isAiEvent } from '../../traces/dialects/index.js';
+
+type Sent<Event extends SpanEvent> = Omit<Event, 'timeNs'> & { timeNs: string };
+
+interface SentSpan extends Omit<Span, 'startNs' | 'endNs' | 'events' | 'flags' | 'traceState'> {
+  startNs: string;
+  /** Zero while it is open. */
+  endNs: string;
+  events: Sent<SpanEvent>[];
+}
+
+export interface Seen {
+  /** A thread or a task of the case is still running. */
+  hasWork: boolean;
+  spans: SentSpan[];
+  logs: Sent<Omit<LogEvent, 'traceId'>>[];
+  /** Spans that began after their case had ended, with the id of its trace. */
+  late: { of: string; span: SentSpan }[];
+  hasOpenTelemetry: boolean;
+}
+
+function eventOf({ name, timeNs, attributes, body }: Sent<SpanEvent>): SpanEvent {
+  return { name, timeNs: BigInt(timeNs), attributes, body: body ?? undefined };
+}
+
+export function spanOf(sent: SentSpan): Span {
+  const [startNs, endNs] = [BigInt(sent.startNs), BigInt(sent.endNs)];
+  return { flags: SpanFlags.knowsIfRemote | 1, traceState: '', ...sent, startNs, endNs, events: sent.events.map(eventOf) };
+}
+
+/** The run's spans, `root` first. */
+export function spansIn(seen: Seen | undefined, root: Span, attempt: Attempt): { spans: Span[]; isWhole: boolean } {
+  const recording = new Recording(attempt, new Map());
+  for (const span of seen?.spans.map(spanOf) ?? []) {
+    recording.started(span);
+    if (span.endNs !== 0n) recording.ended(span);
+  }
+  for (const log of seen?.logs ?? []) {
+    const event = eventOf(log);
+    if (isAiEvent(event)) recording.addEvent(log.spanId, event);
+  }
+  return recording.close(root);
+}
+
+/** Why evidence is missing, where that is known here. */
+export function adviceOn(seen: Seen | undefined, isComplete: boolean, python: string): string | undefined {
+  if (!isComplete) {
+    return 'A thread, a task or a span was still at work after the function had returned. Have it wait for all its work, and start lasting workers at import.';
+  }
+  if (seen?.spans.length) return undefined;
+  return seen?.hasOpenTelemetry
+    ? "The function made no spans. Switch on its framework's instrumentation, such as Agent.instrument_all() in Pydantic AI, and leave OTEL_SDK_DISABLED unset."
+    : `${python} has no OpenTelemetry, so only the answer is seen. Install opentelemetry-sdk there, and instrument the agent.`;
+}

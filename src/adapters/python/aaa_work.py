@@ -1,0 +1,43 @@
+"""Notes the threads, tasks and timers that a case starts, since they may outlast its function."""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+import os
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from aaa_loading import is_users
+
+ASYNCIO = os.path.dirname(asyncio.__file__)
+
+
+def watch(loop: asyncio.AbstractEventLoop, note: Callable[[Callable[[], bool]], None]) -> None:
+    """For each piece of work, `note` is given a function that says whether it is still going on.
+
+    What a library starts for itself is left out, since that is mostly housekeeping which never ends.
+    """
+
+    def wrap(owner: Any, name: str, is_running: Callable[[Any, Any], bool], whoever_calls: bool = False) -> None:
+        start = getattr(owner, name)
+
+        @functools.wraps(start)
+        def noted(*args: Any, **kwargs: Any) -> Any:
+            started = start(*args, **kwargs)
+            caller = sys._getframe(1)
+            while name == "create_task" and caller.f_back and caller.f_code.co_filename.startswith(ASYNCIO):
+                caller = caller.f_back
+            if whoever_calls or is_users(caller.f_code.co_filename):
+                note(functools.partial(is_running, args[0] if args else None, started))
+            return started
+
+        setattr(owner, name, noted)
+
+    wrap(threading.Thread, "start", lambda thread, _: thread.is_alive())
+    wrap(ThreadPoolExecutor, "submit", lambda _, future: not future.done(), whoever_calls=True)
+    wrap(loop, "create_task", lambda _, task: not task.done())
+    wrap(loop, "call_later", lambda _, timer: not timer.cancelled() and loop.time() < timer.when() + 0.01)
