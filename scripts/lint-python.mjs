@@ -2,9 +2,9 @@
 import { ROOT, run } from './stack/install.mjs';
 import { installPythonTools } from './stack/python.mjs';
 
+const EXAMPLES = ['examples/adapters', 'examples/python'];
 const python = await installPythonTools();
-const ruff = (...args) =>
-  run(python, ['-m', 'ruff', ...args, '--no-cache', 'src/adapters/python', 'examples', 'bench'], ROOT);
+const ruff = (...args) => run(python, ['-m', 'ruff', ...args, '--no-cache', 'src/adapters/python', ...EXAMPLES], ROOT);
 const writes = process.argv.includes('--write');
 
 await ruff('format', ...(writes ? [] : ['--check']));

@@ -1,3 +1,5 @@
+export { pythonTarget } from './adapters/bridge/target.js';
+export { pythonMetric } from './adapters/python-metric.js';
 export type { Case } from './core/case.js';
 export { AaaError } from './core/errors.js';
 export { customRedactor, type RedactionScope, type Redactor, standardRedactor } from './core/redaction/redactor.js';
@@ -132,8 +134,6 @@ export type { ScopedMetrics } from './suites/scopes.js';
 export { EvalSuite } from './suites/suite.js';
 export type { SuiteOptions, SuiteRunOptions } from './suites/suite-options.js';
 export type { HttpTargetOptions } from './suites/targets/http/options.js';
-export { pythonTarget } from './adapters/bridge/target.js';
-export { pythonMetric } from './adapters/python-metric.js';
 export { httpTarget } from './suites/targets/http.js';
 export type { Target, TargetContext, TargetFunction } from './suites/targets/target.js';
 export type { MappingOptions } from './traces/dialects/mapping/schema.js';

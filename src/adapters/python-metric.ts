@@ -53,5 +53,7 @@ export async function loadMetric(settings: PythonMetricSettings, { baseDir }: { 
 
 /** Makes a metric of `FILE.py:FUNCTION`, which is given the run as a dict. Paths start from the working folder. */
 export function pythonMetric(reference: string, options: Omit<PythonMetricSettings, 'function'> = {}): Promise<Metric> {
-  return loadMetric(checked(pythonMetricOptions, { ...options, function: reference }, 'pythonMetric'), { baseDir: '.' });
+  return loadMetric(checked(pythonMetricOptions, { ...options, function: reference }, 'pythonMetric'), {
+    baseDir: '.',
+  });
 }

@@ -23,7 +23,8 @@ export function argumentsOf(name: string, parameters: Parameter[], attempt: Atte
   const [first, ...others] = parameters as [Parameter, ...Parameter[]];
   const isNamed = first.name === 'messages' || (input.task === undefined && Object.hasOwn(input, first.name));
   const main = isNamed ? values[first.name] : (input.task ?? input);
-  const [args, kwargs]: [unknown[], Fields] = first.kind === 'KEYWORD_ONLY' ? [[], { [first.name]: main }] : [[main], {}];
+  const [args, kwargs]: [unknown[], Fields] =
+    first.kind === 'KEYWORD_ONLY' ? [[], { [first.name]: main }] : [[main], {}];
   for (const { name: key, kind, isRequired } of others) {
     if (kind.startsWith('VAR_')) continue;
     const isKnown = Object.hasOwn(values, key);

@@ -101,7 +101,10 @@ class PythonCases implements OpenTarget {
     });
   }
 
-  async #answerIn({ output, unreadable, failure }: Ending, attempt: Attempt): Promise<[string | null, Run['returned']?]> {
+  async #answerIn(
+    { output, unreadable, failure }: Ending,
+    attempt: Attempt,
+  ): Promise<[string | null, Run['returned']?]> {
     if (failure) return [null];
     try {
       if (unreadable) throw new Error(unreadable);

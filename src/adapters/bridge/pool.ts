@@ -48,7 +48,10 @@ export class PythonPool {
   take(signal?: AbortSignal, wants?: PythonChild): Promise<PythonChild> {
     let timer: NodeJS.Timeout | undefined;
     let waiter: Waiter;
-    const giveUp = (): void => waiter.reject(signal?.reason);
+    const giveUp = (): void => {
+      this.#waiters.delete(waiter);
+      waiter.reject(signal?.reason);
+    };
     return new Promise<PythonChild>((resolve, reject) => {
       waiter = { wants, isImpatient: false, resolve, reject };
       signal?.throwIfAborted();
@@ -64,7 +67,6 @@ export class PythonPool {
     }).finally(() => {
       clearTimeout(timer);
       signal?.removeEventListener('abort', giveUp);
-      this.#waiters.delete(waiter);
     });
   }
 

@@ -29,7 +29,14 @@ function eventOf({ name, timeNs, attributes, body }: Sent<SpanEvent>): SpanEvent
 
 export function spanOf(sent: SentSpan): Span {
   const [startNs, endNs] = [BigInt(sent.startNs), BigInt(sent.endNs)];
-  return { flags: SpanFlags.knowsIfRemote | 1, traceState: '', ...sent, startNs, endNs, events: sent.events.map(eventOf) };
+  return {
+    flags: SpanFlags.knowsIfRemote | 1,
+    traceState: '',
+    ...sent,
+    startNs,
+    endNs,
+    events: sent.events.map(eventOf),
+  };
 }
 
 /** The run's spans, `root` first. */

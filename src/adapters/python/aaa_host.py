@@ -1,4 +1,4 @@
-"""Runs a user's functions, as targets or metrics, for aaa-eval, which starts this program and talks to it in JSON lines.
+"""Runs a user's targets and metrics for aaa-eval, which starts this program and talks to it in JSON lines.
 
 Calls run one at a time on the main thread, with one event loop, as they would in a script. So a client or a connection
 that was made at import goes on working.
@@ -97,7 +97,9 @@ class Host:
         run = Run(request["run"])
         try:
             result = function_in(self._module, request["name"])(run)
-            ending = {"value": as_data(self._loop.run_until_complete(result) if inspect.isawaitable(result) else result)}
+            ending = {
+                "value": as_data(self._loop.run_until_complete(result) if inspect.isawaitable(result) else result)
+            }
         except BaseException as error:
             ending = {"failure": described(error)}
         return {**ending, "read": list(run.read)}

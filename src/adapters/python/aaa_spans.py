@@ -15,9 +15,8 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from opentelemetry import trace
-
 from aaa_data import as_data
+from opentelemetry import trace
 
 try:
     from opentelemetry.sdk import trace as sdk

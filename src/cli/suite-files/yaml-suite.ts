@@ -1,6 +1,7 @@
-// A suite for an HTTP target, described without JavaScript.
+// A suite for a Python function or an HTTP target, described without JavaScript.
 import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
+import { pythonTargetOf, pythonTargetOptions } from '../../adapters/bridge/target.js';
 import { readYamlFile } from '../../config/yaml-file.js';
 import type { Case } from '../../core/case.js';
 import { duration } from '../../core/duration.js';
@@ -50,7 +51,14 @@ async function metricsOf(items: readonly unknown[], context: Parameters<typeof l
   return withDistinctNames(metrics);
 }
 
-const targetSpec = z.preprocess(shortFor('url'), httpTargetOptions);
+const targetSpec = z.unknown().transform((given, context) => {
+  const isFile = typeof given === 'string' && !given.includes('://') && /\.py(:|$)/.test(given);
+  const spec = shortFor(isFile ? 'python' : 'url')(given);
+  const schema = ['python', 'interpreter'].some((key) => key in Object(spec)) ? pythonTargetOptions : httpTargetOptions;
+  const { data, error } = schema.safeParse(spec, { reportInput: true });
+  for (const issue of error?.issues ?? []) context.issues.push(issue as z.core.$ZodRawIssue);
+  return data ?? z.NEVER;
+});
 
 const suiteFile = suiteSettings
   .extend({
@@ -99,7 +107,9 @@ export async function readYamlSuite(path: string): Promise<EvalSuite> {
     ...settings,
     dataset: loaded,
     models,
-    ...mapTargets({ target, targets }, (spec) => httpTargetOf(spec)),
+    ...mapTargets({ target, targets }, (spec) =>
+      'python' in spec ? pythonTargetOf(spec, baseDir) : httpTargetOf(spec),
+    ),
     metrics: await metricsOf(metrics, { baseDir, models }),
     timeoutMs: timeout,
   };

@@ -10,8 +10,7 @@ export function httpTargetOf(settings: HttpSettings): Target {
     identity: { ...settings, headers: Object.keys(settings.headers) },
     enforcesBudget: false,
     checkCases: (cases) => refuseDroppedHistory(settings.body, cases),
-    forReplay: () =>
-      sendsRecordings(settings.body) ? replaying(httpTargetOf(settings), { isSent: true }) : undefined,
+    forReplay: () => (sendsRecordings(settings.body) ? replaying(httpTargetOf(settings), { isSent: true }) : undefined),
     open: async (suite) => (await import('./http/call.js')).openHttp(settings, suite),
   };
 }
