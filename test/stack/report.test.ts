@@ -105,3 +105,25 @@ test('a report points to the cases behind a measured score, and keeps runs, case
   ).toBe('+0.000');
   expect(await page.getByRole('region', { name: 'This run' }).textContent()).toMatch(/nearly.*0\.999/);
 });
+
+test('the variants of a suite stand side by side, with their names as text', async () => {
+  const name = MARKUP.slice(0, 58);
+  const cwd = tempFolder({
+    'capitals.eval.mjs': `
+      import { contains, EvalSuite } from 'aaa-eval';
+      export default new EvalSuite({
+        dataset: [{ id: 'france', input: 'France', expected: 'Paris' }, { id: 'norway', input: 'Norway', expected: 'Oslo' }],
+        targets: { old: () => 'Paris or Oslo', ${JSON.stringify(name)}: () => 'Always Paris' },
+        metrics: [contains()],
+      });`,
+  });
+  expect(await aaa(['eval', '--html', 'report.html'], { cwd })).toMatchObject({ code: 1 });
+  const page = await open(pathToFileURL(join(cwd, 'report.html')).href);
+  const cases = page.getByRole('table', { name: 'Cases by variant' });
+  await shown(() => cases.locator('thead th').allTextContents()).toEqual(['Case', 'old', name]);
+  expect(await cases.locator('.badge').allTextContents()).toEqual(['pass', 'fail', 'pass', 'pass']);
+  await cases.getByRole('button', { name: 'norway' }).click();
+  await shown(() => page.getByRole('region', { name }).textContent()).toContain('Always Paris');
+  await page.getByRole('button', { name }).click();
+  await shown(() => page.locator('.stat').first().textContent()).toContain('50.0%');
+});

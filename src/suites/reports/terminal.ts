@@ -20,7 +20,7 @@ import {
 
 const MOST_PER_KIND = 20;
 /** The table of variants follows, and says which cases failed. */
-const MOST_PER_KIND_OF_VARIANT = 3;
+const MOST_PER_KIND_OF_VARIANT = 5;
 const MOST_CASES = 30;
 
 export type Paint = (style: 'bold' | 'dim' | 'red' | 'green' | 'yellow', text: string) => string;

@@ -168,6 +168,9 @@ export function variantTableOf(name: string, columns: readonly Column[]): Varian
   const notes = Array.from(new Set(redefined.map((each) => `${each.name} is not defined alike in all of them`)));
   if (comparisons.some(({ added, removed }) => added.length + removed.length > 0))
     notes.push(`they did not all run the same cases, so go by the paired differences and not by the ${PASS_RATE}`);
+  const isCostPartial = ({ results }: SuiteResults): boolean =>
+    new Set(results.map(({ cost }) => cost === null)).size > 1;
+  if (reports.some(isCostPartial)) notes.push('the cost of some runs is unknown, and the means leave those out');
   return { name, variants, figures: figuresOf(comparisons), cases: casesOf(reports), notes };
 }
 

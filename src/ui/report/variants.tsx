@@ -23,6 +23,9 @@ const VIEWS: Views<Row> = {
   'All pass': ({ kind }) => kind === 'all pass',
 };
 
+/** With more variants, the tables scroll sideways. */
+const MOST_IN_SIGHT = 6;
+
 const VERDICT_TONES = { better: 'good', worse: 'bad' } as const;
 
 function toneOf(cell: CaseCell | null): Tone {
@@ -45,21 +48,30 @@ function Figure({ cell, unit }: { cell: FigureCell; unit: FigureRow['unit'] }): 
   );
 }
 
+type HeadProps = Pick<VariantTable, 'variants'> & { title: string; showsGates?: boolean };
+
+function Head({ title, variants, showsGates }: HeadProps): VNode {
+  const width = variants.length > MOST_IN_SIGHT ? '11rem' : `${Math.min(20, 73 / variants.length)}%`;
+  return (
+    <thead>
+      <tr>
+        <th style={variants.length > MOST_IN_SIGHT ? { width: '18rem' } : {}}>{title}</th>
+        {variants.map(({ label, ok }) => (
+          <th key={label} style={{ width }}>
+            <b>{label}</b>
+            {showsGates && <div class={ok ? 'good' : 'bad'}>{ok ? 'Gate passed' : 'Gate failed'}</div>}
+          </th>
+        ))}
+      </tr>
+    </thead>
+  );
+}
+
 function Figures({ table: { variants, figures } }: { table: VariantTable }): VNode {
   return (
     <div class="card flush">
       <table class="variants" aria-label="Figures by variant">
-        <thead>
-          <tr>
-            <th>Figure</th>
-            {variants.map(({ label, ok }) => (
-              <th key={label}>
-                <b>{label}</b>
-                <small class={ok ? 'good' : 'bad'}>{ok ? 'Gate passed' : 'Gate failed'}</small>
-              </th>
-            ))}
-          </tr>
-        </thead>
+        <Head title="Figure" variants={variants} showsGates />
         <tbody>
           {figures.map(({ name, unit, cells }, index) => (
             <tr key={index}>
@@ -143,18 +155,9 @@ export function Variants({ table, suites }: { table: VariantTable; suites: Shown
       {shown.length === 0 ? (
         <div class="card muted">No case matches. Clear the search, or show all cases.</div>
       ) : (
-        <div class="card flush by-case">
+        <div class={labels.length > MOST_IN_SIGHT ? 'card flush' : 'card flush by-case'}>
           <table class="variants" aria-label="Cases by variant">
-            <thead>
-              <tr>
-                <th>Case</th>
-                {labels.map((label) => (
-                  <th key={label}>
-                    <b>{label}</b>
-                  </th>
-                ))}
-              </tr>
-            </thead>
+            <Head title="Case" variants={table.variants} />
             <tbody>
               {shown.map((row) => (
                 <CaseRows key={row.id} row={row} labels={labels} />
