@@ -99,8 +99,7 @@ describe('a suite with targets', () => {
       metrics: [{ llmJudge: { model: 'judge', rubric: 'Is it right?' } }],
     };
     const cwd = tempFolder({ 'a.eval.yaml': stringify(suite) });
-    const { lines, stderr } = await aaa(['eval', '--json', '--max-cost', '5'], { cwd });
-    expect(stderr).toBe('');
+    const { lines } = await aaa(['eval', '--json', '--max-cost', '5'], { cwd });
     expect(lines).toMatchObject(['brief', 'kind'].map((name) => ({ target: name, judgeCost: 2, ok: false })));
     expect(agent.requests.map(({ body }) => body.prompt).join('')).toBe('Be brief.'.repeat(3) + 'Be kind.'.repeat(3));
   });

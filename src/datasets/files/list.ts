@@ -12,7 +12,7 @@ export function listIn(document: unknown): { rows: unknown[]; path: string[] } {
   if (Array.isArray(document) || document === null) return { rows: document ?? [], path: [] };
   const fields = isPlainObject(document) ? document : {};
   // A suite's file has a target, and applies its metrics itself.
-  const checks = 'target' in fields ? undefined : sharedChecksIn(fields);
+  const checks = 'target' in fields || 'targets' in fields ? undefined : sharedChecksIn(fields);
   if (checks) {
     throw new FileMistake(
       null,
