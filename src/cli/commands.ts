@@ -110,6 +110,8 @@ comparing(
   .option('--max-cost <usd>', 'what the judges of each suite may spend, over all its variants', amount)
   .option('--no-cache', 'ask the judges afresh, and keep none of their replies')
   .option('--watch', 'run again whenever a file changes')
+  .option('--data <dir>', 'also keep the results in this folder, where "aaa serve" shows their history')
+  .option('--url <url>', 'keep them on this running server instead, with the token in AAA_TOKEN')
   .option('--export', 'send the runs and scores to the sinks')
   .option('-c, --config <file>', 'the configuration with the mapping and the sinks (default: aaa.yaml)')
   .action(lazily(async () => (await import('./eval.js')).evalCommand));

@@ -9,7 +9,7 @@ import { AaaError, messageOf } from '../core/errors.js';
 import { Eraser } from '../erasure/eraser.js';
 import type { EmbeddedLog } from '../log/embedded.js';
 import type { Log } from '../log/log.js';
-import { type AccessConfig, type Right, tokenFor, tokensOf, withAccessFrom } from '../server/access/tokens.js';
+import { type AccessConfig, type Right, type Tokens, tokenFor, tokensOf, withAccessFrom } from '../server/access/tokens.js';
 import { addressLeftIn } from '../server/whereabouts.js';
 import { kafkaOf } from './kafka-flags.js';
 import { note } from './output.js';
@@ -22,8 +22,8 @@ export interface LogFlags {
   json?: boolean;
 }
 
-/** Sends a request under /api. One that needs more than the right to read is a POST. */
-type Ask = (right: Right, path: string, body?: object) => Promise<Response>;
+/** Sends a request under /api. One that needs more than the right to read is a POST. A text is sent as it is. */
+type Ask = (right: Right, path: string, body?: object | string) => Promise<Response>;
 
 /** One job, done in either way. */
 interface LogJob<Result> {
@@ -67,9 +67,10 @@ async function logIn(folder: string): Promise<EmbeddedLog | null> {
 }
 
 /** A faulty file must not keep anyone from asking a server that runs without it. */
-async function accessIn({ config }: LogFlags): Promise<AccessConfig> {
+async function accessIn({ config }: LogFlags, right: Right): Promise<AccessConfig> {
   const file = configFileOf(config);
-  return loadConfig(file, ['readToken', 'reviewToken', 'adminToken']).catch((error) => {
+  const keys = right === 'ingest' ? ['token', 'adminToken'] : ['readToken', 'reviewToken', 'adminToken'];
+  return loadConfig(file, keys).catch((error) => {
     if (error.code !== 'invalid_config') throw error;
     note(`Tokens are taken from the environment alone. ${messageOf(error)}`);
     return {};
@@ -77,12 +78,13 @@ async function accessIn({ config }: LogFlags): Promise<AccessConfig> {
 }
 
 export async function serverAt(url: string, flags: LogFlags, signal?: AbortSignal): Promise<Ask> {
-  const config = withAccessFrom(process.env, await accessIn(flags));
+  let tokens: Tokens | undefined;
   return async (right, path, body) => {
-    const token = tokenFor(right, tokensOf(config));
+    tokens ??= tokensOf(withAccessFrom(process.env, await accessIn(flags, right)));
+    const token = tokenFor(right, tokens) ?? tokens.admin;
     const response = await fetch(`${url.replace(/\/+$/, '')}/api/${path}`, {
       method: right === 'read' ? 'GET' : 'POST',
-      body: body && JSON.stringify(body),
+      body: typeof body === 'object' ? JSON.stringify(body) : body,
       headers: token ? { authorization: `Bearer ${token}` } : {},
       redirect: 'error',
       signal,

@@ -58,7 +58,10 @@ export function erasable(store: Store): ErasableStore {
     async erase({ tombstones, next, onlyIfIn }) {
       const erased = new Tombstones(tombstones);
       let count = 0;
-      if (!onlyIfIn || (await hasContentIn(store, onlyIfIn, erased))) {
+      // A case may be a copy of any run, and nothing says whose, so every earlier experiment loses its text.
+      const askedAt = tombstones.reduce((last, { request }) => Math.max(last, request?.at ?? 0), 0);
+      const hadCases = await store.experiments.erase(askedAt);
+      if (hadCases || !onlyIfIn || (await hasContentIn(store, onlyIfIn, erased))) {
         // A backup can hold runs that had expired by the time of the erasure, whose traces were never listed.
         count = await store.erase(
           (run) =>

@@ -68,7 +68,9 @@ export function httpServer(routes: Routes): Server {
       return void response.writeHead(204, { 'set-cookie': clearedCookie(headers) }).end();
     }
     if (path === '/api/scores') return routes.scores(request, response);
-    guard.admit(rightFor(path, method), headers);
+    // A CI job may send its results with the senders' token, and so need not hold the strongest.
+    const isSent = path === '/api/experiments' && method === 'POST' && !guard.allows('admin', headers);
+    guard.admit(isSent ? 'ingest' : rightFor(path, method), headers);
 
     const signal = OTLP_PATHS.get(path);
     if (signal && routes.otlp) return routes.otlp(signal, request, response);

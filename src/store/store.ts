@@ -4,6 +4,7 @@ import type { ScoresRecord } from '../core/score-record.js';
 import type { Source, Subject, Verdict } from '../core/verdict.js';
 import type { Topic } from '../log/log.js';
 import type { RunRecord } from '../log/records.js';
+import type { Experiments } from './experiments.js';
 
 /** Sums tell all values of these apart. Of `model` and the dimensions they tell only so many, and the rest as `OTHER`. */
 export const DIMENSIONS = ['agent', 'service', 'version'] as const;
@@ -273,9 +274,10 @@ export interface Store {
    * erased too. Resolves to the number that lost their content, once the bytes are gone.
    */
   erase(isErased: (run: Ownership) => boolean): Promise<number>;
-  /** Deletes some of the runs that arrived first, with all that belongs to them. Resolves to 0 once the limits hold. */
+  /** Deletes some of the runs and experiments that arrived first, each whole. Resolves to 0 once the limits hold. */
   expire(limits: StoreLimits, now: number): Promise<number>;
   readonly outbox: Outbox;
+  readonly experiments: Experiments;
   close(): Promise<void>;
 }
 

@@ -4,6 +4,7 @@ import { Topic } from '../../src/log/log.js';
 import { findRun, MINUTE_MS } from '../../src/store/store.js';
 import { addToStore, expireAll, nthRun, runRecord, runsIn, START, scoresRecord, verdict } from '../support/stored.js';
 import { ALL_TIME, absent, DAY, marks, noticeOf, orders, skip, totals } from './contract-support.js';
+import { experimentContract } from './experiment-contract.js';
 import { labelContract } from './label-contract.js';
 import { outsideContract } from './outside-contract.js';
 import { sampleContract } from './sample-contract.js';
@@ -23,6 +24,7 @@ export function storeContract(name, create, { effort = 1 } = {}) {
     return { store, open, holds, skips };
   }
 
+  describe(`${name}: experiments`, () => experimentContract(setUp));
   describe(`${name}: samples`, () => sampleContract(setUp));
   describe(`${name}: scores from outside`, () => outsideContract(setUp));
   describe(`${name}: steps and sessions`, () => subjectContract(setUp, effort));

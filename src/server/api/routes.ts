@@ -7,6 +7,7 @@ import type { StageSettings } from '../stages.js';
 import { traceLinksOf } from './links.js';
 import { Reader } from './reader.js';
 import type { Setup } from './shapes.js';
+import { withExperiment } from './upload.js';
 import { type Method, VIEWS } from './views.js';
 
 /** Nothing inline runs, nothing loads from elsewhere, and no text can be made into markup. */
@@ -35,6 +36,8 @@ const STATUSES: Record<string, number> = {
   not_found: 404,
   wrong_method: 405,
   too_large: 413,
+  not_otlp: 400,
+  unsupported_type: 415,
   overloaded: 429,
 };
 
@@ -73,8 +76,12 @@ export function webUi({ config, roles, dataFolder }: StageSettings): WebUi {
     }
     const query = (request.url ?? '').replace(/^[^?]*/, '');
     if (view === 'dataset') return download(reader, query, response);
-    const body = method === 'POST' ? await jsonOf(request) : undefined;
-    return { type: JSON_TYPE, body: await reader.ask((thread) => thread.json(method, view, { query, id, body })) };
+    const ask = async (body?: unknown): Promise<Answer> => ({
+      type: JSON_TYPE,
+      body: await reader.ask((thread) => thread.json(method, view, { query, id, body })),
+    });
+    if (method === 'GET') return ask();
+    return view === 'experiments' ? withExperiment(request, ask) : ask(await jsonOf(request));
   }
 
   return {

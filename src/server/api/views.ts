@@ -24,5 +24,11 @@ export const VIEWS: Record<string, Partial<Record<Method, () => Promise<View>>>>
     GET: async () => (await import('./review.js')).scoresView,
     POST: async () => (await import('./review.js')).drawView,
   },
+  experiments: {
+    GET: async () => (await import('./experiments.js')).listView,
+    POST: async () => (await import('./experiments.js')).keepView,
+  },
+  'experiments/case': { GET: async () => (await import('./experiments.js')).caseView },
+  'experiments/:id': { GET: async () => (await import('./experiments.js')).detailView },
   agreement: { GET: async () => (await import('./review.js')).agreementView },
 };

@@ -3,6 +3,7 @@
 import { subjectIdOf } from '../../core/session.js';
 import type { StoreLimits } from '../store.js';
 import { type Connection, inChunks, type Parameters } from './connection.js';
+import { deleteExperiments } from './experiments.js';
 import { Known } from './known.js';
 import { stripOutbox } from './outbox.js';
 import { CONTENTS, ENTRIES, LINKS, OUTBOX, SAMPLES, STATES, SUMS_TABLE } from './tables.js';
@@ -11,18 +12,19 @@ import type { Writer } from './writer.js';
 const OF_RUNS = [OUTBOX, ENTRIES, CONTENTS, LINKS, SAMPLES, STATES].map(({ name }) => name);
 /** What one step deletes of a store that is too large. */
 const SHARE = 0.02;
+const ARRIVALS = 'SELECT arrived_at FROM run_states UNION ALL SELECT arrived_at FROM experiments';
 
 async function figure(connection: Connection, select: (parameters: Parameters) => string): Promise<number> {
   return Number((await connection.lines(select))[0]?.[0] ?? 0);
 }
 
-/** Runs that arrived before this go. */
+/** Runs and experiments that arrived before this go. */
 async function cutoffOf(connection: Connection, { maxAge, maxSize }: StoreLimits, now: number): Promise<number> {
   const byAge = now - (maxAge ?? Number.POSITIVE_INFINITY);
   const size = (): string =>
     'SELECT sum(bytes_on_disk) FROM system.parts WHERE database = currentDatabase() AND active';
   if (maxSize === undefined || (await figure(connection, size)) <= maxSize) return byAge;
-  const bySize = await figure(connection, () => `SELECT quantileExactLow(${SHARE})(arrived_at) FROM run_states`);
+  const bySize = await figure(connection, () => `SELECT quantileExactLow(${SHARE})(arrived_at) FROM (${ARRIVALS})`);
   return Number.isNaN(bySize) ? byAge : Math.max(byAge, Math.floor(bySize) + 1);
 }
 
@@ -42,7 +44,7 @@ async function dropQuotes(connection: Connection, writer: Writer, cutoff: number
   if (readers.length > 0) await stripOutbox(connection);
 }
 
-/** Returns how many runs went. */
+/** Returns how many runs went, or 1 if only experiments did. */
 export async function deleteExpired(
   connection: Connection,
   writer: Writer,
@@ -55,7 +57,8 @@ export async function deleteExpired(
   const found = await connection.lines((parameters) =>
     tables.map((table) => `(SELECT '${table}' FROM ${table} WHERE ${expired(parameters)} LIMIT 1)`).join(' UNION ALL '),
   );
-  if (found.length === 0) return 0;
+  const experiments = Number(await deleteExperiments(connection, cutoff));
+  if (found.length === 0) return experiments;
   const count = await figure(
     connection,
     (parameters) =>
@@ -84,7 +87,7 @@ export async function deleteExpired(
   }
   writer.labeller.forget();
   if (count > 0) await deleteDraws(connection, now);
-  return count;
+  return count || experiments;
 }
 
 async function deleteDraws(connection: Connection, now: number): Promise<void> {

@@ -1,6 +1,7 @@
 // Creates the database and its tables. Every step can be repeated, so any number of processes may start at once.
 import { AaaError } from '../../core/errors.js';
 import { Connection, isRefusal } from './connection.js';
+import { EXPERIMENT_TABLES } from './experiments.js';
 import { insert, type Table } from './table.js';
 import {
   CHANGES,
@@ -65,7 +66,7 @@ const TABLES: Table<never>[] = [ENTRIES, LINKS, CONTENTS, STATES, SAMPLES, CHANG
 
 /** The statements that lead to each version from the one before. */
 const STEPS: ((isReplicated: boolean) => string[])[] = [
-  (isReplicated) => [...[...TABLES, MIGRATIONS].map((table) => creation(table, isReplicated)), ...VIEWS],
+  (isReplicated) => [...[...TABLES, ...EXPERIMENT_TABLES, MIGRATIONS].map((table) => creation(table, isReplicated)), ...VIEWS],
 ];
 
 export function isMissing(error: unknown): boolean {

@@ -1,5 +1,6 @@
 import type { ClickHouseOptions } from '../../config/store.js';
 import type { ScoresRecord } from '../../core/score-record.js';
+import type { Experiments } from '../experiments.js';
 import type {
   Additions,
   AggregateQuery,
@@ -22,6 +23,7 @@ import type {
 } from '../store.js';
 import { Connection } from './connection.js';
 import { eachOwned, eraseRuns } from './erasure.js';
+import { experimentsOf } from './experiments.js';
 import { aggregate, facets } from './figures.js';
 import { outboxOf } from './outbox.js';
 import { deleteExpired } from './retention.js';
@@ -48,6 +50,7 @@ export interface ClickHouseOpening {
 /** The runs and verdicts in a ClickHouse database, which any number of processes may write and read at once. */
 export class ClickHouseStore implements Store {
   readonly outbox: Outbox = outboxOf((work) => this.#use(work));
+  readonly experiments: Experiments = experimentsOf((work) => this.#use(work));
   readonly #connection: Connection;
   readonly #writer: Writer;
   readonly #writes: boolean;

@@ -1,5 +1,6 @@
 import type { Connection } from '../../log/database.js';
 import type { StoreLimits } from '../store.js';
+import { deleteFirstExperiment } from './experiments.js';
 import { RollupBatch } from './rollups.js';
 import { RUN_COLUMNS, RunRows, runRowOf } from './run-rows.js';
 import { SessionRows } from './session-rows.js';
@@ -20,10 +21,15 @@ function usedBytes(database: Connection): number {
   return (figure('page_count') - figure('freelist_count')) * figure('page_size');
 }
 
-/** One step, for a transaction of its own. Returns how many runs went. */
+/** One step, for a transaction of its own. Returns how many runs or experiments went. */
 export function deleteExpired(database: Connection, sql: Sql, { maxAge, maxSize }: StoreLimits, now: number): number {
   const expiry = now - (maxAge ?? Number.POSITIVE_INFINITY);
   const isTooLarge = maxSize !== undefined && usedBytes(database) > maxSize;
+  const firstRun = (): number => sql<number>('SELECT min(arrived_at) FROM runs').pluck().get() ?? Number.MAX_VALUE;
+  if (deleteFirstExperiment(sql, isTooLarge ? Math.max(expiry, firstRun()) : expiry)) {
+    database.pragma('incremental_vacuum');
+    return 1;
+  }
   const span = sql<number>('SELECT (SELECT max(seq) FROM runs) - (SELECT min(seq) FROM runs)').pluck().get() ?? 0;
   const share = Math.min(STEP.runs, Math.floor(span * STEP.shareOfAll) + 1);
   const rows = sql(FIRST_TO_ARRIVE)

@@ -74,6 +74,17 @@ export function tablesIn(schema: 'main' | 'temp'): string {
 
     CREATE TABLE ${schema}.draws (id TEXT PRIMARY KEY, name TEXT NOT NULL, drawn_at REAL NOT NULL, json TEXT NOT NULL);
 
+    CREATE TABLE ${schema}.experiments (
+      seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, name TEXT NOT NULL, target TEXT, branch TEXT,
+      started_at REAL NOT NULL, arrived_at REAL NOT NULL, figures TEXT NOT NULL, content TEXT);
+    CREATE INDEX ${schema}.experiments_by_start ON experiments (started_at, id);
+    CREATE INDEX ${schema}.experiments_by_name ON experiments (name, started_at, id);
+    CREATE INDEX ${schema}.experiments_by_branch ON experiments (branch, started_at, id);
+    CREATE INDEX ${schema}.experiments_by_arrival ON experiments (arrived_at);
+    CREATE TABLE ${schema}.experiment_results (
+      seq INTEGER PRIMARY KEY, experiment INTEGER NOT NULL, case_id TEXT NOT NULL, figures TEXT NOT NULL, content TEXT);
+    CREATE INDEX ${schema}.results_by_case ON experiment_results (experiment, case_id);
+
     CREATE TABLE ${schema}.offsets (
       topic TEXT, partition INTEGER, next INTEGER NOT NULL, PRIMARY KEY (topic, partition)) WITHOUT ROWID;`;
 }

@@ -1,6 +1,7 @@
 import { MiB } from '../../core/bytes.js';
 import type { ScoresRecord } from '../../core/score-record.js';
 import { type Connection, compact, type DatabaseFile, openForReading, openForWriting } from '../../log/database.js';
+import type { Experiments } from '../experiments.js';
 import type {
   Additions,
   AggregateQuery,
@@ -23,6 +24,7 @@ import type {
 } from '../store.js';
 import { eraseRuns, ownersIn } from './erasure.js';
 import { type Exported, exportLoose, exportRuns, type Loose } from './export.js';
+import { SqliteExperiments } from './experiments.js';
 import { SqliteOutbox } from './outbox.js';
 import { deleteExpired } from './retention.js';
 import { aggregate, facets } from './rollup-queries.js';
@@ -49,6 +51,7 @@ export function checkStoreIn(folder: string): void {
 /** The runs and verdicts of a data folder. Nothing is ever deleted from it unasked. */
 export class SqliteStore implements Store {
   readonly outbox: Outbox;
+  readonly experiments: Experiments;
   readonly #sql: Sql;
   readonly #transaction: ReturnType<Connection['transaction']>;
 
@@ -57,6 +60,7 @@ export class SqliteStore implements Store {
     this.#sql = statementsOf(database);
     this.#transaction = database.transaction((work) => (work as () => unknown)());
     this.outbox = new SqliteOutbox(this.#sql);
+    this.experiments = new SqliteExperiments(this.#sql, (work) => this.#write(work));
   }
 
   /** Also works beside a running server. It upgrades a file of an older format. */
