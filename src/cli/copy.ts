@@ -34,6 +34,7 @@ export async function copyCommand({
     await print(
       `Copied ${counted(runs, 'run')}, ${counted(verdicts, 'verdict')} and ${counted(draws, 'draw')} into ${into}.`,
     );
+  if (copy.experiments > 0 && !json) await print(`Copied ${counted(copy.experiments, 'experiment')} too.`);
   if (wasResumed) note('This went on from an earlier copy. If the store has changed since that began, copy once more.');
   if (unsent > 0)
     note(`${counted(unsent, 'record')} of "aaa score --export" never reached a sink, and will not from ClickHouse.`);

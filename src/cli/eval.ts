@@ -5,6 +5,7 @@ import { terminalOf, terminalOfVariants } from '../suites/reports/terminal.js';
 import { ROOM_FOR_TRAJECTORIES, Trajectories } from '../suites/reports/trajectories.js';
 import { compareVariants, variantTablesOf } from '../suites/reports/variants.js';
 import { Baselines } from './eval/baselines.js';
+import type { ExperimentFlags } from './eval/experiments.js';
 import { type FileFlags, writeReports } from './eval/report-files.js';
 import { type ChosenSuite, type SelectionFlags, select } from './eval/selection.js';
 import { mappingIn } from './mapping.js';
@@ -14,7 +15,7 @@ import { findSuiteFiles } from './suite-files/find.js';
 import { loadSuites } from './suite-files/load.js';
 import { revisionOf } from './suite-files/revision.js';
 
-interface EvalFlags extends SelectionFlags, FileFlags, RegressionOptions {
+interface EvalFlags extends SelectionFlags, FileFlags, ExperimentFlags, RegressionOptions {
   minPassRate: number;
   json?: boolean;
   resume?: boolean;
@@ -89,6 +90,8 @@ export async function evalCommand(paths: string[], flags: EvalFlags): Promise<nu
   for (const { suite } of chosen) await withStdoutAside(json, async () => suite.prepare?.());
   const baselines = flags.baseline === undefined ? undefined : new Baselines(flags.baseline, chosen, isFiltered);
   const send = flags.export ? await (await import('./eval/export.js')).exporter(flags.config) : undefined;
+  const isKept = flags.data !== undefined || flags.url !== undefined;
+  const keep = isKept && (await (await import('./eval/experiments.js')).experimentKeeper(flags, chosen, isFiltered));
 
   beginAll(chosen, flags.resume);
   saveMemoryFor(chosen);
@@ -115,11 +118,15 @@ export async function evalCommand(paths: string[], flags: EvalFlags): Promise<nu
     ...vanished.map((each) => ({ ...each, baseline: undefined, trajectories: new Trajectories(0, undefined) })),
   ];
   writeReports(flags, shown, tables, isFiltered || (paths.length > 0 && !!baselines?.hasOtherSuites));
+  const notKept = keep && (await keep(all));
   if (all.some(({ report }) => !report.complete)) {
+    if (notKept) note(notKept.message);
     note('Interrupted. Add --resume to go on from here.');
     return INTERRUPTED;
   }
   for (const { report } of all) await send?.(report);
+  // The journals stay unfinished, so that --resume keeps these results and pays for no case again.
+  if (notKept) throw notKept;
   for (const { state } of chosen) state.end();
   for (const { gate } of all) if (gate.undecidable) throw gate.undecidable;
   if (shown.length > 1 && !json) await print(`\n${passCountOf(shown)}`);

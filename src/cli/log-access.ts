@@ -9,7 +9,14 @@ import { AaaError, messageOf } from '../core/errors.js';
 import { Eraser } from '../erasure/eraser.js';
 import type { EmbeddedLog } from '../log/embedded.js';
 import type { Log } from '../log/log.js';
-import { type AccessConfig, type Right, type Tokens, tokenFor, tokensOf, withAccessFrom } from '../server/access/tokens.js';
+import {
+  type AccessConfig,
+  type Right,
+  type Tokens,
+  tokenFor,
+  tokensOf,
+  withAccessFrom,
+} from '../server/access/tokens.js';
 import { addressLeftIn } from '../server/whereabouts.js';
 import { kafkaOf } from './kafka-flags.js';
 import { note } from './output.js';

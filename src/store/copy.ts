@@ -5,6 +5,7 @@ import { STORE_ID_FILE } from '../config/data-folder.js';
 import type { ClickHouseOptions } from '../config/store.js';
 import { describeClickHouse, inChunks } from './clickhouse/connection.js';
 import { ClickHouseStore } from './clickhouse/store.js';
+import { type Experiments, eachExperiment } from './experiments.js';
 import { logIdOf } from './open.js';
 import { SqliteStore } from './sqlite/store.js';
 import type { Offset } from './store.js';
@@ -23,6 +24,7 @@ interface Progress {
 
 export interface Copy extends Pick<Progress, 'into' | 'runs' | 'verdicts'> {
   draws: number;
+  experiments: number;
   /** Records that wait in the folder's outbox, and stay there. */
   unsent: number;
   wasResumed: boolean;
@@ -45,6 +47,18 @@ function unlessReadOnly<Result>(write: () => Result): Result | undefined {
     if (['EROFS', 'EACCES', 'EPERM'].includes((error as NodeJS.ErrnoException).code ?? '')) return undefined;
     throw error;
   }
+}
+
+async function copyExperiments(source: Experiments, target: Experiments): Promise<number> {
+  let [count, erasedUpTo] = [0, 0];
+  for await (const experiment of eachExperiment(source)) {
+    await target.add(experiment, await source.results([experiment.id]));
+    if (experiment.content === null) erasedUpTo = Math.max(erasedUpTo, experiment.arrivedAt);
+    count++;
+  }
+  // An earlier copy may have brought text that has been erased since.
+  await target.erase(erasedUpTo);
+  return count;
 }
 
 export async function copyStore(
@@ -72,6 +86,7 @@ export async function copyStore(
     }
     const { notices, erased, unsent } = source.exportLoose();
     for (const some of inChunks(notices)) await target.add({ notices: some });
+    const experiments = await copyExperiments(source.experiments, target.experiments);
     const marked = new Set(erased);
     // After an earlier copy, this also removes the bytes of what has been erased since.
     await target.erase(({ id }) => marked.has(id));
@@ -79,7 +94,15 @@ export async function copyStore(
     for (const draw of draws) await target.addDraw(draw);
     if (log !== undefined) await Promise.all(progress.offsets.map((offset) => target.add({ offset })));
     unlessReadOnly(() => rmSync(file, { force: true }));
-    return { into, runs: progress.runs, verdicts: progress.verdicts, draws: draws.length, unsent, wasResumed };
+    return {
+      into,
+      runs: progress.runs,
+      verdicts: progress.verdicts,
+      draws: draws.length,
+      experiments,
+      unsent,
+      wasResumed,
+    };
   } finally {
     await Promise.all([source.close(), target.close()]);
   }

@@ -26,7 +26,11 @@ export function experimentContract(setUp) {
     expect(await store.experiments.find({ name: odd, target: 'new', limit: 5 })).toEqual([all[1]]);
     expect(await store.experiments.valuesOf('name')).toEqual(['support', odd]);
     expect(await store.experiments.valuesOf('branch')).toEqual(['fix', 'main']);
-    expect((await store.experiments.results(['e2'])).map(({ content }) => content)).toEqual(['"said"', '"e2"', '"again"']);
+    expect((await store.experiments.results(['e2'])).map(({ content }) => content)).toEqual([
+      '"said"',
+      '"e2"',
+      '"again"',
+    ]);
     expect(await store.experiments.results(['e1', 'e3', 'none'], odd)).toEqual(
       ['e1', 'e3'].map((id) => ({ experimentId: id, ...result(odd, `"${id}"`) })),
     );
@@ -52,7 +56,10 @@ export function experimentContract(setUp) {
 
     expect([await holds('rare illness'), await holds('rare complaint')]).toEqual([false, false]);
     expect(await store.experiments.find({ limit: 5 })).toEqual([experiment(2), experiment(1, { content: null })]);
-    expect((await store.experiments.results(['e1', 'e2'])).map(({ content }) => content)).toEqual([null, '"a later answer"']);
+    expect((await store.experiments.results(['e1', 'e2'])).map(({ content }) => content)).toEqual([
+      null,
+      '"a later answer"',
+    ]);
     expect(await store.experiments.erase(START + 1)).toBe(false);
   });
 
@@ -69,6 +76,10 @@ export function experimentContract(setUp) {
     const left = [];
     while ((await store.expire({ maxSize: 1 }, START + 5 * DAY)) > 0)
       left.push([(await runsIn(store)).length, await idsIn(store)]);
-    expect(left).toEqual([[1, ['e4']], [0, ['e4']], [0, []]]);
+    expect(left).toEqual([
+      [1, ['e4']],
+      [0, ['e4']],
+      [0, []],
+    ]);
   });
 }

@@ -14,7 +14,10 @@ export function experimentOf({ id, name, target, branch, startedAt, figures, con
 }
 
 function storedReport(name: string, results: readonly StoredResult[]): SuiteResults {
-  return reportOf(name, results.map(({ figures, content }) => JSON.parse(content ?? figures)));
+  return reportOf(
+    name,
+    results.map(({ figures, content }) => JSON.parse(content ?? figures)),
+  );
 }
 
 /** A baseline is compared as `aaa compare` does by default, on the cases that the two share. */
@@ -33,7 +36,11 @@ async function load(experiments: Experiments, id: string): Promise<[StoredExperi
   throw new AaaError('not_found', { message: `No experiment has the id ${id}. Retention may have deleted it.` });
 }
 
-export async function experimentDetail(experiments: Experiments, id: string, baselineId?: string): Promise<ExperimentDetail> {
+export async function experimentDetail(
+  experiments: Experiments,
+  id: string,
+  baselineId?: string,
+): Promise<ExperimentDetail> {
   const [stored, report] = await load(experiments, id);
   const [earlier, baseline] = baselineId === undefined ? [] : await load(experiments, baselineId);
   const experiment = experimentOf(stored);

@@ -6,10 +6,10 @@ import { AaaError, messageOf } from '../../core/errors.js';
 import { describeIssues } from '../../core/options.js';
 import { shortened } from '../../core/wording.js';
 import type { Store } from '../../store/store.js';
-import { type CaseResult, toJson } from '../../suites/result.js';
 import { SuiteResults } from '../../suites/reports/results.js';
 import { resultSchema } from '../../suites/reports/saved.js';
 import { meanIn } from '../../suites/reports/summary.js';
+import { type CaseResult, toJson } from '../../suites/result.js';
 import { MOST_EXPERIMENT_BYTES, MOST_EXPERIMENT_RUNS } from './limits.js';
 import type { Checkout, Experiment, Figures } from './shapes.js';
 
@@ -66,7 +66,8 @@ function parsedSubmission(json: string): z.output<ReturnType<typeof submissionSc
   } catch (error) {
     return refuse(messageOf(error));
   }
-  if (Array.isArray(given.results)) checkRunCount(shortened(toJson(given.name).slice(1, -1), 100), given.results.length);
+  if (Array.isArray(given.results))
+    checkRunCount(shortened(toJson(given.name).slice(1, -1), 100), given.results.length);
   const { data, error } = submissionSchema().safeParse(given);
   return data ?? refuse(describeIssues(error?.issues.slice(0, 3) ?? []));
 }

@@ -21,7 +21,10 @@ function gitHubBranch({ GITHUB_HEAD_REF, GITHUB_REF, GITHUB_REF_NAME }: NodeJS.P
 async function gitStatus(): Promise<string | null> {
   const args = ['--no-optional-locks', 'status', '--porcelain=v2', '--branch', '--untracked-files=no'];
   const status = promisify(execFile)('git', args, { timeout: 30_000, maxBuffer: 2 ** 26 });
-  return status.then(({ stdout }) => stdout, () => null);
+  return status.then(
+    ({ stdout }) => stdout,
+    () => null,
+  );
 }
 
 export async function currentCheckout(env = process.env): Promise<Checkout> {

@@ -28,7 +28,8 @@ function refuse(message: string): never {
 }
 
 function server(url: string, flags: ExperimentFlags): Destination {
-  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) refuse('--url takes an address, such as http://localhost:4318.');
+  if (!/^https?:\/\//i.test(url) || !URL.canParse(url))
+    refuse('--url takes an address, such as http://localhost:4318.');
   const { username, password, origin } = new URL(url);
   if (username || password) refuse('--url takes no user or password. Set AAA_TOKEN to the token of the server.');
   return {

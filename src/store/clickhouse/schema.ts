@@ -66,7 +66,10 @@ const TABLES: Table<never>[] = [ENTRIES, LINKS, CONTENTS, STATES, SAMPLES, CHANG
 
 /** The statements that lead to each version from the one before. */
 const STEPS: ((isReplicated: boolean) => string[])[] = [
-  (isReplicated) => [...[...TABLES, ...EXPERIMENT_TABLES, MIGRATIONS].map((table) => creation(table, isReplicated)), ...VIEWS],
+  (isReplicated) => [
+    ...[...TABLES, ...EXPERIMENT_TABLES, MIGRATIONS].map((table) => creation(table, isReplicated)),
+    ...VIEWS,
+  ],
 ];
 
 export function isMissing(error: unknown): boolean {

@@ -23,8 +23,8 @@ import type {
   StoreLimits,
 } from '../store.js';
 import { eraseRuns, ownersIn } from './erasure.js';
-import { type Exported, exportLoose, exportRuns, type Loose } from './export.js';
 import { SqliteExperiments } from './experiments.js';
+import { type Exported, exportLoose, exportRuns, type Loose } from './export.js';
 import { SqliteOutbox } from './outbox.js';
 import { deleteExpired } from './retention.js';
 import { aggregate, facets } from './rollup-queries.js';

@@ -102,6 +102,10 @@ function headOf({ report, gate, trajectories }: PageSuite): Omit<ShownSuite, 'ca
   };
 }
 
+export function shownSuiteOf(suite: PageSuite): ShownSuite {
+  return { ...headOf(suite), cases: [...casesOf(suite)] };
+}
+
 /** Without a "<", no text can end the element that holds it. */
 function embedded(value: unknown): string {
   return toJson(value).replaceAll('<', '\\u003c');

@@ -6,6 +6,9 @@ import { render } from '../components/render.js';
 import { TopBar } from '../components/top-bar.js';
 import { ComparePage } from './compare/page.js';
 import { NoStore } from './empty.js';
+import { CasePage } from './experiments/case.js';
+import { ExperimentPage } from './experiments/experiment.js';
+import { ExperimentsPage } from './experiments/list.js';
 import { FailuresPage } from './failures/page.js';
 import { Trouble, useLive } from './live.js';
 import { OverviewPage } from './overview/page.js';
@@ -25,6 +28,7 @@ const SECTIONS = {
   Review: '/review',
   Compare: '/compare',
   Failures: '/failures',
+  Experiments: '/experiments',
 };
 
 function WithoutStore({ why }: { why: NonNullable<Setup['noStore']> }): VNode {
@@ -46,7 +50,11 @@ function View({ route, setup }: { route: Route; setup: Setup }): VNode {
   if (route.path === '/sessions') return <SessionsPage route={route} />;
   if (route.path === '/failures') return <FailuresPage route={route} />;
   if (route.path === '/compare') return <ComparePage route={route} />;
-  const [, list, id] = /^\/(runs|sessions)\/([\w-]+)$/.exec(route.path) ?? [];
+  if (route.path === '/experiments') return <ExperimentsPage route={route} />;
+  if (route.path === '/experiments/case') return <CasePage route={route} />;
+  const [, list, id] = /^\/(runs|sessions|experiments)\/([\w-]+)$/.exec(route.path) ?? [];
+  if (id && list === 'experiments')
+    return <ExperimentPage key={id + route.query.baseline} id={id} query={route.query} />;
   if (id && list === 'runs') return <RunPage key={id} id={id} query={route.query} links={setup.links} />;
   if (id) return <SessionPage key={id} id={id} query={route.query} />;
   return (

@@ -68,7 +68,14 @@ export function CaseFacts({ shown: { input, expected, tags } }: { shown: ShownCa
   );
 }
 
-export function CaseRow({ shown, startsOpen }: { shown: ShownCase; startsOpen: boolean }): VNode {
+interface CaseRowProps {
+  shown: ShownCase;
+  startsOpen: boolean;
+  /** The address of the case's history. */
+  history?: string;
+}
+
+export function CaseRow({ shown, startsOpen, history }: CaseRowProps): VNode {
   const { label, input, reason, moved, current, baseline } = shown;
   const [isOpen, setOpen] = useState(startsOpen);
   const failureTag = current.failure && FAILURE_TAGS[current.failure];
@@ -91,6 +98,11 @@ export function CaseRow({ shown, startsOpen }: { shown: ShownCase; startsOpen: b
       {isOpen && (
         <div class="stack">
           <CaseFacts shown={shown} />
+          {history && (
+            <p>
+              <a href={history}>History of this case</a>
+            </p>
+          )}
           <div class={baseline ? 'sides paired' : 'sides'}>
             <Side title="This run" result={current} />
             {baseline && <Side title="The baseline" result={baseline} />}

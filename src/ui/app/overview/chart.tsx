@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
 import type { Steps } from '../../../server/api/shapes.js';
-import { period } from '../../components/format.js';
+import { moment, period } from '../../components/format.js';
 
 /** Gives the value of a CSS variable in the theme that applies. */
 export type Palette = (name: string, opacity?: number) => string;
@@ -19,7 +19,8 @@ export interface Drawing {
 interface ChartProps {
   label: string;
   height: number;
-  steps: Steps;
+  /** Equal steps of time, or moments, which are then spaced evenly however far apart they are. */
+  steps: Steps | number[];
   columns: (number | null)[][];
   draw(colour: Palette): Drawing;
   /** What to say of one step, a line each. */
@@ -51,7 +52,35 @@ function timeTicks(_plot: uPlot, ticks: number[]): string[] {
   });
 }
 
-function optionsOf(element: HTMLElement, draw: ChartProps['draw']): Omit<uPlot.Options, 'width' | 'height'> {
+/** What differs between a scale of time and one that counts moments. */
+type Horizontal = [scale: uPlot.Scale, axis: uPlot.Axis];
+
+const BY_TIME: Horizontal = [
+  {
+    range: ({ data: [times] }, first, last) => {
+      const half = ((times[1] ?? first + 60_000) - first) / 2;
+      return [first - half, last + half];
+    },
+  },
+  { space: 64, values: timeTicks },
+];
+
+function byMoment(moments: () => number[]): Horizontal {
+  const text = (at: number | undefined): string => (at === undefined ? '' : moment(at));
+  return [
+    { time: false, range: ({ data: [places] }) => [-0.5, places.length - 0.5] },
+    {
+      ...{ space: 110, incrs: [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000] },
+      values: (_plot, ticks) => ticks.map((tick) => text(moments()[Math.abs(tick)])),
+    },
+  ];
+}
+
+function optionsOf(
+  element: HTMLElement,
+  draw: ChartProps['draw'],
+  [x, xAxis]: Horizontal,
+): Omit<uPlot.Options, 'width' | 'height'> {
   const style = getComputedStyle(element);
   // A canvas needs the colour itself, and a variable holds one for each theme.
   const colour: Palette = (name, opacity = 1) => {
@@ -68,17 +97,9 @@ function optionsOf(element: HTMLElement, draw: ChartProps['draw']): Omit<uPlot.O
     padding: [8, 16, 0, 0],
     legend: { show: false },
     cursor: { y: false, drag: { x: false }, points: { show: false } },
-    scales: {
-      x: {
-        range: ({ data: [times] }, first, last) => {
-          const half = ((times[1] ?? first + 60_000) - first) / 2;
-          return [first - half, last + half];
-        },
-      },
-      y: { range },
-    },
+    scales: { x: { ...x }, y: { range } },
     axes: [
-      { ...axis, size: 24, space: 64, grid: { show: false }, values: timeTicks },
+      { ...axis, size: 24, grid: { show: false }, ...xAxis },
       { ...axis, size: 38, space: 26, grid, incrs: increments, values: (_plot, ticks) => ticks.map(tick) },
     ],
   };
@@ -89,16 +110,22 @@ export function Chart({ label, height, steps, columns, draw, describe, opens = '
   const canvas = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot | null>(null);
   const [pointed, setPointed] = useState<number | null>(null);
-  const step = pointed !== null && pointed < steps.count ? pointed : null;
   const themeChanges = useThemeChanges();
-  const times = Array.from({ length: steps.count }, (_, index) => steps.from + (index + 0.5) * steps.stepMs);
+  const latest = useRef(steps);
+  latest.current = steps;
+  const isByMoment = Array.isArray(steps);
+  const times = isByMoment
+    ? [...steps.keys()]
+    : Array.from({ length: steps.count }, (_, index) => steps.from + (index + 0.5) * steps.stepMs);
+  const step = pointed !== null && pointed < times.length ? pointed : null;
   const data = useMemo((): uPlot.AlignedData => [times, ...columns], [steps]);
 
   useEffect(() => {
     const element = canvas.current as HTMLElement;
     const size = (): { width: number; height: number } => ({ width: element.clientWidth, height });
     const hooks = { setCursor: [({ cursor }: uPlot): void => setPointed(cursor.idx ?? null)] };
-    const made = new uPlot({ ...optionsOf(element, draw), ...size(), hooks }, data, element);
+    const horizontal = isByMoment ? byMoment(() => latest.current as number[]) : BY_TIME;
+    const made = new uPlot({ ...optionsOf(element, draw, horizontal), ...size(), hooks }, data, element);
     const resizing = new ResizeObserver(() => made.setSize(size()));
     resizing.observe(element);
     plot.current = made;
@@ -113,7 +140,7 @@ export function Chart({ label, height, steps, columns, draw, describe, opens = '
     const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     if (!move || !plot.current) return;
     event.preventDefault();
-    const time = times[step === null ? steps.count - 1 : step + move];
+    const time = times[step === null ? times.length - 1 : step + move];
     if (time !== undefined) plot.current.setCursor({ left: plot.current.valToPos(time, 'x'), top: 0 });
   }
 
@@ -135,8 +162,8 @@ export function Chart({ label, height, steps, columns, draw, describe, opens = '
       <div ref={canvas} style={{ height: `${height}px` }} />
       <span aria-live="polite">
         {step !== null && (
-          <span class={`tip ${step < steps.count / 2 ? 'right' : 'left'}`}>
-            <b>{period(...endsOfStep(steps, step))}</b>
+          <span class={`tip ${step < times.length / 2 ? 'right' : 'left'}`}>
+            <b>{isByMoment ? moment(steps[step] as number) : period(...endsOfStep(steps, step))}</b>
             {describe(step).map((line) => (
               <span key={line}>{line}</span>
             ))}

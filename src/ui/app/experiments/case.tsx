@@ -1,0 +1,54 @@
+// One case through the experiments of its suite.
+import type { VNode } from 'preact';
+import type { CaseHistory, ExperimentList } from '../../../analysis/experiments/shapes.js';
+import { count, countOf } from '../../components/format.js';
+import { CaseRow } from '../../report/case.js';
+import { Select } from '../filters.js';
+import { Trouble, useLive } from '../live.js';
+import { href, type Route, withQuery } from '../route.js';
+import { History } from './history.js';
+import { labelOf, Pages } from './parts.js';
+
+export function CasePage({ route }: { route: Route }): VNode {
+  const { name, id, branch, before } = route.query;
+  const live = useLive<CaseHistory>(withQuery('experiments/case', { name, id, branch, before, limit: '50' }));
+  const branches = useLive<ExperimentList>('experiments?limit=1').data?.branches ?? [];
+  if (!live.data) return <Trouble of={[live]} />;
+  const { history, next } = live.data;
+  const rows = history.flatMap(({ experiment, runs }) =>
+    runs.map((run) => {
+      const repeat = runs.length > 1 ? ` #${run.current.repeat + 1}` : '';
+      return { key: experiment.id + run.label, shown: { ...run, label: labelOf(experiment) + repeat } };
+    }),
+  );
+  const passes = rows.filter(({ shown }) => shown.current.passed).length;
+  return (
+    <>
+      <a class="back" href={href('/experiments', { name })}>
+        ← Experiments of this suite
+      </a>
+      <div class="title experiment">
+        <div>
+          <h1>
+            <bdi>{id}</bdi>
+          </h1>
+          <p class="muted">
+            <span>
+              A case of <bdi>{name}</bdi>. It passed {count(passes)} of the {countOf(rows.length, 'run')} below.
+            </span>
+          </p>
+        </div>
+        <Select label="Branch" name="branch" query={route.query} choices={[['', 'All'], ...branches]} />
+      </div>
+      <Trouble of={[live]} />
+      {rows.length > 0 && <History label="History of the case" title="Over time" points={history} />}
+      <div class={rows.length > 0 ? 'card flush case-history' : 'card muted'}>
+        {rows.map(({ key, shown }) => (
+          <CaseRow key={key} shown={shown} startsOpen={false} />
+        ))}
+        {rows.length === 0 && 'None of these experiments ran the case.'}
+      </div>
+      <Pages route={route} next={next} />
+    </>
+  );
+}
