@@ -85,7 +85,7 @@ export function ComparePage({ route }: { route: Route }): VNode {
   return (
     <>
       <h1 class="hidden">Compare</h1>
-      <FilterBar kind="sides">
+      <FilterBar kind="choosers">
         <Select
           label="Compare by"
           name="by"
