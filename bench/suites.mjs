@@ -1,11 +1,13 @@
 // Times `aaa eval` beside other tools on one job, each as a whole process. Build first.
-// Usage: node bench/suites.mjs [--no-peers] [--quick]     (--quick leaves out promptfoo and 100,000 cases)
+// Usage: node bench/suites.mjs [--no-peers] [--quick] [--python]
+// (--quick leaves out promptfoo and 100,000 cases; --python runs only the Python agent)
 import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { installNode24 } from '../scripts/stack/install.mjs';
+import { installPythonLibrary } from '../scripts/stack/python.mjs';
 import { peerFolder } from './peers/install.mjs';
 import { OFFLINE } from './peers/offline.mjs';
 
@@ -27,7 +29,14 @@ function timeOnce(node, { args, cwd, env }, cases) {
   const scratch = mkdtempSync(join(tmpdir(), 'aaa-bench-'));
   const usageFile = join(scratch, 'usage.json');
   const [command, ...rest] = [...OFFLINE, node, '--require', here('suites/usage.cjs'), ...args];
-  const settings = { ...QUIET, ...env, CASES: cases, USAGE_FILE: usageFile, PROMPTFOO_CONFIG_DIR: scratch };
+  const settings = {
+    ...QUIET,
+    ...env,
+    CASES: cases,
+    USAGE_FILE: usageFile,
+    PROMPTFOO_CONFIG_DIR: scratch,
+    PYTHON_USAGE_DIR: scratch,
+  };
   try {
     const { status, stdout, stderr } = spawnSync(command, rest, {
       cwd: cwd ?? scratch,
@@ -38,7 +47,13 @@ function timeOnce(node, { args, cwd, env }, cases) {
     if (status !== 0) throw new Error(`${args.join(' ')} exited with ${status}:\n${stderr.slice(-2000)}`);
     const { runs, passRate, passed = runs * passRate } = JSON.parse(stdout.trim().split('\n').at(-1));
     if (passed !== cases) throw new Error(`${args.join(' ')} passed ${passed} of ${cases} cases.`);
-    return JSON.parse(readFileSync(usageFile, 'utf8'));
+    const usage = JSON.parse(readFileSync(usageFile, 'utf8'));
+    for (const file of readdirSync(scratch).filter((name) => name.endsWith('.python'))) {
+      const [cpu = 0, mb = 0] = readFileSync(join(scratch, file), 'utf8').match(/\S+/g)?.map(Number) ?? [];
+      usage.cpu += cpu;
+      usage.mb += mb;
+    }
+    return usage;
   } finally {
     rmSync(scratch, { recursive: true });
   }
@@ -57,14 +72,22 @@ function measure(node, names, cases) {
   return Array.from(timings, ([name, rounds]) => [name, median(rounds)]);
 }
 
-const ours = (suite) => () => ({ args: [here('../dist/cli.js'), 'eval', here(`suites/${suite}.eval.mjs`), '--json'] });
-const peer = (name, env) => () => ({ args: [`peers/${name}.mjs`], cwd: peerFolder(name), env });
+const python = await installPythonLibrary('agents');
+const ours = (suite, env) => () => ({
+  env,
+  args: [here('../dist/cli.js'), 'eval', here(`suites/${suite}.eval.mjs`), '--json'],
+});
+const peer =
+  (name, env, driver = name) =>
+  () => ({ args: [`peers/${driver}.mjs`], cwd: peerFolder(name), env });
 
 const TOOLS = {
   'aaa, function with spans': ours('traced'),
   'aaa, engine agent': ours('engine'),
   'aaa, function without spans': ours('plain'),
   'promptfoo, traced': peer('promptfoo', { PROMPTFOO_TRACE_FETCH_STABLE_POLLS: '1' }),
+  'aaa, Python agent with spans': ours('python', { AAA_PYTHON: python }),
+  'promptfoo, Python without tracing': peer('promptfoo', { PROMPTFOO_PYTHON: python }, 'promptfoo-python'),
   'Langfuse, traced': peer('langfuse', { TRACED: '1' }),
   Langfuse: peer('langfuse'),
   'vitest-evals': peer('vitest-evals'),
@@ -82,12 +105,13 @@ const COMPARISONS = [
     ['Langfuse', 'Braintrust', 'agentevals', 'Mastra', 'Evalite'],
   ],
   [1000, ['aaa, function with spans', 'aaa, engine agent'], ['promptfoo, traced', 'Evalite']],
+  [1000, ['aaa, Python agent with spans'], ['promptfoo, Python without tracing']],
   [10_000, ['aaa, function with spans', 'aaa, engine agent'], ['Langfuse, traced', 'vitest-evals']],
   [10_000, ['aaa, function without spans'], ['Braintrust', 'agentevals', 'Mastra']],
   [100_000, ['aaa, function with spans', 'aaa, engine agent'], []],
 ];
 
-async function benchSuites({ peers, quick }) {
+async function benchSuites({ peers, quick, onlyPython }) {
   // Several peers need Node 24, and a comparison is fair only on one runtime.
   const node = peers && Number.parseInt(process.versions.node, 10) < 24 ? await installNode24() : process.execPath;
   console.log(`Every tool runs on Node ${execFileSync(node, ['-p', 'process.versions.node'], { encoding: 'utf8' })}`);
@@ -97,6 +121,7 @@ async function benchSuites({ peers, quick }) {
   row(...Array(6).fill('---'));
   for (const [cases, own, against] of COMPARISONS) {
     if (quick && cases > 10_000) continue;
+    if (onlyPython && !own[0].includes('Python')) continue;
     const others = against.filter((name) => peers && !(quick && name.startsWith('promptfoo')));
     for (const [name, usage] of measure(node, [...others, ...own], cases)) {
       earlier.set(`${cases} ${name}`, usage);
@@ -113,4 +138,8 @@ async function benchSuites({ peers, quick }) {
   }
 }
 
-await benchSuites({ peers: !process.argv.includes('--no-peers'), quick: process.argv.includes('--quick') });
+await benchSuites({
+  peers: !process.argv.includes('--no-peers'),
+  quick: process.argv.includes('--quick'),
+  onlyPython: process.argv.includes('--python'),
+});

@@ -1,5 +1,8 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { text as textOf } from 'node:stream/consumers';
 import { trace } from '@opentelemetry/api';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import {
   agentTool,
   contains,
@@ -7,6 +10,7 @@ import {
   Engine,
   EvalSuite,
   FakeLLMClient,
+  httpTarget,
   replayable,
   ToolLoop,
   text,
@@ -95,4 +99,18 @@ test('a tool that was not made replayable fails the case', async () => {
 
 test('an HTTP target is refused before any case is sent', () => {
   expect(() => new EvalSuite({ dataset, target: 'http://localhost/agent', metrics })).toThrow(/replay: false/);
+});
+
+test('an HTTP target that asks for the recordings is sent them, and null outside a replay', async () => {
+  const server = createServer(async (request, response) => response.end(`got ${await textOf(request)}`));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  const url = `http://127.0.0.1:${server.address().port}`;
+  const target = httpTarget({ url, body: { tools: '{{recorded_tools}}' }, receiver: false });
+  const cases = [{ input: 'a', metadata: { recorded_tools: '[{"name":"add","result":3}]' } }, { input: 'b' }];
+  const sent = async (replay) =>
+    (await runSuite({ dataset: cases, target, metrics: [contains('got')], replay })).results.map(({ text }) => text);
+
+  expect(await sent(undefined)).toEqual(['got {"tools":[{"name":"add","result":3}]}', 'got {"tools":[]}']);
+  expect(await sent(false)).toEqual(['got {"tools":null}', 'got {"tools":null}']);
 });

@@ -92,7 +92,8 @@ class PythonCases implements OpenTarget {
     const [text, returned] = await this.#answerIn(ending, attempt);
     const isComplete = isQuiet && isWhole && !isMixed;
     const observed = observe(attempt, spans, text, isComplete ? 'exact' : 'partial', returned);
-    return { ...observed, advice: observed.advice ?? adviceOn(seen, isComplete, pool.python) };
+    const wasLost = ending.seen === undefined;
+    return wasLost ? observed : { ...observed, advice: observed.advice ?? adviceOn(seen, isComplete, pool.python) };
   }
 
   close(): Promise<void> {

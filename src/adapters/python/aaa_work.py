@@ -39,5 +39,6 @@ def watch(loop: asyncio.AbstractEventLoop, note: Callable[[Callable[[], bool]], 
 
     wrap(threading.Thread, "start", lambda thread, _: thread.is_alive())
     wrap(ThreadPoolExecutor, "submit", lambda _, future: not future.done(), whoever_calls=True)
+    wrap(asyncio, "run_coroutine_threadsafe", lambda _, future: not future.done())
     wrap(loop, "create_task", lambda _, task: not task.done())
     wrap(loop, "call_later", lambda _, timer: not timer.cancelled() and loop.time() < timer.when() + 0.01)
