@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { installPythonLibrary } from '../../scripts/stack/python.mjs';
 import { otlpBackend } from '../support/backend.js';
 import { aaa, eventually, startServer } from '../support/command.js';
 
@@ -58,6 +59,13 @@ describe.each(APPLICATIONS)('the package, installed in an application with OpenT
     // Without a prebuilt binary SQLite compiles for minutes, so the checkout's is used.
     const binary = 'node_modules/better-sqlite3/build/Release/better_sqlite3.node';
     cpSync(binary, join(cwd, binary));
+  });
+
+  test('a Python target and a Python metric run', async () => {
+    const env = { AAA_PYTHON: await installPythonLibrary('agents') };
+    const folder = mkdtempSync(join(scratch, 'python-'));
+    cpSync('examples/python', folder, { recursive: true });
+    expect(await aaa(['eval'], { ...installed, cwd: folder, env })).toMatchObject({ code: 0 });
   });
 
   test('the demo runs', async () => {
