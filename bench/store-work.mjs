@@ -89,9 +89,13 @@ export async function fill(store, { runs, batch, overMs, isPlain, from = 0 }) {
     const records = indexes.map((index) =>
       recordsOf(from + index, Math.round(NOW - overMs * (1 - index / runs)), isPlain),
     );
+    // The store stage gets its records from JSON, which gives objects of another make than spreading does.
+    const parsed = (value) => JSON.parse(JSON.stringify(value));
+    const added = records.map(([{ header, json, arrivedAt }]) => ({ header: parsed(header), json, arrivedAt }));
+    const scores = parsed(records.flatMap(([, ...own]) => own));
     total += await cpuMs(async () => {
-      await store.add({ runs: records.map(([run]) => run), offset: offsetOf('aaa.runs', first) });
-      await store.add({ scores: records.flatMap(([, ...scores]) => scores), offset: offsetOf('aaa.scores', first) });
+      await store.add({ runs: added, offset: offsetOf('aaa.runs', first) });
+      await store.add({ scores, offset: offsetOf('aaa.scores', first) });
     });
   }
   return total;

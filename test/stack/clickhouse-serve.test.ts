@@ -13,7 +13,7 @@ const clickhouse = clickHouseForFile();
 const CHECKS = { group: 'checks', metrics: [{ toolCalled: { forbidden: ['shell'] } }, { outcomeIs: 'success' }] };
 const get = async (url, path) => (await fetch(`${url}/api/${path}`)).json();
 const countIs = (url, filter, count) =>
-  eventually(async () => expect(await get(url, `count?range=all&${filter}`)).toMatchObject({ count }));
+  eventually(async () => expect(await get(url, `count?range=all&${filter}`)).toMatchObject({ runs: count }));
 
 function spansOf(n, answer = `Answer ${n}`) {
   const [trace, resource] = [`t${n}`, { 'service.name': 'shop', 'service.version': `v${n % 2}` }];
@@ -50,13 +50,12 @@ test('the same traffic gives the same answers from both stores, to the API and t
     await countIs(url, 'metric=thumbs', 1);
   }
 
-  const range = `from=${Date.now() - 3_600_000}&to=${Date.now() + 60_000}`;
+  const range = `from=${new Date(Date.now() - 3_600_000).toISOString()}&to=${new Date(Date.now() + 60_000).toISOString()}`;
   const [{ runs }, { sessions }] = [
     await get(servers[0].url, `runs?${range}`),
     await get(servers[0].url, `sessions?${range}`),
   ];
   const filters = [
-    'limit=5',
     'result=failed',
     'user=u1&version=v1',
     'dimension=prompt=p2',
@@ -65,7 +64,8 @@ test('the same traffic gives the same answers from both stores, to the API and t
     'below=0.5',
   ];
   const paths = [
-    ...['facets', 'overview', 'review', 'failures'].map((view) => `${view}?${range}`),
+    ...['facets', 'overview', 'failures'].map((view) => `${view}?${range}`),
+    ...['review', `runs?${range}&limit=5`, `sessions?${range}&limit=2`],
     ...['version', 'prompt', 'model'].map((by) => `overview?${range}&by=${by}`),
     ...filters.flatMap((filter) => ['runs', 'sessions', 'count'].map((view) => `${view}?${range}&${filter}`)),
     ...[`compare?${range}&by=version&a=v0&b=v1`, `runs/${runs[0].id}`, `sessions/${sessions[0].key}`],
@@ -137,7 +137,7 @@ test('two diskless workers on Kafka, killed under load, leave each run once, and
       await new Promise((resolve) => setTimeout(resolve, 200));
     }
   })();
-  const stored = async () => (await get(ui.url, 'count?range=all')).count;
+  const stored = async () => (await get(ui.url, 'count?range=all')).runs;
   for (const at of [0, 1]) {
     const before = await stored();
     await eventually(async () => expect(await stored()).toBeGreaterThan(before));

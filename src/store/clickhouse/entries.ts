@@ -45,11 +45,21 @@ export interface Entry {
   stamp: number;
   /** Retention goes by this, which is the first arrival of its run as far as its writer knew. */
   keptFrom: number | undefined;
+  /** This writer was the first to store it. */
+  isNew: boolean;
 }
 
 function entryOf(body: Body): Entry {
   const json = JSON.stringify(body);
-  return { id: hash('sha256', json).slice(0, 16), body, json, stripped: STRIPPED.not, stamp: 0, keptFrom: undefined };
+  return {
+    id: hash('sha256', json).slice(0, 16),
+    body,
+    json,
+    stripped: STRIPPED.not,
+    stamp: 0,
+    keptFrom: undefined,
+    isNew: false,
+  };
 }
 
 export function erasureOf(runId: string, arrivedAt: number): Entry {
@@ -93,7 +103,8 @@ export function isMark({ body }: Entry): boolean {
 }
 
 export function recordIn({ header, scores }: Body): ScoresRecord {
-  return { ...(scores as Omit<ScoresRecord, 'run'>), run: header as RunHeader };
+  const { group, chance, subject, scoredAt, verdicts } = scores as Omit<ScoresRecord, 'run'>;
+  return { run: header as RunHeader, group, chance, subject, scoredAt, verdicts };
 }
 
 export function scoredAtOf({ scores, arrivedAt }: Body): number {

@@ -14,6 +14,7 @@ export class Known {
   readonly sessions = new Set<string>();
   /** The highest of any entry. */
   stamp = 0;
+  #isLoaded = false;
   readonly #byId = new Map<string, Entry>();
   readonly #bySubject = new Map<string, Entry[]>();
 
@@ -46,6 +47,8 @@ export class Known {
 
   /** Reads what is wanted, and whatever that leads to. Resolves to whether any of it was not here yet. */
   async load(): Promise<boolean> {
+    const isAgain = this.#isLoaded;
+    this.#isLoaded = true;
     /** By subject, the number of places that it was looked for at. */
     const asked = new Map<string, number>();
     const linked = new Set<string>();
@@ -66,7 +69,7 @@ export class Known {
         for (const { body } of this.of(id)) for (const read of body.header?.session?.runs ?? []) ask(read);
       }
       if (due.length === 0) return hasNews;
-      for (const some of inChunks(due, MOST_SUBJECTS)) if (await this.#fetch(some)) hasNews = true;
+      for (const some of inChunks(due, MOST_SUBJECTS)) if (await this.#fetch(some, isAgain)) hasNews = true;
     }
   }
 
@@ -100,23 +103,41 @@ export class Known {
     }
   }
 
-  async #fetch(subjects: readonly [string, Iterable<number>][]): Promise<boolean> {
-    const places = [NOWHERE, ...subjects.flatMap(([, own]) => [...own])];
-    const ids = subjects.map(([subject]) => subject);
-    const lines = await this.connection.lines(
-      (parameters) => `SELECT id, stripped, stamp, arrived_at, json FROM entries
-        WHERE ${parameters.among('place', places)} AND ${parameters.among('subject', ids)}`,
-    );
+  /** `isAgain` expects nothing new, and first asks only which entries there are. */
+  async #fetch(subjects: readonly [string, Iterable<number>][], isAgain: boolean): Promise<boolean> {
+    const [ids, places] = [[] as string[], new Set([NOWHERE])];
+    for (const [subject, own] of subjects) {
+      ids.push(subject);
+      for (const place of own) places.add(place);
+    }
+    const select = (columns: string): Promise<string[][]> =>
+      this.connection.lines(
+        (parameters) => `SELECT ${columns} FROM entries
+          WHERE ${parameters.among('place', places)} AND ${parameters.among('subject', ids)}`,
+      );
+    const isNew = ([id = '', stripped, stamp]: string[]): boolean => {
+      const same = this.#byId.get(id);
+      // Two writers may each have written the same form of it.
+      return !same || (Number(stripped) - same.stripped || Number(stamp) - same.stamp) > 0;
+    };
+    if (isAgain && !(await select('id, stripped, stamp')).some(isNew)) return false;
     let hasNews = false;
-    for (const [id = '', level, written, keptFrom, json = ''] of lines) {
-      const [same, stripped, stamp] = [this.#byId.get(id), Number(level), Number(written)];
-      this.stamp = Math.max(this.stamp, stamp);
-      // Two writers may each have written it.
-      if (same?.stripped === stripped && same.stamp >= stamp) continue;
-      if (same && same.stripped > stripped) continue;
-      const entry = { id, body: JSON.parse(json) as Body, json, stripped, stamp, keptFrom: Number(keptFrom) };
-      if (same) Object.assign(same, entry);
-      else this.add(entry);
+    for (const line of await select('id, stripped, stamp, arrived_at, json')) {
+      const [id = '', stripped, stamp, keptFrom, json = ''] = line;
+      this.stamp = Math.max(this.stamp, Number(stamp));
+      if (!isNew(line)) continue;
+      const body = JSON.parse(json) as Body;
+      const entry = {
+        id,
+        body,
+        json,
+        stripped: Number(stripped),
+        stamp: Number(stamp),
+        keptFrom: Number(keptFrom),
+        isNew: false,
+      };
+      const same = this.add(entry);
+      if (same !== entry) Object.assign(same, entry, { isNew: same.isNew });
       hasNews = true;
     }
     return hasNews;

@@ -6,7 +6,7 @@ import type { ScoresRecord } from '../../core/score-record.js';
 import { subjectIdOf } from '../../core/session.js';
 import { LATE_SPANS } from '../current.js';
 import { NOBODY, type RunState } from '../rows.js';
-import { counts, sessionKeyIn, skipRecordOf } from '../verdicts.js';
+import { counts, sessionKeyIn, skipRecordOf, type VerdictRow } from '../verdicts.js';
 import { type Entry, isMark, NOWHERE, subjectOf } from './entries.js';
 import type { Known } from './known.js';
 import { type Resolved, resolveRun } from './run-state.js';
@@ -74,9 +74,11 @@ export class Resolution {
 
   /** The entries that are new, or have lost something. */
   unwritten(): Entry[] {
-    return [...this.runs.keys(), ...this.known.sessions].flatMap((id) =>
-      this.known.of(id).filter(({ stamp }) => !stamp),
-    );
+    const entries: Entry[] = [];
+    for (const id of [...this.runs.keys(), ...this.known.sessions]) {
+      for (const entry of this.known.of(id)) if (!entry.stamp) entries.push(entry);
+    }
+    return entries;
   }
 
   /** Those that others need to find these entries, and the states that they lead to. */
@@ -107,12 +109,17 @@ export class Resolution {
   states(): StateRow[] {
     const changes = new Map(Array.from(this.known.sessions, (id) => [id, this.#groundsOfSession(id)]));
     return Array.from(this.runs, ([id, { row, entries, content, otherOwners }]): StateRow => {
-      const held = [...this.verdictsOf(id), ...(this.#ofSessions.get(id) ?? [])];
-      if (this.#ofSessions.has(id)) held.sort((a, b) => a.verdict.subject.localeCompare(b.verdict.subject));
-      const latest = held.flatMap(({ isLatest, verdict }) => (isLatest ? verdict : []));
-      const replaced = latest.length === held.length ? [] : held.flatMap((each) => (each.isLatest ? [] : each.verdict));
-      const sessions = new Set(entries.flatMap(({ body }) => body.scoredIn ?? []));
-      const grounds = [...entries, ...[...sessions].flatMap((key) => changes.get(subjectIdOf(key)) ?? [])];
+      const [own, ofSessions] = [this.verdictsOf(id), this.#ofSessions.get(id)];
+      const held = ofSessions
+        ? [...own, ...ofSessions].sort((a, b) => a.verdict.subject.localeCompare(b.verdict.subject))
+        : own;
+      const [latest, replaced] = [[] as VerdictRow[], [] as VerdictRow[]];
+      for (const { isLatest, verdict } of held) (isLatest ? latest : replaced).push(verdict);
+      let grounds = entries;
+      if (entries.some(({ body }) => body.scoredIn)) {
+        const sessions = new Set(entries.flatMap(({ body }) => body.scoredIn ?? []));
+        grounds = entries.concat(...Array.from(sessions, (key) => changes.get(subjectIdOf(key)) ?? []));
+      }
       const lastKeptFrom = entries.reduce((last, { keptFrom = last }) => Math.max(last, keptFrom), row.arrivedAt);
       const runHash = hashOf(id);
       // biome-ignore format: one shape for every state
@@ -129,6 +136,8 @@ export class Resolution {
     for (const state of states) {
       const { places, sessionKeys } = this.runs.get(state.row.id) as Resolved;
       const rarityWith = (hash: number): number => Math.clz32(Math.min(state.runHash, hash));
+      const isOnlyHere = places.length === 1 && sessionKeys.length < 2;
+      if (isOnlyHere && rarityWith(sessionKeys[0] ? hashOf(sessionKeys[0]) : state.runHash) < LEAST_RARITY) continue;
       const rarities = new Set([state.runHash, state.sessionHash, ...sessionKeys.map(hashOf)].map(rarityWith));
       for (const place of places) {
         const isHere = place === state.row.startedAt;

@@ -6,7 +6,7 @@ import { isInStored, textSearch } from '../text-search.js';
 import { scoresOfRun } from '../verdicts.js';
 import type { Connection, Parameters } from './connection.js';
 import { contentsOf } from './contents.js';
-import type { State } from './tables.js';
+import { parseState, type State } from './state-json.js';
 import { boundsOf, isNarrow, type Search, sampleOf, termsOf } from './terms.js';
 
 /** After this long, a page is given as it is. */
@@ -28,7 +28,7 @@ const orderOf = (search: Search): string => `ORDER BY started_at ${directionOf(s
 
 export async function statesIn(connection: Connection, rest: (parameters: Parameters) => string): Promise<State[]> {
   const lines = await connection.lines((parameters) => `SELECT json FROM ${rest(parameters)}`);
-  return lines.map(([json = '']) => JSON.parse(json) as State);
+  return lines.map(([json = '']) => parseState(json));
 }
 
 /** The search cut off after so many rows that meet `terms`, and the place from which the rest goes on. */

@@ -1,4 +1,5 @@
 // Reads sessions, a page of them in a few requests.
+
 import { grouped } from '../../core/grouped.js';
 import type { Run } from '../../core/run.js';
 import { MOST_TURNS } from '../../core/session.js';
@@ -9,6 +10,7 @@ import { counts } from '../verdicts.js';
 import type { Connection } from './connection.js';
 import { contentsOf } from './contents.js';
 import { type Found, nextStates, PAGE_MS, placeOf, statesIn, withContent } from './run-search.js';
+import { OF_A_SESSION } from './state-json.js';
 import { linked, type Search } from './terms.js';
 
 const RUNS_AT_ONCE = 500;
@@ -24,7 +26,7 @@ export async function sessionsWith(
     [
       (among: (column: string) => string) => `${among('session_key')} AND has_content AND NOT withdrawn
         ORDER BY started_at DESC, run_id DESC LIMIT ${MOST_TURNS + 1} BY session_key`,
-      () => `position(json, '"subject":"session"') > 0 ORDER BY arrived_at, started_at, run_id`,
+      () => `position(json, '${OF_A_SESSION}') > 0 ORDER BY arrived_at, started_at, run_id`,
     ].map((rest) =>
       statesIn(connection, (parameters) => {
         const among = (column: string): string => parameters.among(column, keys);

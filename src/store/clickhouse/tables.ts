@@ -1,10 +1,12 @@
 // The tables. Each is a ReplacingMergeTree whose rows may be written any number of times. docs/clickhouse.md describes them.
+
 import { DAY_MS } from '../labels.js';
 import type { RunState } from '../rows.js';
 import { type Offset, type StoredDraw, SUMS } from '../store.js';
 import { countedCategory, countedStatus, weightOf } from '../sums.js';
 import { partOf, type VerdictRow } from '../verdicts.js';
 import { type Entry, placeOf, subjectOf } from './entries.js';
+import { type State, stringifyState } from './state-json.js';
 import {
   arrayOf,
   BYTE,
@@ -25,17 +27,7 @@ import {
 const everyDays = (days: number, time: string): string =>
   `positiveModulo(intDiv(toInt64(${time}), ${days * DAY_MS}), 1000)`;
 
-/** What the store reads back of a run. The other columns of its row are for filters, sums and people. */
-export interface State {
-  row: RunState;
-  /** Where its content is, and how large. */
-  contentAt: number;
-  bytes: number;
-  /** The verdicts that nothing has replaced, and the others. */
-  latest: VerdictRow[];
-  replaced: VerdictRow[];
-}
-
+/** The columns beside the JSON of its state are for filters, sums and people. */
 export interface StateRow extends State {
   /** It rises with what is known of the run. */
   change: bigint;
@@ -102,9 +94,7 @@ const STATE_COLUMNS: Column<StateRow>[] = [
   ofVerdicts('counted_status', NAME, (verdict) => countedStatus(verdict)[0]),
   ofVerdicts('counted_code', NAME, (verdict) => countedStatus(verdict)[1]),
   ofVerdicts('counted_category', NAME, countedCategory),
-  column('json', TEXT, ({ row, contentAt, bytes, latest, replaced }) =>
-    JSON.stringify({ row, contentAt, bytes, latest, replaced } satisfies State),
-  ),
+  column('json', TEXT, stringifyState),
 ];
 
 export const STATES: Table<StateRow> = {

@@ -49,13 +49,15 @@ function slotsOf(all: readonly Held[]): Held[][] {
 }
 
 export function verdictsOfRun(row: RunState, entries: readonly Entry[]): Held[] {
-  const all = entries.flatMap((entry) => (entry.body.kind === 'scores' ? heldIn(entry, row) : []));
+  const all: Held[] = [];
+  for (const entry of entries) if (entry.body.kind === 'scores') all.push(...heldIn(entry, row));
+  if (all.length === 0) return all;
   const latestOf = (rivals: Held[]): Held | undefined =>
     rivals
       .sort((a, b) => compareVerdicts(a.verdict, b.verdict))
       .findLast(({ verdict }) => verdict.revision >= row.revision || !endsWithRevision(verdict));
-  return slotsOf(all).flatMap((rivals) => {
-    const { lateAt } = row;
+  const [slots, { lateAt }] = [slotsOf(all), row];
+  for (const rivals of slots) {
     if (lateAt !== null) {
       // A pass that had been replaced when the notice came is past doubting.
       const standing = latestOf(rivals.filter(({ entry }) => entry.body.arrivedAt < lateAt));
@@ -65,8 +67,8 @@ export function verdictsOfRun(row: RunState, entries: readonly Entry[]): Held[] 
     }
     const latest = latestOf(rivals);
     if (latest) latest.isLatest = true;
-    return rivals;
-  });
+  }
+  return ([] as Held[]).concat(...slots);
 }
 
 export interface SessionContext {

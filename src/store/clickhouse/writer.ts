@@ -64,11 +64,10 @@ export class Writer {
   async settle(
     known: Known,
     { contents = new Map(), expiring }: { contents?: Map<string, Buffer>; expiring?: Set<string> } = {},
-  ): Promise<{ resolution: Resolution; first: Resolution; fresh: Set<Entry> }> {
+  ): Promise<{ resolution: Resolution; first: Resolution }> {
     const { connection } = this;
     await known.load();
     const first = new Resolution(known, expiring);
-    const fresh = new Set(first.unwritten().filter(({ keptFrom }) => keptFrom === undefined));
     let resolution = first;
     for (;;) {
       const entries = resolution.unwritten();
@@ -77,6 +76,7 @@ export class Writer {
       const stamp = Math.max(Date.now(), known.stamp + 1);
       for (const entry of entries) {
         entry.stamp = stamp;
+        entry.isNew ||= entry.keptFrom === undefined;
         entry.keptFrom ??= resolution.runs.get(entry.body.runId)?.row.arrivedAt;
       }
       await insert(connection, ENTRIES, entries);
@@ -88,7 +88,7 @@ export class Writer {
     const { all, samples } = resolution.rowsOf(states);
     await Promise.all([insert(connection, STATES, all), insert(connection, SAMPLES, samples)]);
     await insert(connection, CHANGES, [...new Set(all.map(({ row }) => floorTo(row.startedAt, MINUTE_MS)))]);
-    return { resolution, first, fresh };
+    return { resolution, first };
   }
 
   async #drain(): Promise<void> {
@@ -125,8 +125,9 @@ export class Writer {
       ...notices.map((notice) => take([entryOfNotice(notice)])),
       ...scores.map((record) => take(entriesOfScores(record))),
     ]);
-    const { resolution, first, fresh } = await this.settle(known, { contents });
+    const { resolution, first } = await this.settle(known, { contents });
 
+    const fresh = new Set(batch.some(({ toOutbox }) => toOutbox) ? given.flat().filter(({ isNew }) => isNew) : []);
     const parcels = given.flatMap((entries, at) =>
       batch[at]?.toOutbox ? entries.flatMap((entry) => (fresh.delete(entry) ? parcelsOf(entry, first) : [])) : [],
     );
