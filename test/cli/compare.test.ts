@@ -28,7 +28,7 @@ test.each([
   [['v1', ''], 'Name both values'],
   [['v1'], 'Name both values'],
   [['--by', 'verson', 'v1', 'v2'], 'No stored run has "verson". Compare by one of agent, service, version, model'],
-  [['v1', 'v2', '--tolerance', '0.1'], '--tolerance is for two saved reports'],
+  [['v1', 'v2', '--tolerance', '0.1'], '--tolerance is for saved reports'],
   [['v1', 'v2', '--margin', '2'], 'Give a share from 0 to 1'],
 ])('a slip exits 2: %j', async (args, message) => {
   const { code, stderr } = await compare(dataFolder(withRates(2, { v1: 1, v2: 1 })), args);
