@@ -40,7 +40,7 @@ export function experimentContract(setUp) {
     expect(walked).toEqual(await idsIn(store));
 
     expect([await runsIn(store), await store.extent()]).toEqual([[], null]);
-    expect(await store.aggregate(ALL_TIME)).toEqual({ runs: [], verdicts: [] });
+    expect(await store.aggregate({ ...ALL_TIME, stepMs: DAY })).toEqual({ runs: [], verdicts: [] });
   });
 
   test('erasing leaves the figures and later experiments, and a repeat brings nothing back', async () => {

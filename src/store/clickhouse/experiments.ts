@@ -4,6 +4,8 @@ import type { Connection, Parameters } from './connection.js';
 import { COUNT, column, FLOAT, insert, nullable, type Table, TEXT } from './table.js';
 
 const MAYBE_TEXT = nullable<string>(TEXT);
+/** Erased content is the empty text, since a value that is set to NULL keeps its bytes on disk. */
+const CONTENT = "nullIf(content, '') AS content";
 
 const EXPERIMENTS: Table<StoredExperiment> = {
   name: 'experiments',
@@ -16,7 +18,7 @@ const EXPERIMENTS: Table<StoredExperiment> = {
     column('arrived_at', FLOAT, ({ arrivedAt }) => arrivedAt),
     column('change', COUNT, ({ content }) => Number(content === null)),
     column('figures', TEXT, ({ figures }) => figures),
-    column('content', MAYBE_TEXT, ({ content }) => content),
+    column('content', TEXT, ({ content }) => content),
   ],
   ...{ key: 'id', version: 'change', granularity: 256 },
 };
@@ -30,7 +32,7 @@ const RESULTS: Table<StoredResult & { of: StoredExperiment; position: number }> 
     column('arrived_at', FLOAT, ({ of }) => of.arrivedAt),
     column('change', COUNT, ({ content }) => Number(content === null)),
     column('figures', TEXT, ({ figures }) => figures),
-    column('content', MAYBE_TEXT, ({ content }) => content),
+    column('content', TEXT, ({ content }) => content),
   ],
   ...{ key: 'experiment_id, case_id, position', version: 'change', granularity: 128 },
 };
@@ -69,12 +71,14 @@ export function experimentsOf(
           filters[field] === undefined ? [] : `${field} = ${of.text(filters[field])}`,
         );
         if (after) terms.push(`(started_at, id) < (${of.number(after.startedAt)}, ${of.text(after.id)})`);
-        return `SELECT id, name, target, branch, started_at AS startedAt, arrived_at AS arrivedAt, figures, content
+        return `SELECT id, name, target, branch, started_at AS startedAt, arrived_at AS arrivedAt, figures, ${CONTENT}
           FROM experiments FINAL WHERE ${terms.join(' AND ') || 1} ORDER BY started_at DESC, id DESC LIMIT ${Math.trunc(limit)}`;
       }),
     results: (ids, caseId) =>
       rows(
-        (of) => `SELECT experiment_id AS experimentId, case_id AS caseId, figures, content FROM experiment_results FINAL
+        (
+          of,
+        ) => `SELECT experiment_id AS experimentId, case_id AS caseId, figures, ${CONTENT} FROM experiment_results FINAL
           WHERE ${of.among('experiment_id', ids)} AND ${caseId === undefined ? 1 : `case_id = ${of.text(caseId)}`}
           ORDER BY experiment_id, position`,
       ),
@@ -87,11 +91,7 @@ export function experimentsOf(
     },
     erase: (arrivedBy) =>
       use((connection) =>
-        mutate(
-          connection,
-          'UPDATE content = NULL',
-          (of) => `arrived_at <= ${of.number(arrivedBy)} AND content IS NOT NULL`,
-        ),
+        mutate(connection, "UPDATE content = ''", (of) => `arrived_at <= ${of.number(arrivedBy)} AND content != ''`),
       ),
   };
 }
