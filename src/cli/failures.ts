@@ -1,11 +1,10 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { categoriesYaml } from '../analysis/failures/categories.js';
 import { type FailuresOptions, type FailuresQuery, failuresQueryOf, findFailures } from '../analysis/failures/find.js';
 import { BOUNDS } from '../analysis/failures/read.js';
 import type { FailureKind } from '../analysis/failures/shapes.js';
 import { DEFAULT_DATA_FOLDER } from '../config/data-folder.js';
 import { configFileOf, loadConfig } from '../config/load.js';
-import type { Config } from '../config/schema.js';
 import { systemClock } from '../core/clock.js';
 import { AaaError } from '../core/errors.js';
 import { printable } from '../core/printable.js';
@@ -30,14 +29,6 @@ const EXACT_RUNS = 100_000;
 
 function refuse(message: string): never {
   throw new AaaError('invalid_arguments', { message });
-}
-
-/** The models are read only if one is to be used, so that the command needs no judge's key. */
-function configOf(flags: Flags): Promise<Config> {
-  const file = configFileOf(flags.config);
-  // A file saved as UTF-16 has a zero between its letters.
-  const text = file !== undefined && existsSync(file) ? readFileSync(file, 'latin1').replaceAll('\0', '') : '';
-  return loadConfig(file, ['redaction', 'store', ...(/\bfailures["']?\s*:/.test(text) ? ['failures', 'models'] : [])]);
 }
 
 /** A side without runs would look like one without failures. */
@@ -99,7 +90,7 @@ export async function failuresCommand(a: string | undefined, b: string | undefin
   if (!between && (by ?? a) !== undefined)
     refuse('Give --by with two values, as in --by version 1.4 1.5. A data folder follows --data.');
   if (flags.out !== undefined && dataset === undefined) refuse('--out goes with --dataset.');
-  const config = await configOf(flags);
+  const config = await loadConfig(configFileOf(flags.config), ['redaction', 'store', 'failures']);
   const folder = flags.data ?? DEFAULT_DATA_FOLDER;
   const source = await runSourceOf([], { ...flags, data: folder }, config);
   try {

@@ -52,7 +52,7 @@ export async function labelsCommand(file: string, flags: LabelsFlags): Promise<v
       return 'The server records each once it has its run. "feedback" in /api/status counts those that wait.';
     },
     async onLog(log, embedded) {
-      const sections = ['redaction', 'assembly', 'retention', 'store'];
+      const sections = ['redaction', 'assembly', 'retention', 'store', 'evaluators'];
       const config = embedded && (await loadConfig(configFileOf(flags.config), sections));
       const refusal = embedded ? null : await whyNoStoreOn(log);
       if (refusal) throw refusal;

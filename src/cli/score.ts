@@ -76,8 +76,10 @@ export async function scoreCommand(files: string[], flags: ScoreFlags): Promise<
   const judges = groups.flatMap((group) => group.judges.flatMap(scoreNamesOf));
   const comparisons = await comparisonsFor(flags, judges);
   // A label is about a run, or the session that ends with it, and says nothing of a step.
-  const isLabelled = (subject: Recorded, { evaluator, scoring }: RecordedGroup): boolean =>
-    evaluator.scope !== 'step' && comparisons?.labels.has(subject, scoring.metrics.flatMap(scoreNamesOf)) === true;
+  const isLabelled = (subject: Recorded, { evaluator: { group, scope = 'run' }, scoring }: RecordedGroup): boolean => {
+    const scores = scoring.metrics.flatMap(scoreNamesOf).map((name) => ({ group, name, subject: scope }));
+    return scope !== 'step' && comparisons?.labels.has(subject, scores) === true;
+  };
   const work: Work = {
     subjects: subjectsIn(source),
     groupsFor: (subject) => (comparisons ? groups.filter((group) => isLabelled(subject, group)) : groups),

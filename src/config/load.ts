@@ -15,6 +15,14 @@ function withDefaultChecks(settings: unknown): unknown {
   return isPlainObject(settings) && settings.mapping ? { ...WITHOUT_A_FILE, ...settings } : settings;
 }
 
+/** Other sections name dimensions, and `failures` may name a model. */
+function withTheirNeeds(sections: readonly string[]): (has: (...path: string[]) => boolean) => string[] {
+  return (has) => {
+    const namesModel = sections.includes('failures') && (has('failures', 'embedder') || has('failures', 'judge'));
+    return [...sections, 'dimensions', ...(namesModel ? ['models'] : [])];
+  };
+}
+
 /** With `sections`, the rest of the file is passed over, so that a command needs no key that it has no use for. */
 export async function loadConfig(
   file: string | undefined,
@@ -25,7 +33,7 @@ export async function loadConfig(
   const schema = sections
     ? whole.extend({ evaluators: whole.shape.evaluators.default([]) }).superRefine(checkAcrossSections)
     : z.preprocess(withDefaultChecks, whole.superRefine(checkAcrossSections));
-  const read = sections && [...sections, 'dimensions'];
+  const read = sections && withTheirNeeds(sections);
   return { ...(await readYamlFile(file, schema, process.env, read)), baseDir: dirname(resolve(file)) };
 }
 

@@ -27,7 +27,7 @@ export async function readYamlFile<Schema extends z.ZodType>(
   file: string,
   schema: Schema,
   env: NodeJS.ProcessEnv = process.env,
-  onlyKeys?: readonly string[],
+  onlyKeys?: (has: (...path: string[]) => boolean) => readonly string[],
 ): Promise<z.output<Schema>> {
   const bytes = await readFile(file).catch((cause) => {
     throw unreadableFile(file, cause);
@@ -56,7 +56,8 @@ export async function readYamlFile<Schema extends z.ZodType>(
     refuse([{ at: syntax.pos[0], text: `${syntax.message}.${advice}` }]);
   }
   if (onlyKeys && isMap(document.contents)) {
-    document.contents.items = document.contents.items.filter(({ key }) => onlyKeys.includes(String(key)));
+    const kept = onlyKeys((...path) => document.hasIn(path));
+    document.contents.items = document.contents.items.filter(({ key }) => kept.includes(String(key)));
   }
   const cut = textCutShort(document, text);
   if (cut) refuse([cut]);

@@ -5,6 +5,8 @@ import { turnFactsOf } from './turns.js';
 
 /** Of a longer session the latest are read, and it is `partial`. */
 export const MOST_TURNS = 1000;
+/** How long a session is quiet before it is scored. */
+export const DEFAULT_IDLE_MS = 30 * 60_000;
 
 type Total = 'modelCalls' | 'steps' | 'inputTokens' | 'cachedTokens' | 'outputTokens' | 'cost' | 'latencyMs';
 

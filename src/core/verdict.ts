@@ -18,6 +18,9 @@ export interface StepFilter {
 export const OUTSIDE_SOURCES = ['reviewer', 'user', 'external'] as const;
 export type OutsideSource = (typeof OUTSIDE_SOURCES)[number];
 
+/** A label for the score of one group is filed under this and that group's name. */
+export const LABEL_FOR = 'reviewer:';
+
 /** Who gave a score. */
 export const SOURCES = ['code', 'judge', ...OUTSIDE_SOURCES] as const;
 export type Source = (typeof SOURCES)[number];

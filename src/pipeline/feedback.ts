@@ -12,7 +12,8 @@ import { type Claim, type LogRecord, type NewRecord, Topic } from '../log/log.js
 import { RecordReader } from '../log/record-reader.js';
 import { decodeFeedback, encodeJson, waitingFeedbackIn } from '../log/records.js';
 import { redactorOf } from '../scoring/configured.js';
-import { AMBIGUOUS, type Found, type Matchable, Matcher } from '../scoring/feedback/matching.js';
+import { type Found, type Matchable, Matcher } from '../scoring/feedback/matching.js';
+import { OutsideNames, TOO_MANY_NAMES } from '../scoring/feedback/names.js';
 import { Recorder } from '../scoring/feedback/recorder.js';
 import type { Store } from '../store/store.js';
 import { type Consumer, type Progress, restoredCounts, SetAside, type Stage, type StageContext } from './stage.js';
@@ -27,7 +28,7 @@ const LOOK = { soonestMs: 100, latestMs: 60_000, share: 1 / 20, batch: 1000 };
 const AT_ONCE = 16;
 
 export interface FeedbackOptions {
-  store: Matchable & Pick<Store, 'offsets'>;
+  store: Matchable & Pick<Store, 'offsets' | 'facets'>;
   redactor: Redactor | null;
   /** How long it may take for all runs of a trace to be stored. */
   settleMs: number;
@@ -55,7 +56,8 @@ interface Outcome {
 
 export function feedbackStage(options: FeedbackOptions): Stage {
   const stage = { topic: Topic.feedback, group: FEEDBACK_GROUP };
-  return { ...stage, open: (context, claim) => new FeedbackConsumer(options, context, claim, stage) };
+  const names = new OutsideNames(options.store, options.ownGroups);
+  return { ...stage, open: (context, claim) => new FeedbackConsumer(options, names, context, claim, stage) };
 }
 
 export async function feedbackStageOf(
@@ -87,6 +89,7 @@ class FeedbackConsumer implements Consumer {
 
   constructor(
     private readonly options: FeedbackOptions,
+    private readonly names: OutsideNames,
     private readonly context: StageContext,
     private readonly claim: Claim,
     stage: Pick<Stage, 'topic' | 'group'>,
@@ -95,7 +98,7 @@ class FeedbackConsumer implements Consumer {
     this.start = this.#next = checkpoint?.offset ?? 0;
     this.#counts = restoredCounts(claim, ['recorded', 'setAside', 'lostWaiting']);
     this.#setAside = new SetAside(context, stage, claim, this.#counts);
-    this.#recorder = new Recorder(options.redactor, options.ownGroups);
+    this.#recorder = new Recorder(options.redactor);
     this.#waitMs = Math.min(WAIT_MS, options.maxAge ?? WAIT_MS);
     for (const offset of waitingFeedbackIn(state)) {
       if (offset < this.start) this.#waiting.set(offset, { offset, since: context.clock.now(), dueAt: 0 });
@@ -171,9 +174,7 @@ class FeedbackConsumer implements Consumer {
       if (at > 0) await nextTurn();
       this.claim.signal.throwIfAborted();
       const some = given.slice(at, at + AT_ONCE);
-      const found = await Promise.all(
-        some.map(({ feedback }) => (feedback.problem ? undefined : matcher.match(feedback))),
-      );
+      const found = await Promise.all(some.map(({ feedback }) => this.#find(feedback, matcher)));
       for (const [index, { record, feedback }] of some.entries()) this.#decide(record, feedback, found[index], outcome);
     }
     // A session's scores go to the partition of its last run, which need not be this one.
@@ -187,16 +188,22 @@ class FeedbackConsumer implements Consumer {
     }
   }
 
+  async #find(feedback: DatedFeedback, matcher: Matcher): Promise<Found> {
+    const found = feedback.problem ?? (await matcher.match(feedback));
+    if (typeof found !== 'object') return found;
+    return (await this.names.admits(feedback, found.subject.startedAt)) ? found : TOO_MANY_NAMES;
+  }
+
   #decide(record: LogRecord, feedback: DatedFeedback, found: Found, { scores, waits, position }: Outcome): void {
     const { log, clock } = this.context;
     const { offset, time: since } = record;
     const waited = clock.now() - since;
     const giveUp = (why: string): void => this.#setAside.add(record, why);
-    if (found === AMBIGUOUS || feedback.problem) return void giveUp(feedback.problem ?? AMBIGUOUS);
+    if (typeof found === 'string') return void giveUp(found);
     const isFull = !this.#waiting.has(offset) && this.#waiting.size + waits.size >= MOST_WAITING / log.partitions;
     if (found && (!found.isDoubtful || waited >= this.options.settleMs || isFull)) {
       try {
-        const made = this.#recorder.recordOf(feedback, found);
+        const made = this.#recorder.recordOf({ ...feedback, group: this.names.groupOf(feedback) }, found);
         if (made) scores.push({ key: made.run.traceId, value: encodeJson(made) });
       } catch (error) {
         giveUp(`It could not be scrubbed: ${outlineOf(error)}`);

@@ -1,11 +1,12 @@
 // The two stages before the evaluator of a group with `scope: session`. One notes each run in the partition of its
 // session, and the other says when a session has gone idle.
+
 import { isDeepStrictEqual } from 'node:util';
 import { crc32 } from 'node:zlib';
 import pLimit from 'p-limit';
 import { sleep } from '../core/clock.js';
 import { revisionOf } from '../core/run.js';
-import { sessionKeyOf } from '../core/session.js';
+import { DEFAULT_IDLE_MS, sessionKeyOf } from '../core/session.js';
 import { evaluatorGroup, SESSIONS_PREFIX, TURNS_PREFIX } from '../log/groups.js';
 import { type Claim, type LogRecord, type NewRecord, Topic } from '../log/log.js';
 import { decodeRun, isTooNew, lateNoticeIn } from '../log/records.js';
@@ -29,7 +30,6 @@ import {
   type StageContext,
 } from './stage.js';
 
-const DEFAULT_IDLE_MS = 30 * 60_000;
 /** A session that never ends must not hold the log for ever. Without its older turns it is `partial`. */
 const OLDEST_TURN_MS = 7 * 86_400_000;
 /** After an outage, the turns that were held up get this long to arrive. */

@@ -106,14 +106,19 @@ function sessionsUnit(config: Config, evaluator: EvaluatorConfig): Unit {
 }
 
 function alertsUnit(config: Config, store: Store): Unit {
+  const evaluators = config.evaluators.map(({ group, scope, idle }) => ({ group, scope, idle }));
   return {
     name: ALERTS_PLAN.group,
-    settings: [config.alerts, config.redaction, config.ui.url],
+    settings: [config.alerts, evaluators, config.redaction, config.ui.url],
     readsFiles: config.redaction.module !== undefined,
     async open() {
       const { alertsStage } = await import('../analysis/alerts/stage.js');
       const redactor = await datasetRedactorOf(config);
-      return { stages: [alertsStage({ rules: config.alerts, store, redactor, url: () => config.ui.url ?? ownUrl })] };
+      return {
+        stages: [
+          alertsStage({ rules: config.alerts, store, evaluators, redactor, url: () => config.ui.url ?? ownUrl }),
+        ],
+      };
     },
   };
 }

@@ -1,10 +1,14 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { catchUp } from '../../src/analysis/alerts/catch-up.js';
 import { messageOf } from '../../src/analysis/alerts/message.js';
 import { look, takeIn } from '../../src/analysis/alerts/watch.js';
 import { configFrom } from '../../src/config/load.js';
 import { standardRedactor } from '../../src/core/redaction/redactor.js';
+import { Topic } from '../../src/log/log.js';
+import { memoryLog } from '../../src/log/memory.js';
 import { inert } from '../../src/sinks/webhook.js';
 import { SqliteStore } from '../../src/store/sqlite/store.js';
+import { manualClock } from '../support/clock.js';
 import { nthRun, runRecord, START, scoresRecord, verdict } from '../support/stored.js';
 import { tempFolder } from '../support/temp.js';
 
@@ -18,7 +22,7 @@ const configWith = (alert) =>
   });
 
 /** One rule over a real store, on a clock that `at` moves. */
-function watched(alert) {
+function watched(alert, evaluators = [{ group: 'checks' }]) {
   const [rule] = configWith(alert).alerts;
   const store = SqliteStore.forWriting(tempFolder());
   onTestFinished(() => store.close());
@@ -28,20 +32,22 @@ function watched(alert) {
     store,
     watch,
     /** `failing` of `total` runs, evenly mixed, in that minute. */
-    add(minute, total, failing, { reason = 'It made up a date.', verdict: own, ...fields } = {}) {
+    add(minute, total, failing, { reason = 'It made up a date.', verdict: own, record, ...fields } = {}) {
       const runs = Array.from({ length: total }, (_, n) =>
         nthRun(count++, { startedAt: START + minute * MINUTE + n, ...fields }),
       );
       const fails = (n) => Math.floor(((n + 1) * failing) / total) > Math.floor((n * failing) / total);
       const verdictOf = (n) => ({ ...(fails(n) ? verdict('judge', 0, reason) : verdict('judge', 1)), ...own });
-      const scores = runs.map((run, n) => scoresRecord(run, [verdictOf(n)], { scoredAt: run.startedAt + 1000 }));
+      const scores = runs.map((run, n) =>
+        scoresRecord(run, [verdictOf(n)], { scoredAt: run.startedAt + 1000, ...record }),
+      );
       return store.add({ runs: runs.map((run) => runRecord(run)), scores });
     },
     /** The messages that a look at that minute gives. */
     async at(minute) {
       const now = START + minute * MINUTE;
-      takeIn(await look(store, rule, watch, now), rule, watch, now);
-      const setup = { store, redactor: standardRedactor(), url: 'https://aaa.example' };
+      const setup = { store, evaluators, redactor: standardRedactor(), url: 'https://aaa.example' };
+      takeIn(await look(setup, rule, watch, now), rule, watch, now);
       return Promise.all(watch.unsent.splice(0).map((notice) => messageOf(setup, rule, notice)));
     },
   };
@@ -127,6 +133,50 @@ test('silence counts from the last verdict or else from the start, and skips do 
   expect((await at(131))[0].text).toContain('7 runs came in that time. Skips and errors: 7 spend_cap.');
 });
 
+test('a group that falls silent is not hidden by another with the same score, and is forgotten in the end', async () => {
+  const { add, at } = watched({ silentFor: '1h' }, [{ group: 'checks' }, { group: 'old' }]);
+  await add(0, 1, 0, { record: { group: 'old' } });
+  await add(50, 1, 0);
+  expect(await at(61)).toMatchObject([{ state: 'firing', group: 'old' }]);
+  await add(5000, 1, 0);
+  expect(await at(5001)).toMatchObject([{ state: 'resolved', group: 'old', condition: 'silent' }]);
+});
+
+test('a verdict on a run of days ago ends a silence', async () => {
+  const { add, at } = watched({ silentFor: '1h' });
+  expect(await at(60)).toMatchObject([{ state: 'firing' }]);
+  await add(-5000, 1, 0, { record: { scoredAt: START + 70 * MINUTE } });
+  expect(await at(71)).toMatchObject([{ state: 'resolved' }]);
+  expect(await at(130)).toMatchObject([{ state: 'firing', group: 'checks' }]);
+});
+
+test('a mark sees sessions that are idle for longer than its window', async () => {
+  const { add, at } = watched({ below: 0.9, window: '15m' }, [
+    { group: 'checks', scope: 'session' },
+    { group: 'turns' },
+  ]);
+  await add(0, 30, 15);
+  await add(0, 30, 15, { record: { group: 'turns' } });
+  expect(await at(31)).toMatchObject([{ group: 'checks', figures: { mean: 0.5 } }]);
+});
+
+test('a second try is compared with the version that ran, and not with the one that was rolled back', async () => {
+  const { add, at } = watched({ by: 'version' });
+  await add(0, 100, 5, { version: '1' });
+  await add(1, 300, 100, { version: '2' });
+  await add(2, 300, 15, { version: '1' });
+  await add(3, 300, 100, { version: '3' });
+  expect(await at(4)).toMatchObject([{ state: 'firing', a: '1', b: '3' }]);
+});
+
+test('the group that a sender names is scrubbed, and cannot mention or link', async () => {
+  const { add, at } = watched({ below: 0.9 });
+  await add(0, 30, 30, { verdict: { source: 'user' }, record: { group: '@here evil.example zoe@example.com' } });
+  const [message] = await at(1);
+  expect(message.text).toContain('(group [@]here evil[.]example [EMAIL_1])');
+  expect(JSON.stringify(message)).not.toMatch(/zoe|evil\.example/);
+});
+
 test("a trace's text is scrubbed, cannot mention or link, and is not kept with the alert", async () => {
   const { add, at, watch } = watched({ below: 0.9, by: 'prompt' });
   const prompt = '<!here> zoe@example.com';
@@ -140,6 +190,25 @@ test("a trace's text is scrubbed, cannot mention or link, and is not kept with t
   expect(body).not.toMatch(/[<>]|@\w|:\/\/|evil\.example|\]\(/);
   expect(JSON.stringify(watch)).not.toMatch(/here|zoe/);
   expect(inert('1.10.0 at 12:30', 100)).toBe('1.10.0 at 12:30');
+});
+
+test.each([
+  ['until it has read the log', 2, 1000],
+  ['or for a minute, if it is stuck', 1, 61_000],
+])('alerts wait for the store, %s', async (_, next, ms) => {
+  const [{ store }, clock] = [watched({ below: 0.9 }), manualClock()];
+  const log = memoryLog(clock);
+  await log.append(Topic.scores, Array(2).fill({ key: '', value: Buffer.from('{}') }), 0);
+  let isDone = false;
+  void catchUp(store, { log, clock }, new AbortController().signal).then(() => {
+    isDone = true;
+  });
+  await clock.advance(50_000);
+  await store.add({ offset: { topic: Topic.scores, partition: 0, next } });
+  await clock.advance(ms - 1000);
+  expect(isDone).toBe(false);
+  await clock.advance(1000);
+  expect(isDone).toBe(true);
 });
 
 test.each([

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { loadConfig } from '../../src/config/load.js';
 import { checkAcrossSections, jsonSchemaOf } from '../../src/config/schema.js';
 import { readYamlFile } from '../../src/config/yaml-file.js';
 import { configWithSinks } from '../../src/sinks/config.js';
@@ -98,4 +99,12 @@ test.each([
   [Buffer.from(`\ufeff${MINIMAL}`, 'utf16le'), 'Save the file as UTF-8'],
 ])('a mistake is named with its line (%#)', async (text, message) => {
   await expect(read(text)).rejects.toThrow(message);
+});
+
+test('the section "failures" brings the models with it only if it names one', async () => {
+  const models = 'models: { big: { baseUrl: "http://localhost", model: m, apiKey: "${env:AAA_UNSET_KEY}" } }\n';
+  const load = (text) => loadConfig(join(tempFolder({ 'aaa.yaml': models + text }), 'aaa.yaml'), ['failures']);
+  expect((await load('# failures: { judge: big }')).models).toEqual({});
+  expect((await load('failures: { maxCostPerDay: 2 }')).failures).toEqual({ maxCostPerDay: 2 });
+  await expect(load('failures: { judge: big }')).rejects.toThrow('AAA_UNSET_KEY is not set');
 });

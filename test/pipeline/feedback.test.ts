@@ -89,10 +89,10 @@ test('an event may be named in an attribute, be a user’s, have failed, or lack
   expect(eventWith(value, { scope: 'aaa-eval' })).toBeUndefined();
 });
 
-async function setUp() {
+async function setUp(ownGroups) {
   const clock = manualClock();
   const [log, store, stopping] = [memoryLog(clock), SqliteStore.forWriting(tempFolder()), new AbortController()];
-  const stage = feedbackStage({ store, redactor: null, settleMs: 2000, maxAge: 10_000 });
+  const stage = feedbackStage({ store, redactor: null, settleMs: 2000, maxAge: 10_000, ownGroups });
   await createGroups(log, [{ ...stage, from: 'earliest' }]);
   const running = runStage({ log, clock, warn() {}, paceMs: 0, commitEveryMs: 0 }, stage, stopping.signal);
   onTestFinished(async () => {
@@ -122,6 +122,31 @@ test('a trace’s score waits for the caller of a sub-agent, and goes to the run
   await arrive(inTrace(2, 'second', { subAgents: [{ spanId: idOf('helper'), remote: true }] }), inTrace(1, 'first'));
   await clock.advance(500);
   expect(await recorded()).toMatchObject([{ spanId: idOf('second') }]);
+});
+
+test('no sender gets into the group of an evaluator or of another source', async () => {
+  const { arrive, send, recorded } = await setUp(['user', 'checks']);
+  await arrive(nthRun(0));
+  const external = ['checks', 'reviewer', 'reviewer:checks', 'own'].map((group, id) => ({
+    group,
+    id,
+    source: 'external',
+  }));
+  await send(...[{}, ...external, { source: 'reviewer', group: 'checks' }].map((each) => ({ ...thumb, ...each })));
+  expect((await recorded()).map(({ group }) => group)).toEqual([
+    ...['user (outside)', 'external', 'external', 'external', 'own', 'reviewer:checks'],
+  ]);
+});
+
+test('a flood of names is set aside, and stops neither a label nor a score of the day before', async () => {
+  const { clock, arrive, send, status } = await setUp();
+  const next = nthRun(1, { startedAt: nthRun(0).startedAt + 86_400_000 });
+  await arrive(nthRun(0), next);
+  await send(thumb);
+  await send(...Array.from({ length: 205 }, (_, n) => ({ ...thumb, traceId: next.traceId, name: `thumb ${n}` })));
+  await expect.poll(() => clock.advance(1).then(status)).toMatchObject({ recorded: 201, setAside: 5 });
+  await send({ ...thumb, traceId: next.traceId }, { ...thumb, traceId: next.traceId, name: 'new', source: 'reviewer' });
+  await expect.poll(() => clock.advance(1).then(status)).toMatchObject({ recorded: 203, setAside: 5 });
 });
 
 test('an agent behind another service gets its score once no caller has come', async () => {

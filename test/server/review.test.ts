@@ -124,6 +124,34 @@ test("a session's score draws sessions, and takes a label by either id", async (
   });
 });
 
+test('labels stay with their own judge where several have one name', async () => {
+  const { models } = await judgeServer();
+  const [judge] = judging('Is it right?');
+  const evaluators = [judge, { ...judge, group: 'tone' }, { ...judge, group: 'talks', scope: 'session', idle: '1s' }];
+  const spans = Array.from({ length: 12 }, (_, n) => turn(`talk${n}`, n)).flat();
+  const { cwd, post, get } = await serving({ assembly: { quiet: '50ms' }, models, evaluators }, spans, 12);
+  const totals = async () => (await get('overview?range=all')).trends.map(({ total }) => total);
+  await eventually(async () => expect((await totals()).map(({ scored }) => scored)).toEqual([12, 12, 12]));
+  const answers = {
+    quality: ({ id }) => ({ runId: id, passed: true }),
+    talks: ({ sessionId }, n) => ({ sessionId, passed: n < 3 }),
+    tone: ({ id }, n) => ({ runId: id, group: 'tone', passed: n < 6 }),
+  };
+  for (const [group, answer] of Object.entries(answers)) {
+    const { runs } = await (await post('review', { name: 'judge', group, count: 12 })).json();
+    await post(
+      'scores',
+      runs.map((run, n) => ({ ...answer(run, n), name: 'judge', source: 'reviewer' })),
+    );
+  }
+  const rates = [1, 0.25, 0.5].map((rate) => expect.closeTo(rate, 6));
+  await eventually(async () => expect((await totals()).map(({ corrected }) => corrected.mean)).toEqual(rates));
+  expect(await get('agreement?name=judge&group=tone&range=all')).toMatchObject({ compared: 12, wrongPasses: 6 });
+  const { lines } = await aaa(['score', '--reviewed', '--json'], { cwd });
+  const tried = Object.fromEntries(lines.slice(-3).map(({ group, wrongPasses }) => [group, wrongPasses]));
+  expect(tried).toEqual({ quality: 0, talks: 9, tone: 6 });
+});
+
 test('a draw that cannot be made says why', async () => {
   const { server, post } = await judged(4);
   const refusal = async (response) => `${(await response).status} ${(await (await response).json()).message}`;

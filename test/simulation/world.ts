@@ -117,6 +117,7 @@ export async function startWorld(random, flaws, store) {
         return worker.state === 'dead' ? new Promise(() => {}) : store.add(additions);
       },
       find: (query) => store.find(query),
+      facets: (range) => store.facets(range),
       offsets: () => store.offsets(),
     };
     // Workers may differ in their memory, which must change no result.

@@ -14,9 +14,9 @@ const RUBRIC = `Is it right and kind? ${MARKUP}`;
 const region = (page, name) => page.getByRole('region', { name, exact: true });
 const textOf = (page, name) => () => region(page, name).first().textContent();
 
-async function judged(spans, scored, more = {}) {
+async function judged(spans, scored, more = {}, ...others) {
   const { models } = await judgeServer();
-  const evaluators = [{ metrics: [{ llmJudge: { rubric: RUBRIC } }], ...more }];
+  const evaluators = [more, ...others].map((each) => ({ metrics: [{ llmJudge: { rubric: RUBRIC } }], ...each }));
   const server = await startServer(project({ assembly: { quiet: '50ms' }, models, evaluators }));
   await server.send(spans);
   const get = async (path) => (await fetch(`${server.url}/api/${path}`)).json();
@@ -87,6 +87,23 @@ test('a run is labelled from its own page, and the label taken back', async () =
   await shown(labels).toMatchObject([{ name: 'judge', passed: false, reason: 'Too short' }]);
   await card.getByRole('button', { name: 'Undo' }).click();
   await shown(labels).toEqual([]);
+});
+
+test('where two judges have one name, each page labels for one of them', async () => {
+  const { url, get } = await judged(answers(1), 1, { group: 'facts' }, { group: 'tone' });
+  await eventually(async () => expect((await get('review')).scores).toHaveLength(2));
+  const of = (group) => () => get(`agreement?name=judge&group=${group}&range=all`);
+  const page = await open(`${url}/#/review?range=all&name=judge&group=facts`);
+  await page.getByRole('button', { name: 'Start' }).click();
+  await page.locator('.answers [aria-disabled=false]').first().waitFor();
+  await page.keyboard.press('f');
+  await shown(of('facts')).toMatchObject({ compared: 1, wrongPasses: 1 });
+  expect(await of('tone')()).toMatchObject({ compared: 0 });
+  await region(page, 'Your last answer').getByRole('link').click();
+  await page.getByLabel('Of the group').selectOption('tone');
+  await region(page, 'Your label').getByRole('button', { name: 'Pass' }).click();
+  await shown(of('tone')).toMatchObject({ compared: 1, wrongPasses: 0 });
+  expect(await of('facts')()).toMatchObject({ compared: 1, wrongPasses: 1 });
 });
 
 test('a session is drawn whole, and can be labelled from its page too', async () => {

@@ -29,7 +29,7 @@ export function linkOf(
     add({ by, a, b });
   } else if (figures?.type === 'mark' && state === 'firing') {
     page = '/failures';
-    add({ group: group ?? '', metric: score, from: new Date(figures.from).toISOString() });
+    add({ ...(group && { group }), metric: score, from: new Date(figures.from).toISOString() });
   }
   return `${url.replace(/\/*$/, '/')}#${page}${search.size > 0 ? `?${search}` : ''}`;
 }

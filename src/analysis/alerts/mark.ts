@@ -2,9 +2,10 @@
 import type { AlertRule } from '../../config/alerts.js';
 import { grouped } from '../../core/grouped.js';
 import { facetOf } from '../../core/run.js';
+import { DEFAULT_IDLE_MS } from '../../core/session.js';
 import { type WeightedSums, weightedMeanInterval } from '../../statistics/intervals.js';
 import { eachFacts, MINUTE_MS, type Store } from '../../store/store.js';
-import { type Finding, HOUR_MS, isWatched, scopeOf } from './findings.js';
+import { type Evaluators, type Finding, HOUR_MS, isWatched, scopeOf } from './findings.js';
 
 /** The store's sums are by the minute, which is too coarse for a window below this. */
 const SUMMED_FROM_MS = 10 * MINUTE_MS;
@@ -19,7 +20,7 @@ async function rowsSince(store: Store, rule: AlertRule, from: number, now: numbe
   // A sender's clock may be ahead of ours.
   const range = { ...scopeOf(rule), from, to: now + HOUR_MS };
   if (now - from >= SUMMED_FROM_MS) {
-    const { verdicts } = await store.aggregate({ ...range, stepMs: 24 * HOUR_MS, by: rule.by });
+    const { verdicts } = await store.aggregate({ ...range, stepMs: 24 * HOUR_MS, by: rule.by, name: rule.score });
     return verdicts.filter((row) => isWatched(rule, row) && row.status === 'scored' && row.w > 0);
   }
   const rows: Row[] = [];
@@ -37,12 +38,29 @@ async function rowsSince(store: Store, rule: AlertRule, from: number, now: numbe
   return rows;
 }
 
-export async function findPastMark(store: Store, rule: AlertRule, now: number): Promise<Finding[]> {
-  const { below, above, window = HOUR_MS } = rule;
+/** A session is scored only once it has been idle, so its window starts that much earlier. */
+export async function findPastMark(
+  store: Store,
+  rule: AlertRule,
+  now: number,
+  evaluators: Evaluators,
+): Promise<Finding[]> {
+  const ofSessions = evaluators.filter(({ group, scope }) => scope === 'session' && (rule.group ?? group) === group);
+  const delays = new Map(ofSessions.map(({ group, idle = DEFAULT_IDLE_MS }) => [group, idle]));
+  const findings: Finding[] = [];
+  for (const delay of new Set([0, ...delays.values()])) {
+    const from = now - (rule.window ?? HOUR_MS) - delay;
+    const rows = (await rowsSince(store, rule, from, now)).filter(({ group }) => (delays.get(group) ?? 0) === delay);
+    findings.push(...findingsIn(rows, rule, from));
+  }
+  return findings;
+}
+
+function findingsIn(all: readonly Row[], rule: AlertRule, from: number): Finding[] {
+  const { below, above } = rule;
   /** Above 0 past the mark. The rounding of sums must not put a mean that equals the mark past it. */
   const excess = (value: number): number => (below === undefined ? value - (above ?? 1) : below - value) - 1e-9;
-  const from = now - window;
-  const subjects = grouped(await rowsSince(store, rule, from, now), ({ group, label }) => `${group}\n${label}`);
+  const subjects = grouped(all, ({ group, label }) => `${group}\n${label}`);
   return Array.from(subjects.values(), (rows): Finding => {
     const { group, label } = rows[0] as Row;
     const of = (column: keyof WeightedSums | 'count'): number => rows.reduce((total, row) => total + row[column], 0);

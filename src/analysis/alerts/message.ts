@@ -8,7 +8,7 @@ import { escaped, inert } from '../../sinks/webhook.js';
 import type { Store } from '../../store/store.js';
 import { narrowed } from '../compare/sides.js';
 import { findFailures } from '../failures/find.js';
-import { HOUR_MS, type Subject, scopeOf } from './findings.js';
+import { type Evaluators, HOUR_MS, type Subject, scopeOf } from './findings.js';
 import { linkOf } from './link.js';
 import { digestOf, type Notice } from './watch.js';
 
@@ -16,6 +16,7 @@ const KINDS = 3;
 
 export interface MessageSetup {
   store: Store;
+  evaluators: Evaluators;
   redactor: Redactor;
   /** Where the web UI is. */
   url: string;
@@ -59,10 +60,11 @@ async function leadingKinds(setup: MessageSetup, rule: AlertRule, notice: Notice
 const shown = (mean: number | null): string => (mean === null ? 'none' : fraction(mean));
 const lengthOf = (duration: number): string => ms(duration, { long: true });
 
-function sentenceOf(rule: AlertRule, { state, group = rule.group, figures }: Notice, labels: Values): string {
+/** `labels` are ready to be shown. */
+function sentenceOf(rule: AlertRule, { state, figures }: Notice, labels: Values & { group?: string }): string {
   const [by, isFiring] = [escaped(rule.by ?? ''), state === 'firing'];
   const where = Object.entries(rule.where ?? {}).map(([key, values]) => `${key} ${values.join(' or ')}`);
-  const about = [group && `group ${group}`, ...where].flatMap((each) => (each ? escaped(each) : []));
+  const about = [...(labels.group ? [`group ${labels.group}`] : []), ...where.map(escaped)];
   if (labels.service) about.push(`service ${labels.service}`);
   if (labels.value) about.push(`${by} ${labels.value}`);
   const score = escaped(rule.score) + (about.length > 0 ? ` (${about.join(', ')})` : '');
@@ -70,6 +72,8 @@ function sentenceOf(rule: AlertRule, { state, group = rule.group, figures }: Not
 
   if (!figures && labels.b)
     return `${by} ${labels.b} has been rolled back or replaced. It was worse than ${labels.a} on ${score}.`;
+  if (!figures && rule.silentFor !== undefined)
+    return `${score} has been gone for so long that it is no longer watched.`;
   if (!figures) return `${score} has had no verdicts for ${window}, so it is no longer watched.`;
   if (figures.type === 'mark') {
     const mark = rule.below === undefined ? `above ${rule.above}` : `below ${rule.below}`;
@@ -96,26 +100,41 @@ export async function messageOf(
   rule: AlertRule,
   notice: Notice,
 ): Promise<{ id: string; text: string }> {
-  const { alertId, state, group, figures, since, at } = notice;
+  const { alertId, state, group = rule.group, figures, since, at } = notice;
   const values = await valuesOf(setup.store, rule, notice.values);
   const scrub = setup.redactor.scope();
   const labelOf = (value?: string): string =>
     value === undefined ? '(no longer stored)' : value === '' ? '(none)' : inert(scrub.text(value), 100);
   const labels: Values = Object.fromEntries(Object.entries(values).map(([name, value]) => [name, labelOf(value)]));
+  // The group of a score from outside is its sender's text.
+  const isOurs = group === undefined || group === rule.group || setup.evaluators.some((each) => each.group === group);
+  const groupLabel = isOurs ? group && escaped(group) : labelOf(group);
   // An alert is worth more on time and without its kinds.
   const kinds = await leadingKinds(setup, rule, notice, values).catch((): Kind[] => []);
   const harmless = Object.entries(values).filter(([, value]) => value && scrub.text(value) === value);
-  const link = linkOf(setup.url, rule, notice, Object.fromEntries(harmless));
+  const link = linkOf(
+    setup.url,
+    rule,
+    { ...notice, group: isOurs || scrub.text(group) === group ? group : undefined },
+    Object.fromEntries(harmless),
+  );
   const lines = [
-    `${state === 'firing' ? 'Alert' : 'Resolved'}: ${sentenceOf(rule, notice, labels)}`,
+    `${state === 'firing' ? 'Alert' : 'Resolved'}: ${sentenceOf(rule, notice, { ...labels, group: groupLabel })}`,
     ...(kinds.length > 0 ? ['Leading kinds of failure:'] : []),
     ...kinds.map(({ kind, runs }) => `• ${counted(Math.round(runs), 'run')}: ${kind}`),
     `<${escaped(link)}|Open in aaa-eval>`,
   ];
   const { type, from: _, ...facts } = figures ? { from: undefined, ...figures } : {};
   const times = { since: new Date(since).toISOString(), at: new Date(at).toISOString() };
-  const condition = type ?? (labels.b ? 'worse' : 'mark');
-  const about = { score: rule.score, group, by: rule.by, below: rule.below, above: rule.above, ...labels };
+  const condition = type ?? (labels.b ? 'worse' : rule.silentFor === undefined ? 'mark' : 'silent');
+  const about = {
+    score: rule.score,
+    group: isOurs ? group : groupLabel,
+    by: rule.by,
+    below: rule.below,
+    above: rule.above,
+    ...labels,
+  };
   const body = { id: `${alertId}-${state}`, alertId, state, text: lines.join('\n'), condition, ...about };
   return Object.assign(body, times, { figures: facts, kinds, link });
 }

@@ -1,47 +1,82 @@
 // Has a score stopped coming?
 import type { AlertRule } from '../../config/alerts.js';
 import { grouped } from '../../core/grouped.js';
-import { MINUTE_MS, type Store } from '../../store/store.js';
+import { totalOf } from '../../statistics/intervals.js';
+import { MINUTE_MS, type StepOfVerdicts, type Store } from '../../store/store.js';
+import { DAY_MS } from '../compare/sides.js';
 import { type Finding, HOUR_MS, isWatched, scopeOf } from './findings.js';
 
-/** A run may be scored long after it started, as when it paused or its session stayed open. */
-const LOOK_BACK_MS = 24 * HOUR_MS;
+/** Senders name the groups of scores from outside, so there may be many. */
+const MOST_GROUPS = 20;
+/** A group that has been silent for this much longer, while another gives the score, was renamed or removed. */
+const FORGOTTEN_MS = 2 * DAY_MS;
 
-/** Skips and errors are no sign of life. A score that has never come is silent from `watchedSince`. */
+/** Skips and errors are no sign of life. */
+async function scoredIn(
+  store: Store,
+  rule: AlertRule,
+  from: number,
+  to: number,
+  stepMs: number,
+): Promise<StepOfVerdicts[]> {
+  const { verdicts } = await store.aggregate({ ...scopeOf(rule), from, to, stepMs, name: rule.score });
+  return verdicts.filter((row) => isWatched(rule, row) && row.status === 'scored' && row.count > 0);
+}
+
+const lastStepOf = (rows: readonly StepOfVerdicts[], otherwise = 0): number =>
+  rows.reduce((last, { step }) => Math.max(last, step), otherwise);
+
+/** When the newest of the runs that started on this day were scored, which may be long after they ran. */
+async function lastTime(store: Store, rule: AlertRule, day: number, end: number): Promise<number> {
+  const hour = lastStepOf(await scoredIn(store, rule, day, Math.min(day + DAY_MS, end), HOUR_MS), day);
+  const minute = lastStepOf(await scoredIn(store, rule, hour, Math.min(hour + HOUR_MS, end), MINUTE_MS), hour);
+  const scores = [[{ group: rule.group, name: rule.score }]];
+  const { runs } = await store.facts({ ...scopeOf(rule), from: hour, to: minute + MINUTE_MS, scores });
+  const own = runs.flatMap((run) => run.verdicts).filter((each) => isWatched(rule, each) && each.status === 'scored');
+  return own.reduce((last, { scoredAt }) => Math.max(last, scoredAt), minute);
+}
+
+/** Each group is watched by itself. A score that no group has ever given is silent from `watchedSince`. */
 export async function findSilence(
   store: Store,
   rule: AlertRule,
   now: number,
   watchedSince: number,
 ): Promise<Finding[]> {
-  const since = now - (rule.silentFor ?? 0);
-  const scope = { ...scopeOf(rule), to: now + HOUR_MS };
-  const sums = await store.aggregate({ ...scope, from: since - LOOK_BACK_MS, stepMs: HOUR_MS });
-  const scored = sums.verdicts.filter((row) => isWatched(rule, row) && row.status === 'scored' && row.count > 0);
-  const lastScoredAt =
-    scored.length === 0 ? null : await lastTime(store, rule, Math.max(...scored.map(({ step }) => step)));
-  if (lastScoredAt === null && watchedSince > since) return [];
+  const { silentFor = 0 } = rule;
+  // A sender's clock may be ahead of ours.
+  const [since, end] = [now - silentFor, now + HOUR_MS];
+  const scored = await scoredIn(store, rule, 0, end, DAY_MS);
+  const newest = lastStepOf(scored);
+  const groups = [...grouped(scored, ({ group }) => group)]
+    .filter(([, rows]) => newest - lastStepOf(rows) <= silentFor + FORGOTTEN_MS)
+    .sort(([, a], [, b]) => totalOf(b, 'count') - totalOf(a, 'count'))
+    .slice(0, MOST_GROUPS);
+  const recent = await store.aggregate({ ...scopeOf(rule), from: since, to: end, stepMs: DAY_MS });
+  const runs = totalOf(recent.runs, 'runs');
 
-  const recent = await store.aggregate({ ...scope, from: since, stepMs: HOUR_MS });
-  const others = recent.verdicts.filter((row) => isWatched(rule, row) && row.status !== 'scored');
-  const unscored = Array.from(
-    grouped(others, ({ code }) => code),
-    ([code, rows]) => ({ code, count: rows.reduce((total, { count }) => total + count, 0) }),
-  ).sort((a, b) => b.count - a.count);
-  const runs = recent.runs.reduce((total, row) => total + row.runs, 0);
-  const state = (lastScoredAt ?? watchedSince) <= since ? 'bad' : 'good';
-  return [{ values: {}, state, figures: { type: 'silent', lastScoredAt, runs, unscored: unscored.slice(0, 3) } }];
-}
-
-/** When the newest of the runs that started in this hour were scored. */
-async function lastTime(store: Store, rule: AlertRule, hour: number): Promise<number> {
-  const scope = { ...scopeOf(rule), from: hour, to: hour + HOUR_MS };
-  const { verdicts } = await store.aggregate({ ...scope, stepMs: MINUTE_MS });
-  const steps = verdicts.flatMap((row) =>
-    isWatched(rule, row) && row.status === 'scored' && row.count > 0 ? row.step : [],
-  );
-  const minute = Math.max(hour, ...steps);
-  const { runs } = await store.facts({ ...scope, to: minute + MINUTE_MS, scores: [[{ name: rule.score }]] });
-  const own = runs.flatMap((run) => run.verdicts).filter((each) => isWatched(rule, each) && each.status === 'scored');
-  return own.reduce((last, { scoredAt }) => Math.max(last, scoredAt), minute);
+  const findingOf = (group: string | undefined, lastScoredAt: number | null, isSilent: boolean): Finding => {
+    const watched = { ...rule, group: group ?? rule.group };
+    const others = recent.verdicts.filter((row) => isWatched(watched, row) && row.status !== 'scored');
+    const unscored = Array.from(
+      grouped(others, ({ code }) => code),
+      ([code, rows]) => ({ code, count: totalOf(rows, 'count') }),
+    )
+      .sort((a, b) => b.count - a.count)
+      .slice(0, 3);
+    return {
+      group,
+      values: {},
+      state: isSilent ? 'bad' : 'good',
+      figures: { type: 'silent', lastScoredAt, runs, unscored },
+    };
+  };
+  const findings: Finding[] = [];
+  let latest: number | null = null;
+  for (const [group, rows] of groups) {
+    const last = await lastTime(store, { ...rule, group }, lastStepOf(rows), end);
+    findings.push(findingOf(group, last, last <= since));
+    latest = Math.max(latest ?? 0, last);
+  }
+  return [findingOf(undefined, latest, latest === null && watchedSince <= since), ...findings];
 }

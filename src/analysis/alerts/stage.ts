@@ -8,6 +8,7 @@ import type { Claim } from '../../log/log.js';
 import { decodeJson, encodeJson } from '../../log/records.js';
 import { type Consumer, type Progress, restoredCounts, type Stage, type StageContext } from '../../pipeline/stage.js';
 import { postToWebhook } from '../../sinks/webhook.js';
+import { catchUp } from './catch-up.js';
 import { type MessageSetup, messageOf } from './message.js';
 import { keyOf, look, takeIn, type Watch } from './watch.js';
 
@@ -68,6 +69,7 @@ class Alerting implements Consumer {
 
   async background(): Promise<void> {
     await this.#save();
+    await catchUp(this.setup.store, this.context, this.claim.signal);
     await Promise.all(Array.from(this.#watches.values(), ({ rule, watch }) => this.#follow(rule, watch)));
   }
 
@@ -93,7 +95,7 @@ class Alerting implements Consumer {
       for (await sleep(clock, rule.every, signal); !signal.aborted; await sleep(clock, rule.every, signal)) {
         if (watch.unsent.length >= MOST_UNSENT) continue;
         const now = clock.now();
-        const findings = await look(this.setup.store, rule, watch, now).catch((error) => {
+        const findings = await look(this.setup, rule, watch, now).catch((error) => {
           if (problem !== errorText(error))
             warn(`The alert on ${rule.score} cannot read the store: ${errorText(error)}`);
           problem = errorText(error);

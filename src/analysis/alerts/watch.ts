@@ -3,7 +3,7 @@ import { hash } from 'node:crypto';
 import type { AlertRule } from '../../config/alerts.js';
 import { canonicalJson } from '../../core/canonical-json.js';
 import type { Store } from '../../store/store.js';
-import { type Figures, type Finding, HOUR_MS, type Subject } from './findings.js';
+import { type Evaluators, type Figures, type Finding, HOUR_MS, type Subject } from './findings.js';
 import { findPastMark } from './mark.js';
 import { findWorse } from './newest.js';
 import { findSilence } from './silence.js';
@@ -42,9 +42,16 @@ export function keyOf({ every: _, headers: __, ...rule }: AlertRule): string {
   return digestOf(rule);
 }
 
-export function look(store: Store, rule: AlertRule, watch: Watch, now: number): Promise<Finding[]> {
+export function look(
+  { store, evaluators }: { store: Store; evaluators: Evaluators },
+  rule: AlertRule,
+  watch: Watch,
+  now: number,
+): Promise<Finding[]> {
   if (rule.silentFor !== undefined) return findSilence(store, rule, now, watch.since);
-  return (rule.below ?? rule.above) === undefined ? findWorse(store, rule, now) : findPastMark(store, rule, now);
+  return (rule.below ?? rule.above) === undefined
+    ? findWorse(store, rule, now)
+    : findPastMark(store, rule, now, evaluators);
 }
 
 /** Changes `watch` by what a look found, and gives the number of new notices. */
@@ -73,7 +80,7 @@ export function takeIn(findings: readonly Finding[], rule: AlertRule, watch: Wat
     const hasHeld = now - (episode.nearSince ?? now) >= (rule.window ?? HOUR_MS) / 4;
     if (state === 'good' || hasHeld) end(key, figures);
   }
-  // Without `by`, a score that has no recent verdicts has not recovered.
-  if (rule.by !== undefined) for (const key of Object.keys(firing)) if (!seen.has(key)) end(key);
+  // Under a mark without `by`, a score that has no recent verdicts has not recovered.
+  if ((rule.by ?? rule.silentFor) !== undefined) for (const key of Object.keys(firing)) if (!seen.has(key)) end(key);
   return unsent.length - before;
 }

@@ -5,12 +5,14 @@ import { AaaError } from '../../core/errors.js';
 import { grouped } from '../../core/grouped.js';
 import { OTHER } from '../../core/labels.js';
 import { someOf } from '../../core/wording.js';
-import { DIMENSIONS, type Store, type StoreFacets } from '../../store/store.js';
+import { DIMENSIONS, eachFacts, type Store, type StoreFacets } from '../../store/store.js';
 import { forBothSides, type Pair } from './shapes.js';
 import { DAY_MS, edgeOf, narrowed, type RunScope } from './sides.js';
 
 /** Of more values than this, only the newest are asked for their first run. */
 const FEW_VALUES = 10;
+/** So many runs of older values after a value's last are more than stragglers. */
+const ROLLBACK_RUNS = 30;
 
 function refuse(message: string): never {
   throw new AaaError('invalid_query', { message });
@@ -40,9 +42,21 @@ async function newestAmong(store: Store, by: string, values: string[], scope: Ru
   return values.filter((value) => (days.get(value) ?? -1) >= since);
 }
 
+/** Whether `older` values went on without this one, before the time at which the next began. */
+async function wasRolledBack(store: Store, own: RunScope, older: RunScope, next: number): Promise<boolean> {
+  const from = ((await edgeOf(store, own, 'newest'))?.startedAt ?? next) + 1;
+  if (from >= next) return false;
+  let runs = 0;
+  for await (const page of eachFacts(store, { ...older, from, to: next, limit: ROLLBACK_RUNS })) {
+    runs += page.length;
+    if (runs >= ROLLBACK_RUNS) return true;
+  }
+  return false;
+}
+
 /**
- * The value whose first run is the latest, as `b`, and the one before it. Services number their versions apart, so two
- * that began in one service come first. Null with fewer than two values.
+ * The value whose first run is the latest, as `b`, and the one before it that was not rolled back. Services number their
+ * versions apart, so two that began in one service come first. Null with fewer than two values.
  */
 export async function newestPair(store: Store, by: string, scope: RunScope = {}): Promise<Pair<string> | null> {
   // A value that began before the range is no newer for that.
@@ -54,8 +68,17 @@ export async function newestPair(store: Store, by: string, scope: RunScope = {})
   });
   const firsts = (await Promise.all(asked)).flat();
   firsts.sort((x, y) => y.startedAt - x.startedAt || y.value.localeCompare(x.value, 'en', { numeric: true }));
-  const [b, a] = [...grouped(firsts, ({ service }) => service).values()].find((own) => own.length > 1) ?? firsts;
-  return a && b ? { a: a.value, b: b.value } : null;
+  const [b, ...before] =
+    [...grouped(firsts, ({ service }) => service).values()].find((own) => own.length > 1) ?? firsts;
+  if (!b) return null;
+  const earlier = before.map(({ value }) => value);
+  for (const [index, a] of earlier.entries()) {
+    const older = earlier.slice(index + 1);
+    const isGone =
+      older.length > 0 && (await wasRolledBack(store, narrowed(ever, by, [a]), narrowed(ever, by, older), b.startedAt));
+    if (!isGone) return { a, b: b.value };
+  }
+  return null;
 }
 
 /** Refuses a key or a value that no stored run has, which is more likely a slip than a side that is yet to run. */

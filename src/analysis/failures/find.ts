@@ -96,8 +96,9 @@ function examplesOf({ patterns, leads }: Kind): Lead[] {
 function scoresOf({ leads }: Kind): FailureKind['scores'] {
   const scores = new Map<string, FailureKind['scores'][number] & { last?: SeenRun }>();
   for (const { run } of leads) {
-    for (const { group, name, passed } of run.verdicts) {
-      if (passed) continue;
+    for (const { group, name, passed, source } of run.verdicts) {
+      // A label is no score of its own.
+      if (passed || source === 'reviewer') continue;
       const score = scores.get(`${group}\n${name}`) ?? { group, name, runs: 0 };
       // Several steps of one run may fail the same score.
       if (score.last !== run) score.runs += run.weight;

@@ -33,7 +33,7 @@ export async function agreementIn(store: Store, score: ScoreId, scope: Scope): P
   const pairs: (Disagreement & { passed: boolean; label: boolean })[] = [];
   let [unscored, split] = [0, 0];
   for (const { id, startedAt, sessionKey, verdicts } of runs.slice(0, MOST_RUNS)) {
-    const answers = answersIn(verdicts, score.name).filter(({ status }) => status === 'scored');
+    const answers = answersIn(verdicts, score).filter(({ status }) => status === 'scored');
     const share = labelOf(answers);
     if (share === null) continue;
     const label = majorityOf(share);

@@ -76,8 +76,8 @@ export async function factsAt(
 }
 
 /** A label from before the draw was picked, so it is no answer to it. */
-function answersTo({ name, drawnAt }: Draw, { verdicts }: RunFacts): StoredVerdict[] {
-  return answersIn(verdicts, name).filter(({ scoredAt }) => scoredAt >= drawnAt);
+function answersTo(draw: Draw, { verdicts }: RunFacts): StoredVerdict[] {
+  return answersIn(verdicts, draw).filter(({ scoredAt }) => scoredAt >= draw.drawnAt);
 }
 
 export async function reviewOf(store: Store, draws: readonly Draw[], now: number): Promise<Review> {

@@ -1,6 +1,6 @@
 // The score that a review is about: its verdicts, their sums, and reviewers' labels for it.
 import { grouped } from '../../core/grouped.js';
-import type { Subject } from '../../core/verdict.js';
+import { LABEL_FOR, type Subject } from '../../core/verdict.js';
 import { meanOf } from '../../statistics/intervals.js';
 import type { AggregateQuery, StepOfVerdicts, Store, StoredVerdict } from '../../store/store.js';
 
@@ -56,12 +56,24 @@ export function withWhole(rows: readonly StepOfVerdicts[]): Map<string | null, S
   return rows.length > 0 ? parts.set(null, [...rows]) : parts;
 }
 
-/** What reviewers said under a score's name, their skips included. A session's may be on its last run. */
-export function answersIn<Given extends Pick<StoredVerdict, 'name' | 'source'>>(
+/**
+ * What reviewers said of a score, their skips included. Scores may share a name, so answers that name its group come
+ * before those that name none. A session's may be on its last run, unless that run has a score of the name itself.
+ */
+export function answersIn<Given extends ScoreId & Pick<StoredVerdict, 'source'>>(
   verdicts: readonly Given[],
-  name: string,
+  score: ScoreId,
 ): Given[] {
-  return verdicts.filter((verdict) => verdict.source === 'reviewer' && verdict.name === name);
+  const named = verdicts.filter(({ name }) => name === score.name);
+  const answers = named.filter(
+    ({ source, subject }) => source === 'reviewer' && (subject === score.subject || score.subject === 'session'),
+  );
+  const own = answers.filter(({ group }) => group === LABEL_FOR + score.group);
+  if (own.length > 0) return own;
+  const isRunScored = named.some(({ source, subject }) => source !== 'reviewer' && subject === 'run');
+  return answers.filter(
+    ({ group, subject }) => !group.startsWith(LABEL_FOR) && (subject === score.subject || !isRunScored),
+  );
 }
 
 /** The share of these reviewers that passed it. Null if none gave a label. */

@@ -40,7 +40,7 @@ export class Comparisons {
   add(subject: Recorded, scores: readonly ScoreRecord[]): void {
     for (const score of scores) {
       const { group, name, version, passed, value, reason } = score;
-      const label = this.labels.of(subject, name);
+      const label = this.labels.of(subject, score);
       if (label === undefined) continue;
       const key = `${group}\n${name}`;
       const comparison = this.#all.get(key) ?? { group, name, pairs: [], unscored: 0 };

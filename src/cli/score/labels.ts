@@ -1,6 +1,6 @@
 // The labels that `aaa score` holds verdicts against: those of a file, or those that reviewers gave in the store.
 import { majorityOf } from '../../analysis/review/disagreements.js';
-import { answersIn, labelOf } from '../../analysis/review/score.js';
+import { answersIn, labelOf, type ScoreId } from '../../analysis/review/score.js';
 import { anchorOf } from '../../core/run.js';
 import type { Recorded } from '../../scoring/recorded/subjects.js';
 import { checkAgreed, readLabels } from '../label-file.js';
@@ -11,22 +11,22 @@ const ANY_JUDGE = '';
 
 export interface Labels {
   /** Whether it has a label for one of these scores. */
-  has(subject: Recorded, names: readonly string[]): boolean;
+  has(subject: Recorded, scores: readonly ScoreId[]): boolean;
   /** Whether the subject should pass this score, if a label says. */
-  of(subject: Recorded, name: string): boolean | undefined;
+  of(subject: Recorded, score: ScoreId): boolean | undefined;
   /** A sentence on those that `of` never gave, if there is something to say. */
   unused?(): string | undefined;
   /** What to say if none was used. */
   noneUsed: string;
 }
 
-function labelOfReviewers({ found }: Recorded, name: string): boolean | undefined {
-  const label = labelOf(answersIn(found?.verdicts ?? [], name));
+function labelOfReviewers({ found }: Recorded, score: ScoreId): boolean | undefined {
+  const label = labelOf(answersIn(found?.verdicts ?? [], score));
   return (label === null ? null : majorityOf(label)) ?? undefined;
 }
 
 export const reviewersLabels: Labels = {
-  has: (subject, names) => names.some((name) => labelOfReviewers(subject, name) !== undefined),
+  has: (subject, scores) => scores.some((score) => labelOfReviewers(subject, score) !== undefined),
   of: labelOfReviewers,
   noneUsed: "No reviewer has labelled a run for one of these scores. Check the scores' names, and the filters.",
 };
@@ -38,7 +38,7 @@ export async function labelsInFile(file: string, judges: readonly string[]): Pro
   const idsOf = ({ run }: Recorded): string[] => [anchorOf(run).id, anchorOf(run).traceId];
   return {
     has: (subject) => idsOf(subject).some((id) => labels.has(id)),
-    of(subject, name) {
+    of(subject, { name }) {
       const [byName] = idsOf(subject).flatMap((id) => labels.get(id) ?? []);
       for (const id of idsOf(subject)) unseen.delete(id);
       return byName?.get(name) ?? (judges.length === 0 || judges.includes(name) ? byName?.get(ANY_JUDGE) : undefined);

@@ -16,9 +16,10 @@ export interface Match {
   isDoubtful?: boolean;
 }
 
-export const AMBIGUOUS = 'Sessions of several tenants have this id. Send the score again with "tenant".';
+const AMBIGUOUS = 'Sessions of several tenants have this id. Send the score again with "tenant".';
 
-export type Found = Match | typeof AMBIGUOUS | undefined;
+/** Text says why a score cannot be recorded. */
+export type Found = Match | string | undefined;
 
 function lastToEnd(runs: readonly Run[]): Run | undefined {
   return runs.toSorted((a, b) => Number(BigInt(a.endNs) - BigInt(b.endNs))).at(-1);

@@ -45,16 +45,11 @@ function verdictOf(feedback: DatedFeedback, subject: Run, redactor: Redactor | n
 export class Recorder {
   readonly #latest = new Lru<string, Latest>(REMEMBERED);
 
-  constructor(
-    private readonly redactor: Redactor | null,
-    private readonly ownGroups: readonly string[] = [],
-  ) {}
+  constructor(private readonly redactor: Redactor | null) {}
 
   /** Undefined for a repeat, and for a score that a later one has replaced already. */
   recordOf(feedback: DatedFeedback, { subject, verdicts }: Match): ScoresRecord | undefined {
-    const { at } = feedback;
-    // Figures go by group and name, and no sender may move those of a metric.
-    const group = this.ownGroups.includes(feedback.group) ? feedback.source : feedback.group;
+    const { at, group } = feedback;
     const given = verdictOf(feedback, subject, this.redactor);
     const { name, source, key } = given;
     const slot = JSON.stringify([subject.id, group, name, source, key]);

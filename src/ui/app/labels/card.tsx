@@ -13,6 +13,10 @@ export function LabelCard({ runId, verdicts }: { runId: string; verdicts: readon
   const names = [...new Set(judgesFirst.map(({ name }) => name))];
   const [chosen, choose] = useState<string>();
   const name = chosen ?? names[0] ?? 'review';
+  const rivals = judgesFirst.filter((each) => each.name === name.trim() && each.source !== 'reviewer');
+  const groups = [...new Set(rivals.map(({ group }) => group))];
+  const [chosenGroup, chooseGroup] = useState<string>();
+  const group = groups.length > 1 ? (groups.find((each) => each === chosenGroup) ?? groups[0]) : undefined;
   const [author, authorField] = useAuthor();
   const [reason, setReason] = useState('');
   const [given, setGiven] = useState<{ label: Label; answer: Answer }>();
@@ -24,7 +28,7 @@ export function LabelCard({ runId, verdicts }: { runId: string; verdicts: readon
       await sendLabel(label, answer);
       setGiven(answer === 'undo' ? undefined : { label, answer });
     });
-  const label = { runId, name: name.trim(), author, reason };
+  const label = { runId, name: name.trim(), group, author, reason };
   return (
     <Card title="Your label">
       <div class="stack labelling">
@@ -43,6 +47,20 @@ export function LabelCard({ runId, verdicts }: { runId: string; verdicts: readon
               ))}
             </datalist>
           </label>
+          {group !== undefined && (
+            <label class="field">
+              <span>Of the group</span>
+              <select
+                name="label-group"
+                value={group}
+                onChange={({ currentTarget }) => chooseGroup(currentTarget.value)}
+              >
+                {groups.map((each) => (
+                  <option key={each}>{each}</option>
+                ))}
+              </select>
+            </label>
+          )}
           {authorField}
         </div>
         <Comment text={reason} onInput={setReason} />

@@ -17,6 +17,8 @@ export interface Label {
   /** A run's id, or `session-KEY`. */
   runId: string;
   name: string;
+  /** That of the score, where several have this name. */
+  group?: string;
   author: string;
   reason: string;
 }

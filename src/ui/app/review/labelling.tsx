@@ -86,8 +86,16 @@ function Idle({ of, queue, query }: { of: ReviewScore; queue: Queue; query: Quer
   );
 }
 
-export function Labelling({ of, query, author }: { of: ReviewScore; query: Query; author: string }): VNode {
-  const queue = useQueue(of, timeOf(query));
+interface LabellingProps {
+  of: ReviewScore;
+  /** Another group has a score of this name. */
+  isNameShared: boolean;
+  query: Query;
+  author: string;
+}
+
+export function Labelling({ of, isNameShared, query, author }: LabellingProps): VNode {
+  const queue = useQueue(of, timeOf(query), isNameShared);
   const { current, answered, work } = queue;
   const reading = useReading(current && pathOf(of, current));
   const isGone = reading.error instanceof ApiError && reading.error.status === 404;

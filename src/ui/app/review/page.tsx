@@ -24,10 +24,10 @@ export function ReviewPage({ route: { path, query }, mayReview }: { route: Route
   const asked = query.name ? query : usual.score;
   const score = scores.find(({ group, name }) => name === asked?.name && group === (asked.group ?? group));
   const isLabelling = path === '/review';
-  const choices = scores.map((each): Choice => {
-    const isShared = scores.some((other) => other !== each && other.name === each.name);
-    return [keyOf(each), isShared ? `${each.name} (${each.group})` : each.name];
-  });
+  const isShared = (each: ReviewScore): boolean => scores.some((other) => other !== each && other.name === each.name);
+  const choices = scores.map(
+    (each): Choice => [keyOf(each), isShared(each) ? `${each.name} (${each.group})` : each.name],
+  );
   const view = score && JSON.stringify([keyOf(score), timeOf(query)]);
   return (
     <>
@@ -60,7 +60,9 @@ export function ReviewPage({ route: { path, query }, mayReview }: { route: Route
         </Empty>
       )}
       {score && !isLabelling && <JudgeCheck key={view} of={score} query={query} />}
-      {score && isLabelling && mayReview && <Labelling key={view} of={score} query={query} author={author} />}
+      {score && isLabelling && mayReview && (
+        <Labelling key={view} of={score} isNameShared={isShared(score)} query={query} author={author} />
+      )}
       {score && isLabelling && !mayReview && (
         <Empty title="Labelling needs the review token">
           <p>

@@ -30,7 +30,7 @@ export interface Queue {
   undo(): void;
 }
 
-export function useQueue({ group, name, subject: unit }: ScoreId, time: Query): Queue {
+export function useQueue({ group, name, subject: unit }: ScoreId, time: Query, isNameShared: boolean): Queue {
   // The server keeps drawn runs for their reviewer for a day, so a page that is opened again goes on with them.
   const key = `queue.${JSON.stringify([group, name, time])}`;
   const [kept, keep] = useRemembered(key, { at: 0, runs: [] as DrawnSubject[] });
@@ -55,7 +55,7 @@ export function useQueue({ group, name, subject: unit }: ScoreId, time: Query): 
     answer(answer, author, reading) {
       if (!current) return;
       const runId = unit === 'session' ? `session-${current.sessionKey}` : current.id;
-      const label = { runId, name, author, reason: comment };
+      const label = { runId, name, group: isNameShared ? group : undefined, author, reason: comment };
       work.run(async () => {
         await sendLabel(label, answer);
         setAnswered([...answered, { subject: current, label, answer, reading }]);
