@@ -6,6 +6,7 @@ import { configFileOf } from '../config/file.js';
 import { messageOf } from '../core/errors.js';
 import { fraction, range, signed } from '../core/figures.js';
 import { excerpt } from '../core/printable.js';
+import { minuteText } from '../core/time.js';
 import type { Store } from '../store/store.js';
 import { tableLines } from '../suites/reports/terminal.js';
 import { counted, note, print, printJson, styled } from './output.js';
@@ -26,7 +27,6 @@ const line = (text: string): string => excerpt(text, 400);
 /** Models' names are long, and differ at either end. */
 const heading = (value: string): string =>
   value.length > 24 ? `${value.slice(0, 11)}…${value.slice(-12)}`.toWellFormed() : value;
-const timeOf = (ms: number): string => new Date(ms).toISOString().slice(0, 16).replace('T', ' ');
 
 function titleOf({ name, group, subject, lowerIsBetter }: ComparedScore, all: readonly ComparedScore[]): string {
   const isShared = all.some((other) => other.name === name && other.group !== group);
@@ -74,7 +74,8 @@ function describe(comparison: Comparison): string {
   const { verdict, summary, a, b, runs, period, scores, notes } = comparison;
   const counts = `${counted(runs.a, 'run')} of ${a} and ${runs.b.toLocaleString('en')} of ${b}`;
   const when =
-    period && `, from ${timeOf(period.from)} to ${timeOf(period.to)} UTC${period.isShared ? ', when both ran' : ''}`;
+    period &&
+    `, from ${minuteText(period.from)} to ${minuteText(period.to)} UTC${period.isShared ? ', when both ran' : ''}`;
   const open = scores.filter((score) => score.verdict !== 'no_worse');
   const blocks = [
     [styled(['bold', COLOURS[verdict]], line(summary)), line(`${counts}${when ?? ''}.`)],

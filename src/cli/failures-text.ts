@@ -3,13 +3,13 @@ import { behaviourText, CHANGES, rateText, sharesText } from '../analysis/failur
 import type { FailureKind, Failures, Totals } from '../analysis/failures/shapes.js';
 import { percent } from '../core/figures.js';
 import { excerpt } from '../core/printable.js';
+import { minuteText } from '../core/time.js';
 import { counted, styled } from './output.js';
 
 const BARS = '▁▂▃▄▅▆▇█';
 const INDENT = '    ';
 
 const line = (text: string): string => excerpt(text, 300);
-const timeText = (ms: number): string => `${new Date(ms).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
 
 function barsOf(counts: readonly number[]): string {
   const most = Math.max(...counts);
@@ -21,7 +21,7 @@ function kindLines(kind: FailureKind, index: number, { between }: Failures): str
     kind;
   const size = `${isEstimate ? 'about ' : ''}${counted(runs, 'run')}, ${percent(share, 0)} of the failures`;
   const course = `${barsOf(counts)}${trend === 'unclear' ? '' : ` ${trend}`}`;
-  const details = [`${size}  ${course}  first seen ${timeText(firstSeen)}`];
+  const details = [`${size}  ${course}  first seen ${minuteText(firstSeen)} UTC`];
   if (between && a && b && change) {
     const sides = `${rateText(a.rate)} of ${between.a.value} (${a.runs}), ${rateText(b.rate)} of ${between.b.value} (${b.runs})`;
     details.push(`${styled(change === 'grew' ? 'red' : 'reset', CHANGES[change])}: ${line(sides)}`);

@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import { unlessAborted } from '../core/abort.js';
 import { sleep } from '../core/clock.js';
 import { AaaError, messageOf } from '../core/errors.js';
+import { HOUR_MS } from '../core/time.js';
 import type { EmbeddedLog } from '../log/embedded.js';
 import { STORE_GROUP } from '../log/groups.js';
 import { type Log, type LogRecord, Topic } from '../log/log.js';
@@ -19,7 +20,7 @@ const LOOK_EVERY_MS = 5000;
 const RETRY_AFTER_MS = 60_000;
 
 /** A worker that starts this soon after another's receipt gives its own too, since a command may still be waiting. */
-const AWAITED_MS = 3_600_000;
+const AWAITED_MS = HOUR_MS;
 
 export interface DataFolder {
   /** Signs its receipts. */

@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import type * as Catalogue from '@pydantic/genai-prices';
+import { MINUTE_MS } from '../core/time.js';
 
 /** The name of the scripted model and of its provider. No catalogue lists it. */
 export const FAKE_MODEL = 'fake';
@@ -36,7 +37,6 @@ interface Listing {
 
 const MAX_LISTINGS = 4096;
 const MAX_NAME_LENGTH = 256;
-const MINUTE_MS = 60_000;
 /** These serve open models under their makers' names, at no list price. */
 const SELF_HOSTED = /ollama|vllm|lm[-_ ]?studio|llama[._-]?cpp|local/i;
 

@@ -7,6 +7,7 @@ import { sleep } from '../core/clock.js';
 import { outlineOf } from '../core/errors.js';
 import type { DatedFeedback } from '../core/feedback.js';
 import type { Redactor } from '../core/redaction/redactor.js';
+import { DAY_MS } from '../core/time.js';
 import { FEEDBACK_GROUP } from '../log/groups.js';
 import { type Claim, type LogRecord, type NewRecord, Topic } from '../log/log.js';
 import { RecordReader } from '../log/record-reader.js';
@@ -18,7 +19,7 @@ import { Recorder } from '../scoring/feedback/recorder.js';
 import type { Store } from '../store/store.js';
 import { type Consumer, type Progress, restoredCounts, SetAside, type Stage, type StageContext } from './stage.js';
 
-const WAIT_MS = 24 * 3_600_000;
+const WAIT_MS = DAY_MS;
 /** Over all partitions. */
 const MOST_WAITING = 100_000;
 /** A score is looked at again after a twentieth of the time that it has waited, within these bounds. */

@@ -1,6 +1,7 @@
 import type { Clock } from '../core/clock.js';
+import { HOUR_MS } from '../core/time.js';
 
-const SAME_LOSS_MS = 3_600_000;
+const SAME_LOSS_MS = HOUR_MS;
 
 /** Returns the function that tells of records deleted unread. One outage shows in every partition, and is told once. */
 export function lossWarning(

@@ -7,6 +7,7 @@ import pLimit from 'p-limit';
 import { sleep } from '../core/clock.js';
 import { revisionOf } from '../core/run.js';
 import { DEFAULT_IDLE_MS, sessionKeyOf } from '../core/session.js';
+import { DAY_MS } from '../core/time.js';
 import { evaluatorGroup, SESSIONS_PREFIX, TURNS_PREFIX } from '../log/groups.js';
 import { type Claim, type LogRecord, type NewRecord, Topic } from '../log/log.js';
 import { decodeRun, isTooNew, lateNoticeIn } from '../log/records.js';
@@ -31,7 +32,7 @@ import {
 } from './stage.js';
 
 /** A session that never ends must not hold the log for ever. Without its older turns it is `partial`. */
-const OLDEST_TURN_MS = 7 * 86_400_000;
+const OLDEST_TURN_MS = 7 * DAY_MS;
 /** After an outage, the turns that were held up get this long to arrive. */
 const GRACE_MS = 30_000;
 const TIDY_EVERY_MS = 60_000;

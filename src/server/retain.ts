@@ -3,13 +3,14 @@ import ms from 'ms';
 import type { Retention } from '../config/schema.js';
 import { formatBytes } from '../core/bytes.js';
 import { repeat } from '../core/repeat.js';
+import { floorTo, HOUR_MS } from '../core/time.js';
 import { expireTrials } from '../erasure/suite-files.js';
 import type { StageContext } from '../pipeline/stage.js';
-import { floorTo, type Store } from '../store/store.js';
+import type { Store } from '../store/store.js';
 
 const EVERY_MS = 5000;
-const LONGEST_STEP_MS = 3_600_000;
-const TRIALS_EVERY_MS = 3_600_000;
+const LONGEST_STEP_MS = HOUR_MS;
+const TRIALS_EVERY_MS = HOUR_MS;
 
 export function describeRetention({ maxAge, maxSize }: Retention): string {
   const limits = [maxAge && `for ${ms(maxAge, { long: true })}`, maxSize && `up to ${formatBytes(maxSize)}`];

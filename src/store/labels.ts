@@ -1,9 +1,8 @@
 // The models, dimensions and categories that the sums tell apart. A day has only so many, whatever runs say.
 import { boundedLabel, OTHER } from '../core/labels.js';
 import type { RunState } from './rows.js';
-import { MINUTE_MS, type Scope } from './store.js';
+import type { Scope } from './store.js';
 
-export const DAY_MS = 1440 * MINUTE_MS;
 /** For a day. Past `sets` the widest name gives way first, and each name that does makes `room` for more. */
 const MOST = { values: 30, sets: 60, room: 10 };
 /** Of one score on one day. */

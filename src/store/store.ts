@@ -12,13 +12,6 @@ type Dimension = (typeof DIMENSIONS)[number] | 'model';
 
 export const RESULTS = ['failed', 'passed', 'skipped', 'error'] as const;
 
-/** Sums are kept by the minute. */
-export const MINUTE_MS = 60_000;
-
-export function floorTo(ms: number, widthMs: number): number {
-  return Math.floor(ms / widthMs) * widthMs;
-}
-
 /** `arrivedAt` is when the log took it, in milliseconds since the epoch. Retention goes by that. */
 export type Arrived<Item> = Item & { arrivedAt: number };
 

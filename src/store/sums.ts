@@ -1,8 +1,9 @@
 // How every store counts verdicts in its sums, and reads the sums of a range.
 import { grouped } from '../core/grouped.js';
 import { OTHER } from '../core/labels.js';
+import { ceilTo, floorTo } from '../core/time.js';
 import { PICKED, type Subject, type Verdict } from '../core/verdict.js';
-import { floorTo, type StoreFacets } from './store.js';
+import type { StoreFacets } from './store.js';
 import type { VerdictRow } from './verdicts.js';
 
 export function weightOf({ picked, chance }: VerdictRow): number {
@@ -27,7 +28,7 @@ export interface Piece {
 export function piecesOf(from: number, to: number, [width, ...narrower]: readonly number[]): Piece[] {
   if (width === undefined || from >= to) return [];
   if (narrower.length === 0) return [{ width, from: floorTo(from, width), to }];
-  const inner = { width, from: -floorTo(-from, width), to: floorTo(to, width) };
+  const inner = { width, from: ceilTo(from, width), to: floorTo(to, width) };
   if (inner.from >= inner.to) return piecesOf(from, to, narrower);
   return [...piecesOf(from, inner.from, narrower), inner, ...piecesOf(inner.to, to, narrower)];
 }

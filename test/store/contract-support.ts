@@ -1,4 +1,4 @@
-import { MINUTE_MS } from '../../src/store/store.js';
+import { MINUTE_MS } from '../../src/core/time.js';
 import { START, verdict } from '../support/stored.js';
 
 export const DAY = 1440 * MINUTE_MS;

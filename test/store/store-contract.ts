@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { MINUTE_MS } from '../../src/core/time.js';
 import { Topic } from '../../src/log/log.js';
-import { findRun, MINUTE_MS } from '../../src/store/store.js';
+import { findRun } from '../../src/store/store.js';
 import { addToStore, expireAll, nthRun, runRecord, runsIn, START, scoresRecord, verdict } from '../support/stored.js';
 import { ALL_TIME, absent, DAY, marks, noticeOf, orders, skip, totals } from './contract-support.js';
 import { experimentContract } from './experiment-contract.js';

@@ -5,8 +5,6 @@ import type { Interval } from '../../statistics/intervals.js';
 import type { SideOfScore } from '../compare/shapes.js';
 import { narrowed, type RunScope } from '../compare/sides.js';
 
-export const HOUR_MS = 3_600_000;
-
 export type Evaluators = readonly Pick<EvaluatorConfig, 'group' | 'scope' | 'idle'>[];
 
 /** What an alert is about. One rule can have several, each firing and ending by itself. */

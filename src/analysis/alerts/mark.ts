@@ -3,9 +3,10 @@ import type { AlertRule } from '../../config/alerts.js';
 import { grouped } from '../../core/grouped.js';
 import { facetOf } from '../../core/run.js';
 import { DEFAULT_IDLE_MS } from '../../core/session.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../core/time.js';
 import { type WeightedSums, weightedMeanInterval } from '../../statistics/intervals.js';
-import { eachFacts, MINUTE_MS, type Store } from '../../store/store.js';
-import { type Evaluators, type Finding, HOUR_MS, isWatched, scopeOf } from './findings.js';
+import { eachFacts, type Store } from '../../store/store.js';
+import { type Evaluators, type Finding, isWatched, scopeOf } from './findings.js';
 
 /** The store's sums are by the minute, which is too coarse for a window below this. */
 const SUMMED_FROM_MS = 10 * MINUTE_MS;
@@ -20,7 +21,7 @@ async function rowsSince(store: Store, rule: AlertRule, from: number, now: numbe
   // A sender's clock may be ahead of ours.
   const range = { ...scopeOf(rule), from, to: now + HOUR_MS };
   if (now - from >= SUMMED_FROM_MS) {
-    const { verdicts } = await store.aggregate({ ...range, stepMs: 24 * HOUR_MS, by: rule.by, name: rule.score });
+    const { verdicts } = await store.aggregate({ ...range, stepMs: DAY_MS, by: rule.by, name: rule.score });
     return verdicts.filter((row) => isWatched(rule, row) && row.status === 'scored' && row.w > 0);
   }
   const rows: Row[] = [];

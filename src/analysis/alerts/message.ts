@@ -3,12 +3,13 @@ import ms from 'ms';
 import type { AlertRule } from '../../config/alerts.js';
 import { fraction, range, signed } from '../../core/figures.js';
 import type { Redactor } from '../../core/redaction/redactor.js';
+import { HOUR_MS } from '../../core/time.js';
 import { counted } from '../../core/wording.js';
 import { escaped, inert } from '../../sinks/webhook.js';
 import type { Store } from '../../store/store.js';
 import { narrowed } from '../compare/sides.js';
 import { findFailures } from '../failures/find.js';
-import { type Evaluators, HOUR_MS, type Subject, scopeOf } from './findings.js';
+import { type Evaluators, type Subject, scopeOf } from './findings.js';
 import { linkOf } from './link.js';
 import { digestOf, type Notice } from './watch.js';
 

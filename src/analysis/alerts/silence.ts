@@ -1,10 +1,10 @@
 // Has a score stopped coming?
 import type { AlertRule } from '../../config/alerts.js';
 import { grouped } from '../../core/grouped.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../core/time.js';
 import { totalOf } from '../../statistics/intervals.js';
-import { MINUTE_MS, type StepOfVerdicts, type Store } from '../../store/store.js';
-import { DAY_MS } from '../compare/sides.js';
-import { type Finding, HOUR_MS, isWatched, scopeOf } from './findings.js';
+import type { StepOfVerdicts, Store } from '../../store/store.js';
+import { type Finding, isWatched, scopeOf } from './findings.js';
 
 /** Senders name the groups of scores from outside, so there may be many. */
 const MOST_GROUPS = 20;

@@ -2,8 +2,9 @@
 import { hash } from 'node:crypto';
 import type { AlertRule } from '../../config/alerts.js';
 import { canonicalJson } from '../../core/canonical-json.js';
+import { HOUR_MS } from '../../core/time.js';
 import type { Store } from '../../store/store.js';
-import { type Evaluators, type Figures, type Finding, HOUR_MS, type Subject } from './findings.js';
+import type { Evaluators, Figures, Finding, Subject } from './findings.js';
 import { findPastMark } from './mark.js';
 import { findWorse } from './newest.js';
 import { findSilence } from './silence.js';

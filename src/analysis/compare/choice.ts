@@ -4,10 +4,11 @@ import type { Config } from '../../config/schema.js';
 import { AaaError } from '../../core/errors.js';
 import { grouped } from '../../core/grouped.js';
 import { OTHER } from '../../core/labels.js';
+import { DAY_MS } from '../../core/time.js';
 import { someOf } from '../../core/wording.js';
 import { DIMENSIONS, eachFacts, type Store, type StoreFacets } from '../../store/store.js';
 import { forBothSides, type Pair } from './shapes.js';
-import { DAY_MS, edgeOf, narrowed, type RunScope } from './sides.js';
+import { edgeOf, narrowed, type RunScope } from './sides.js';
 
 /** Of more values than this, only the newest are asked for their first run. */
 const FEW_VALUES = 10;

@@ -1,6 +1,7 @@
 // Is B worse than A? The answer may be asked for at any time, and as often as one likes.
 import { AaaError } from '../../core/errors.js';
 import { percent } from '../../core/figures.js';
+import type { Range } from '../../core/time.js';
 import { someOf } from '../../core/wording.js';
 import type { Decision } from '../../statistics/sequential.js';
 import type { RunFacts, Store } from '../../store/store.js';
@@ -14,7 +15,7 @@ import {
   type ScoreName,
   SIDES,
 } from './shapes.js';
-import { type Range, type RunScope, Sides } from './sides.js';
+import { type RunScope, Sides } from './sides.js';
 import { readSums, scoresAmong } from './sums.js';
 import { usageOf } from './usage.js';
 import { decide, withoutEvidence } from './verdicts.js';

@@ -1,4 +1,6 @@
 // What a comparison answers, for the command, the API, its page and the alerts.
+
+import type { Range } from '../../core/time.js';
 import type { Source, Subject } from '../../core/verdict.js';
 import type { Interval } from '../../statistics/intervals.js';
 import type { Decision } from '../../statistics/sequential.js';
@@ -56,9 +58,7 @@ export interface Usage {
   meanCost: number | null;
 }
 
-export interface ComparedPeriod {
-  from: number;
-  to: number;
+export interface ComparedPeriod extends Range {
   /** When false, the sides hardly ran at the same time, and all their runs are compared. */
   isShared: boolean;
 }

@@ -1,24 +1,13 @@
 // The runs of the two sides: when they ran, how many there are, and what the store's sums say of them.
 import { OTHER } from '../../core/labels.js';
 import { facetOf, type RunHeader } from '../../core/run.js';
-import {
-  type Aggregates,
-  DIMENSIONS,
-  eachFacts,
-  floorTo,
-  MINUTE_MS,
-  type RunFacts,
-  type RunQuery,
-  type Store,
-} from '../../store/store.js';
+import { ceilTo, DAY_MS, floorTo, type Range } from '../../core/time.js';
+import { type Aggregates, DIMENSIONS, eachFacts, type RunFacts, type RunQuery, type Store } from '../../store/store.js';
 import { type ComparedPeriod, eachSide, forBothSides, type Pair } from './shapes.js';
 
 /** Filters on verdicts have no place here, since they would pick runs by the very thing that is compared. */
 export type RunScope = Omit<RunQuery, 'id' | 'at' | 'scores' | 'text' | 'history' | 'order' | 'after' | 'limit'>;
 
-export type Range = Pick<ComparedPeriod, 'from' | 'to'>;
-
-export const DAY_MS = 1440 * MINUTE_MS;
 /** Sums are by the minute, which is too coarse for fewer runs than this. */
 const COUNTED_ONE_BY_ONE = 2000;
 /** A shared period with less than this share of either side's runs is a mere handover. */
@@ -105,7 +94,7 @@ export class Sides {
     // Where nothing lies beyond an end, whole days give the same sums from far fewer rows.
     const { whole, scope, by, values } = this;
     const from = range.from > whole.from ? range.from : Math.max(floorTo(range.from, DAY_MS), scope.from ?? 0);
-    const to = range.to < whole.to ? range.to : Math.min(-floorTo(-range.to, DAY_MS), scope.to ?? Infinity);
+    const to = range.to < whole.to ? range.to : Math.min(ceilTo(range.to, DAY_MS), scope.to ?? Infinity);
     const { agent, service, version, model, dimensions } = narrowed(scope, by, [values.a, values.b, OTHER]);
     const query = { agent, service, version, model, dimensions, from, to, by, stepMs: 100_000 * DAY_MS };
     const sums = this.#sums.get(`${from} ${to}`) ?? this.store.aggregate(query);

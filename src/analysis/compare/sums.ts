@@ -1,13 +1,14 @@
 // Evidence from the store's sums, for more runs than can be read. The sums know nothing of sessions, so a sample of whole
 // sessions shows how far verdicts cluster, and whether the sums may stand in for the runs at all.
 import { grouped } from '../../core/grouped.js';
+import type { Range } from '../../core/time.js';
 import { PICKED } from '../../core/verdict.js';
 import { meanIn, noObservations, varianceIn } from '../../statistics/sequential.js';
 import { isFromMetric } from '../../store/current.js';
 import { eachFacts, type RunFacts, type StepOfRuns, type StepOfVerdicts } from '../../store/store.js';
 import { type Evidence, evidenceIn, keyOf, type Reading, type SideEvidence, unitsOf } from './observations.js';
 import { eachSide, forBothSides, type Pair, type ScoreName, SIDES } from './shapes.js';
-import type { Range, Sides } from './sides.js';
+import type { Sides } from './sides.js';
 
 /** The sums cannot leave out the sessions that span both sides, so these must be less than this share of a side. */
 const MOST_SPANNING = 0.01;

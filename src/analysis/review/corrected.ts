@@ -2,6 +2,7 @@
 import { grouped } from '../../core/grouped.js';
 import { OTHER } from '../../core/labels.js';
 import { facetOf } from '../../core/run.js';
+import { ceilTo, floorTo, MINUTE_MS } from '../../core/time.js';
 import {
   correct,
   effectiveCount,
@@ -10,7 +11,7 @@ import {
   type Unknown,
 } from '../../statistics/correction.js';
 import { totalOf } from '../../statistics/intervals.js';
-import { floorTo, MINUTE_MS, type StepOfVerdicts, type Store, type StoredDraw } from '../../store/store.js';
+import type { StepOfVerdicts, Store, StoredDraw } from '../../store/store.js';
 import { type SplitScope, uncoveredIn } from './coverage.js';
 import { chanceOfDrawing, type DrawnRun, drawsFor, factsAt, type Review, reviewOf } from './draws.js';
 import { FEWEST_LABELS, type ReviewCounts, type Reviewed } from './figures.js';
@@ -37,7 +38,7 @@ export async function correctedIn(store: Store, score: ScoreId, known: Known): P
   const { scope: asked, sums, now } = known;
   const draws = drawsFor(score, known.draws);
   if (draws.length === 0) return new Map();
-  const scope = { ...asked, from: floorTo(asked.from, MINUTE_MS), to: -floorTo(-asked.to, MINUTE_MS) };
+  const scope = { ...asked, from: floorTo(asked.from, MINUTE_MS), to: ceilTo(asked.to, MINUTE_MS) };
   const overlapping = draws.filter(({ from, to }) => from < scope.to && to > scope.from);
   const review = await reviewOf(store, overlapping, now);
   const drawn = await weightedIn(store, scope, review);

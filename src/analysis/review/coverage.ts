@@ -1,9 +1,10 @@
 // Finds the verdicts that had no chance in any draw: those of other times, and those that came after it.
 import { grouped } from '../../core/grouped.js';
+import { ceilTo, DAY_MS, floorTo, type Range } from '../../core/time.js';
 import { totalOf } from '../../statistics/intervals.js';
-import { floorTo, type Scope, type Store } from '../../store/store.js';
+import type { Scope, Store } from '../../store/store.js';
 import { type Draw, periodAt, type Review } from './draws.js';
-import { DAY_MS, type Range, type ScoreId, sumsOf, withWhole } from './score.js';
+import { type ScoreId, sumsOf, withWhole } from './score.js';
 
 export type SplitScope = Scope & Range & { by?: string };
 
@@ -51,7 +52,7 @@ export async function uncoveredIn(
 /** Sums show only that a period has grown, so all of its growth is taken to lie within the scope. */
 async function lateIn(store: Store, draw: Draw, scope: SplitScope): Promise<Uncovered[]> {
   const { stepMs } = draw;
-  const [from, to] = [Math.max(draw.from, floorTo(scope.from, stepMs)), Math.min(draw.to, -floorTo(-scope.to, stepMs))];
+  const [from, to] = [Math.max(draw.from, floorTo(scope.from, stepMs)), Math.min(draw.to, ceilTo(scope.to, stepMs))];
   const late: Uncovered[] = [];
   for (const [step, rows] of grouped(await sumsOf(store, draw, { from, to, stepMs }), (row) => row.step)) {
     const [count, weight] = [totalOf(rows, 'count'), totalOf(rows, 'w')];

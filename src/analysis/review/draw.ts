@@ -2,12 +2,13 @@
 import { randomUUID } from 'node:crypto';
 import { type Clock, sleep } from '../../core/clock.js';
 import { AaaError } from '../../core/errors.js';
+import { ceilTo, DAY_MS, floorTo, MINUTE_MS, type Range } from '../../core/time.js';
 import { allocate, type Random, randomRanks, roundedAtRandom } from '../../statistics/allocation.js';
 import { sumOf, totalOf } from '../../statistics/intervals.js';
-import { floorTo, MINUTE_MS, type RunFacts, type Store } from '../../store/store.js';
+import type { RunFacts, Store } from '../../store/store.js';
 import { type Draw, drawsFor, HOLD_MS, type Review, reviewOf } from './draws.js';
 import { type Frame, runsAt, slicesOf } from './pick.js';
-import { DAY_MS, isInMean, isOf, type Range, type ScoreId, STRATA } from './score.js';
+import { isInMean, isOf, type ScoreId, STRATA } from './score.js';
 
 const MOST_PERIODS = 30;
 const STEPS_MS = [1, 10, 60, 360].map((minutes) => minutes * MINUTE_MS);
@@ -100,7 +101,7 @@ async function drawFresh(
   // It ends with the newest run, so that later traffic is known not to be covered.
   const { first = 0, last = 0 } = (await frame.store.extent()) ?? {};
   const from = floorTo(Math.max(asked.from, first), MINUTE_MS);
-  const to = -floorTo(-Math.min(asked.to, last + 1), MINUTE_MS);
+  const to = ceilTo(Math.min(asked.to, last + 1), MINUTE_MS);
   const least = (to - from) / MOST_PERIODS;
   const stepMs = STEPS_MS.find((step) => step >= least) ?? Math.ceil(least / DAY_MS) * DAY_MS;
   const slices = count > 0 && from < to ? await slicesOf(frame, { from, to }, stepMs) : [];

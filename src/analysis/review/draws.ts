@@ -1,16 +1,16 @@
 // The record of draws, and what has become of the runs that they drew.
 import { isWeakSkip } from '../../core/score-record.js';
+import { DAY_MS, floorTo, type Range } from '../../core/time.js';
 import {
   type Cursor,
   eachFacts,
-  floorTo,
   type RunFacts,
   type RunQuery,
   type Store,
   type StoredDraw,
   type StoredVerdict,
 } from '../../store/store.js';
-import { answersIn, DAY_MS, isInMean, isOf, labelOf, type Range, type ScoreId, stratumOf } from './score.js';
+import { answersIn, isInMean, isOf, labelOf, type ScoreId, stratumOf } from './score.js';
 
 /** For this long a run is left to whoever drew it. Then it is given out again, if it has no answer. */
 export const HOLD_MS = DAY_MS;

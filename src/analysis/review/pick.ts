@@ -1,21 +1,11 @@
 // Finds runs by their rank in time. The sums narrow each down to a minute, so that few runs are read.
 import { grouped } from '../../core/grouped.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS, type Range } from '../../core/time.js';
 import { sumOf } from '../../statistics/intervals.js';
-import { eachFacts, MINUTE_MS, type RunFacts, type StepOfVerdicts, type Store } from '../../store/store.js';
-import {
-  DAY_MS,
-  isInMean,
-  isOf,
-  type Range,
-  type ScoreId,
-  STRATA,
-  type Stratum,
-  sizeOf,
-  stratumOf,
-  sumsOf,
-} from './score.js';
+import { eachFacts, type RunFacts, type StepOfVerdicts, type Store } from '../../store/store.js';
+import { isInMean, isOf, type ScoreId, STRATA, type Stratum, sizeOf, stratumOf, sumsOf } from './score.js';
 
-const WIDTHS_MS = [DAY_MS, 60 * MINUTE_MS, 10 * MINUTE_MS, MINUTE_MS];
+const WIDTHS_MS = [DAY_MS, HOUR_MS, 10 * MINUTE_MS, MINUTE_MS];
 /** Reading this many runs costs about as much as asking for narrower sums. */
 const FEW_RUNS = 100;
 

@@ -10,14 +10,6 @@ export interface ScoreId {
   subject: Subject;
 }
 
-/** In milliseconds since the epoch: from `from`, and before `to`. */
-export interface Range {
-  from: number;
-  to: number;
-}
-
-export const DAY_MS = 86_400_000;
-
 /** Draws tell the runs that a judge failed from the rest. */
 export const STRATA = [0, 1] as const;
 export type Stratum = (typeof STRATA)[number];

@@ -3,12 +3,12 @@
 import { randomBytes, randomInt } from 'node:crypto';
 import { AaaAttribute } from '../../core/attributes.js';
 import { type Span, SpanKind } from '../../core/span.js';
+import { DAY_MS, HOUR_MS } from '../../core/time.js';
 import { conversationOf, type Release, type Step, type Story } from './stories.js';
 
 export const OLD_RELEASE = '2.3.1';
 export const NEW_RELEASE = '2.4.0';
 export const CANARY_HOURS = 12;
-const HOUR_MS = 3_600_000;
 const SESSIONS_IN_A_DAY = 800;
 const TENANTS = ['eu-store', 'us-store', 'outlet'];
 /** Longer than any made-up conversation. */
@@ -131,6 +131,6 @@ export function* exampleDay(now: number, hours: number): Generator<Span[]> {
       hasBetterPrompt: hoursAgo < 14 || (hoursAgo < 18 && randomInt(2) === 0),
     });
     const busyness = 1 + 0.55 * Math.cos(((hoursAgo - 3) / 24) * 2 * Math.PI);
-    time += (2 * Math.random() * ((24 * HOUR_MS) / SESSIONS_IN_A_DAY)) / busyness;
+    time += (2 * Math.random() * (DAY_MS / SESSIONS_IN_A_DAY)) / busyness;
   }
 }

@@ -2,10 +2,10 @@
 import { correctedIn } from '../../analysis/review/corrected.js';
 import type { Draw } from '../../analysis/review/draws.js';
 import { describeReview } from '../../analysis/review/figures.js';
-import { DAY_MS } from '../../analysis/review/score.js';
 import { fraction, range } from '../../core/figures.js';
 import { grouped } from '../../core/grouped.js';
 import { excerpt } from '../../core/printable.js';
+import { DAY_MS } from '../../core/time.js';
 import type { RunQuery, Store } from '../../store/store.js';
 import { note, printJson } from '../output.js';
 

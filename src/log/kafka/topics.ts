@@ -2,6 +2,7 @@ import type { KafkaOptions } from '../../config/kafka.js';
 import { MiB } from '../../core/bytes.js';
 import { AaaError } from '../../core/errors.js';
 import { grouped } from '../../core/grouped.js';
+import { DAY_MS } from '../../core/time.js';
 import { Topic } from '../log.js';
 import type { Cluster } from './cluster.js';
 import { DEFAULT_REPLICATION, ensureTopic, minInSyncOf, type Settings } from './create-topic.js';
@@ -16,7 +17,7 @@ export const CHECKPOINTS = 'aaa.checkpoints';
 export const STATES = 'aaa.states';
 
 /** A day's spend must outlast the day. */
-const LEAST_SPEND_RETENTION_MS = 2 * 86_400_000;
+const LEAST_SPEND_RETENTION_MS = 2 * DAY_MS;
 
 function retentionOf(topic: Topic, { retention }: KafkaOptions): number {
   if (topic === Topic.erasures) return -1;

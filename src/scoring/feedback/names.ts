@@ -1,9 +1,9 @@
 // The group that a score from outside is filed under, and how many such scores there may be.
 import type { Feedback } from '../../core/feedback.js';
 import { Lru } from '../../core/lru.js';
+import { DAY_MS, floorTo } from '../../core/time.js';
 import { LABEL_FOR, OUTSIDE_SOURCES } from '../../core/verdict.js';
-import { DAY_MS } from '../../store/labels.js';
-import { floorTo, type Store } from '../../store/store.js';
+import type { Store } from '../../store/store.js';
 
 /** On the runs of one UTC day. Each has sums of its own, so names that hold an id would swamp the store. */
 const MOST_SCORES = 200;

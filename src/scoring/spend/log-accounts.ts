@@ -1,11 +1,12 @@
 import { batched } from '../../core/batched.js';
+import { HOUR_MS } from '../../core/time.js';
 import { type Log, Topic } from '../../log/log.js';
 import { decodeJson, encodeJson } from '../../log/records.js';
 import type { Account, Accounts } from './accounts.js';
 
 const READ_WAIT_MS = 1000;
 /** Accounts are in order of time only as far as their holders' clocks agree. */
-const CLOCK_SLACK_MS = 3_600_000;
+const CLOCK_SLACK_MS = HOUR_MS;
 /** About what one read gives. */
 const FEW_RECORDS = 5000;
 

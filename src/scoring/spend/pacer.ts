@@ -1,12 +1,11 @@
 // Makes a daily cap last until midnight, by judging a share of the selected runs once it would not.
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Clock } from '../../core/clock.js';
+import { DAY_MS, HOUR_MS } from '../../core/time.js';
 import type { Verdict } from '../../core/verdict.js';
 import { type Account, dayOf } from './accounts.js';
 import type { SpendLedger } from './ledger.js';
 
-const HOUR_MS = 3_600_000;
-const DAY_MS = 24 * HOUR_MS;
 /** A burst says little about the day, so this much of the cap is spent before any forecast counts. */
 const FREE_SHARE = 0.5;
 /** The budget is planned to last this much past midnight, so that a late rise in traffic is still judged. */

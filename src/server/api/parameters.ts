@@ -3,11 +3,11 @@ import { duration } from '../../core/duration.js';
 import { AaaError } from '../../core/errors.js';
 import { grouped } from '../../core/grouped.js';
 import { describeIssues } from '../../core/options.js';
+import { ceilTo, DAY_MS, floorTo, MINUTE_MS } from '../../core/time.js';
 import { runFilterFields } from '../../store/run-filter.js';
-import { type Cursor, floorTo, MINUTE_MS } from '../../store/store.js';
+import type { Cursor } from '../../store/store.js';
 import type { Facets, Steps } from './shapes.js';
 
-const DAY_MS = 1440 * MINUTE_MS;
 const MOST_STEPS = 45;
 const STEPS_MS = [1, 2, 5, 10, 30, 60, 180, 360, 720].map((minutes) => minutes * MINUTE_MS);
 const TIME = 'expected a time such as 2026-03-01T12:00:00Z';
@@ -90,6 +90,6 @@ export function periodOf(given: z.output<typeof rangeParameters>, now: number, s
   const first = floorTo(from, stepMs);
   const count = Math.ceil((to - first) / stepMs);
   const range = { from: given.from ?? first, to: given.to ?? first + count * stepMs };
-  const within = { from: floorTo(range.from, MINUTE_MS), to: -floorTo(-range.to, MINUTE_MS) };
+  const within = { from: floorTo(range.from, MINUTE_MS), to: ceilTo(range.to, MINUTE_MS) };
   return { ...range, steps: { from: first, stepMs, count, within } };
 }

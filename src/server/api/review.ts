@@ -4,11 +4,12 @@ import { z } from 'zod';
 import { agreementIn } from '../../analysis/review/disagreements.js';
 import { drawRuns } from '../../analysis/review/draw.js';
 import { rubricOf } from '../../analysis/review/rubric.js';
-import { DAY_MS, inMeans, type ScoreId } from '../../analysis/review/score.js';
+import { inMeans, type ScoreId } from '../../analysis/review/score.js';
 import { AaaError } from '../../core/errors.js';
 import { grouped } from '../../core/grouped.js';
 import { describeIssues } from '../../core/options.js';
 import { excerpt } from '../../core/printable.js';
+import { DAY_MS, floorTo } from '../../core/time.js';
 import { totalOf } from '../../statistics/intervals.js';
 import { runQueryOf } from '../../store/run-filter.js';
 import { eachRun, type StepOfVerdicts, type Store } from '../../store/store.js';
@@ -26,7 +27,7 @@ const agreementParameters = overviewParameters.omit({ by: true }).extend(named);
 /** The scores of runs and sessions that have a mean: judges first, and then the largest first. */
 async function scoresIn(store: Store, only?: string): Promise<(ScoreId & { isJudge: boolean })[]> {
   const { first = 0, last = 0 } = (await store.extent()) ?? {};
-  const range = { from: first - (first % DAY_MS), to: last - (last % DAY_MS) + DAY_MS };
+  const range = { from: floorTo(first, DAY_MS), to: floorTo(last, DAY_MS) + DAY_MS };
   const { verdicts } = await store.aggregate({ ...range, stepMs: DAY_MS, name: only });
   const rows = inMeans(verdicts).filter(({ subject }) => subject !== 'step');
   return [...grouped(rows, ({ group, name, subject }) => `${group}\n${name}\n${subject}`).values()]

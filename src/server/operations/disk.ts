@@ -3,11 +3,12 @@ import { readdirSync, statfsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { formatBytes } from '../../core/bytes.js';
 import { repeat } from '../../core/repeat.js';
+import { HOUR_MS } from '../../core/time.js';
 import type { StageContext } from '../../pipeline/stage.js';
 import type { DiskUse } from './server-status.js';
 
 const LOOK_EVERY_MS = 60_000;
-const WARN_EVERY_MS = 60 * 60_000;
+const WARN_EVERY_MS = HOUR_MS;
 /** Of the room that the folder can have. So a disk that others have filled raises nothing while the folder is small. */
 const FILLING_SHARE = 0.75;
 

@@ -2,12 +2,12 @@
 // and keeps a row for each id, name and date. So a replacement has the same id, and a slightly later time.
 import { hash } from 'node:crypto';
 import { isWeakSkip, type ScoreRecord } from '../../core/score-record.js';
+import { DAY_MS } from '../../core/time.js';
 import { WITHDRAWN } from '../../core/verdict.js';
 import type { HeldScore, ScoreEvent } from '../../traces/backends/langfuse-client.js';
 import { takesBack } from '../score-spans.js';
 
 const VALID_ENVIRONMENT = /^(?!langfuse)[a-z0-9_-]{1,40}$/;
-const DAY_MS = 24 * 60 * 60_000;
 /** The re-scores of one revision lie a millisecond apart, before the next revision. */
 const REVISION_MS = 1000;
 

@@ -1,8 +1,8 @@
 // Gives states the labels that the sums count them under. Writers learn of each other's from the sums, so two that meet
 // a new value at the same moment may between them admit a few more than a day's bound.
 import { OTHER } from '../../core/labels.js';
-import { admitCategory, DAY_MS, DayOfLabels, type Pair, pairsOf } from '../labels.js';
-import { floorTo } from '../store.js';
+import { DAY_MS, floorTo } from '../../core/time.js';
+import { admitCategory, DayOfLabels, type Pair, pairsOf } from '../labels.js';
 import type { Connection } from './connection.js';
 import { cellsBy } from './sums.js';
 import type { StateRow } from './tables.js';

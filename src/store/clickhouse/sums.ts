@@ -1,11 +1,12 @@
 // Sums by the minute and the hour. They are a cache of the states: each is made anew from them as a whole, so a replay
 // cannot count twice, and a reader takes the states themselves for any minute that has changed since.
-import { floorTo, MINUTE_MS, type SUMS } from '../store.js';
+
+import { ceilTo, floorTo, HOUR_MS, MINUTE_MS } from '../../core/time.js';
+import type { SUMS } from '../store.js';
 import { type Piece, piecesOf } from '../sums.js';
 import { type Connection, inChunks, type Parameters } from './connection.js';
 import { CELL_FIGURES, CELL_KEYS } from './tables.js';
 
-const HOUR_MS = 60 * MINUTE_MS;
 /** Past this many, the stretches that have changed are read as one. */
 const MOST_STRETCHES = 100;
 const MINUTES_AT_ONCE = 720;
@@ -93,7 +94,7 @@ interface Stale {
 /** The hours whose sums are missing or out of date, and such minutes in them, in order. */
 function staleIn(connection: Connection, { from, to }: Range): Promise<Stale[]> {
   return connection.rows<Stale>((parameters) => {
-    const range = [{ from: floorTo(from, HOUR_MS), to: -floorTo(-to, HOUR_MS) }];
+    const range = [{ from: floorTo(from, HOUR_MS), to: ceilTo(to, HOUR_MS) }];
     const stale = (width: number, among: (time: string) => string): string => `
       SELECT toFloat64(${width}) AS width, start AS bucket, sum(made) AS changes FROM (
         SELECT ${startOf('minute', width)} AS start, count AS made, 0 AS summed FROM changes WHERE ${among('minute')} UNION ALL
@@ -130,7 +131,7 @@ export async function cellsBy<Keys>(
   keysOf: (parameters: Parameters) => Record<keyof Keys, string>,
   { where, figures = ['count'] }: { where?(parameters: Parameters): string; figures?: readonly string[] } = {},
 ): Promise<(Keys & Record<(typeof SUMS)[number] | 'lower_is_better', number>)[]> {
-  const [from, to] = [floorTo(range.from, MINUTE_MS), -floorTo(-range.to, MINUTE_MS)];
+  const [from, to] = [floorTo(range.from, MINUTE_MS), ceilTo(range.to, MINUTE_MS)];
   if (range.from >= range.to) return [];
   // An empty stretch inside an hour keeps that hour's own sums from being used.
   const stale = (await staleIn(connection, { from, to })).map(({ width, bucket }) =>

@@ -1,6 +1,6 @@
 // The tables. Each is a ReplacingMergeTree whose rows may be written any number of times. docs/clickhouse.md describes them.
 
-import { DAY_MS } from '../labels.js';
+import { DAY_MS } from '../../core/time.js';
 import type { RunState } from '../rows.js';
 import { type Offset, type StoredDraw, SUMS } from '../store.js';
 import { countedCategory, countedStatus, weightOf } from '../sums.js';

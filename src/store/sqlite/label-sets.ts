@@ -1,6 +1,7 @@
 // The sets of labels that the rollups count runs under. A set goes with the last run that has it.
-import { DAY_MS, DayOfLabels, type Pair, pairsOf } from '../labels.js';
-import { floorTo } from '../store.js';
+
+import { DAY_MS, floorTo } from '../../core/time.js';
+import { DayOfLabels, type Pair, pairsOf } from '../labels.js';
 import type { RunRow } from './run-rows.js';
 import type { Parameters, Sql } from './statements.js';
 

@@ -1,8 +1,9 @@
 // Sums over runs and current verdicts by minute, hour and day, so that a view of any range reads few rows. They hold no
 // content and name no user, session or tenant. An erased run's dimensions leave them.
 import { OTHER } from '../../core/labels.js';
-import { admitCategory, DAY_MS } from '../labels.js';
-import { floorTo, MINUTE_MS, SUMS, type VerdictSums } from '../store.js';
+import { DAY_MS, floorTo, HOUR_MS, MINUTE_MS } from '../../core/time.js';
+import { admitCategory } from '../labels.js';
+import { SUMS, type VerdictSums } from '../store.js';
 import { countedCategory, countedStatus, weightOf } from '../sums.js';
 import { counts, type VerdictRow } from '../verdicts.js';
 import { LabelSets } from './label-sets.js';
@@ -10,7 +11,7 @@ import type { RunRow } from './run-rows.js';
 import type { Sql } from './statements.js';
 
 /** Each divides the one before it. */
-export const WIDTHS_MS = [DAY_MS, 60 * MINUTE_MS, MINUTE_MS] as const;
+export const WIDTHS_MS = [DAY_MS, HOUR_MS, MINUTE_MS] as const;
 const CATEGORIES = `SELECT DISTINCT category FROM verdict_rollups
   WHERE width = ${DAY_MS} AND bucket = ? AND group_name = ? AND name = ? AND category NOT IN ('', '${OTHER}')`;
 

@@ -1,5 +1,6 @@
 // The rollups say which minutes can hold a match, so a filter that has no index passes over the rest.
-import { floorTo } from '../store.js';
+
+import { floorTo } from '../../core/time.js';
 import { WIDTHS_MS } from './rollups.js';
 import type { Sql } from './statements.js';
 

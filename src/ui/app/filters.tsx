@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { OTHER } from '../../core/labels.js';
+import { DAY_MS, MINUTE_MS } from '../../core/time.js';
 import type { Facets } from '../../server/api/shapes.js';
 import { type Live, useLive } from './live.js';
 import { dimensionsIn, filterKey, type Query, refine, withQuery } from './route.js';
@@ -87,8 +88,6 @@ export function useFacets({ range, from, to }: Query): Live<Facets> {
 }
 
 const CUSTOM = 'custom';
-const MINUTE_MS = 60_000;
-const DAY_MS = 1440 * MINUTE_MS;
 
 /** A browser reports a change at each digit, so this too applies on Enter, or when the focus leaves. */
 function Moment({ label, name, query }: FieldProps): VNode {

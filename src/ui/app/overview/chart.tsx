@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
+import { DAY_MS } from '../../../core/time.js';
 import type { Steps } from '../../../server/api/shapes.js';
 import { moment, period } from '../../components/format.js';
 
@@ -47,7 +48,7 @@ function timeTicks(_plot: uPlot, ticks: number[]): string[] {
   return ticks.map((tick) => {
     const date = new Date(tick);
     if (date.getHours() + date.getMinutes() > 0) return date.toTimeString().slice(0, 5);
-    const isYears = (ticks.at(-1) ?? 0) - (ticks[0] ?? 0) > 365 * 86_400_000;
+    const isYears = (ticks.at(-1) ?? 0) - (ticks[0] ?? 0) > 365 * DAY_MS;
     return date.toLocaleDateString(undefined, { month: 'short', [isYears ? 'year' : 'day']: 'numeric' });
   });
 }

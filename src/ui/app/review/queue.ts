@@ -1,6 +1,7 @@
 // A reviewer's drawn runs, and the answers that can be taken back.
 import { useState } from 'preact/hooks';
-import { DAY_MS, type ScoreId } from '../../../analysis/review/score.js';
+import type { ScoreId } from '../../../analysis/review/score.js';
+import { DAY_MS } from '../../../core/time.js';
 import type { DrawnRuns, DrawnSubject } from '../../../server/api/review-shapes.js';
 import { type Answer, type Label, post, sendLabel, useRemembered, useWork, type Work } from '../labels/fields.js';
 import type { Query } from '../route.js';
