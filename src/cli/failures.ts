@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { valuesToCompare } from '../analysis/compare/choice.js';
 import { categoriesYaml } from '../analysis/failures/categories.js';
 import { type FailuresOptions, type FailuresQuery, failuresQueryOf, findFailures } from '../analysis/failures/find.js';
 import { BOUNDS } from '../analysis/failures/read.js';
@@ -10,7 +11,7 @@ import { AaaError } from '../core/errors.js';
 import { printable } from '../core/printable.js';
 import { someOf } from '../core/wording.js';
 import { datasetRedactorOf } from '../scoring/configured.js';
-import { DIMENSIONS, type Store } from '../store/store.js';
+import type { Store } from '../store/store.js';
 import { failuresLines } from './failures-text.js';
 import { counted, note, print, printJson } from './output.js';
 import { runSourceOf, type SourceFlags } from './run-source.js';
@@ -39,13 +40,7 @@ async function checkSides(
 ): Promise<void> {
   const missing = [a, b].find((_, side) => runs[side] === 0);
   if (missing === undefined) return;
-  const { dimensions, ...facets } = await store.facets();
-  const known = new Map([
-    ...[...DIMENSIONS, 'model' as const].map((name) => [name, facets[name]] as const),
-    ...Object.entries(dimensions),
-  ]);
-  const values =
-    known.get(by) ?? refuse(`No stored run has "${by}". Give --by one of ${[...known.keys()].join(', ')}.`);
+  const values = await valuesToCompare(store, by);
   refuse(`None of these runs has the ${by} "${missing}". The store has: ${someOf(values) || 'none'}.`);
 }
 

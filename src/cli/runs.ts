@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import type { Run } from '../core/run.js';
 import { MOST_TURNS, sessionKeyOf, turnsAmong } from '../core/session.js';
 import { filtersIn, type OpenSource } from '../store/run-source.js';
+import { countRuns } from '../store/scopes.js';
 import { sessionIn } from '../store/session-source.js';
 import { eachRun, type RunQuery, type Store, type StoredVerdict } from '../store/store.js';
 import { Drafter } from '../traces/draft/draft.js';
@@ -141,13 +142,9 @@ async function newestOf(all: AsyncIterable<Listed>, most: number): Promise<Newes
 async function newestIn(store: Store, query: RunQuery, most: number): Promise<Newest> {
   const newest: Listed[] = [];
   for await (const found of eachRun(store, query)) if (newest.push(found) === most) break;
-  let total = newest.length;
   const oldest = newest[most - 1]?.run;
-  let after: RunQuery['after'] = oldest && { startedAt: oldest.startedAt, id: oldest.id };
-  while (after) {
-    const { count, next } = await store.count({ ...query, after });
-    total += count;
-    after = next ?? undefined;
-  }
-  return { newest, total };
+  const older = oldest
+    ? await countRuns(store, { ...query, after: { startedAt: oldest.startedAt, id: oldest.id } })
+    : 0;
+  return { newest, total: newest.length + older };
 }

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { duration } from '../core/duration.js';
 import { httpHeaders, httpUrl } from '../core/http-options.js';
+import { FACET_FIELDS } from '../core/labels.js';
 import { oneOrMore } from '../core/one-or-more.js';
 
 const SHARE = 'expected a number from 0 to 1, such as 0.9';
 const share = z.number(SHARE).min(0, SHARE).max(1, SHARE);
 const period = duration.refine((ms) => ms > 0, 'expected more than 0');
-const FIELDS = ['agent', 'service', 'version', 'model'];
 const CONDITIONS = ['below', 'above', 'silentFor'] as const;
 
 export const alertSchema = z.strictObject({
@@ -29,7 +29,7 @@ export type AlertRule = z.output<typeof alertSchema>;
 
 /** Each mistake in an alert, with its path. */
 export function alertProblems(rule: AlertRule, dimensions: readonly string[]): [PropertyKey[], string][] {
-  const known = [...FIELDS, ...dimensions];
+  const known = [...FACET_FIELDS, ...dimensions];
   const named = [...Object.keys(rule.where ?? {}).map((key) => ['where', key]), ...(rule.by ? [['by', rule.by]] : [])];
   const problems = named.flatMap(([field = '', key = '']): [PropertyKey[], string][] => {
     const message = `"${key}" is not one of ${known.join(', ')}. To use a key of your own, list it under "dimensions".`;

@@ -1,3 +1,10 @@
+/** Runs are filtered and split by these, and by the dimensions that users name. */
+export const FACET_FIELDS = ['agent', 'service', 'version', 'model'] as const;
+
+export function isFacetField(key: string): key is (typeof FACET_FIELDS)[number] {
+  return FACET_FIELDS.some((field) => field === key);
+}
+
 /** Stands for the models, values of a dimension or categories that are too many, or too long, to be told apart. */
 export const OTHER = '(other)';
 

@@ -2,8 +2,8 @@
 import type { AlertRule } from '../../config/alerts.js';
 import type { EvaluatorConfig } from '../../config/schema.js';
 import type { Interval } from '../../statistics/intervals.js';
+import { narrowed, type RunScope } from '../../store/scopes.js';
 import type { SideOfScore } from '../compare/shapes.js';
-import { narrowed, type RunScope } from '../compare/sides.js';
 
 export type Evaluators = readonly Pick<EvaluatorConfig, 'group' | 'scope' | 'idle'>[];
 

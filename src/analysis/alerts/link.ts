@@ -1,5 +1,5 @@
 import type { AlertRule } from '../../config/alerts.js';
-import { DIMENSIONS } from '../../store/store.js';
+import { isFacetField } from '../../core/labels.js';
 import type { Subject } from './findings.js';
 import type { Notice } from './watch.js';
 
@@ -17,7 +17,7 @@ export function linkOf(
   // A page filters by one value of each key.
   for (const [key, [only, other]] of Object.entries(filters)) {
     if (only === undefined || other !== undefined) continue;
-    if ([...DIMENSIONS, 'model'].includes(key)) search.append(key, only);
+    if (isFacetField(key)) search.append(key, only);
     else search.append('dimension', `${key}=${only}`);
   }
   const add = (query: Record<string, string>): void => {

@@ -6,8 +6,8 @@ import type { Redactor } from '../../core/redaction/redactor.js';
 import { HOUR_MS } from '../../core/time.js';
 import { counted } from '../../core/wording.js';
 import { escaped, inert } from '../../sinks/webhook.js';
+import { narrowed, valuesByKey } from '../../store/scopes.js';
 import type { Store } from '../../store/store.js';
-import { narrowed } from '../compare/sides.js';
 import { findFailures } from '../failures/find.js';
 import { type Evaluators, type Subject, scopeOf } from './findings.js';
 import { linkOf } from './link.js';
@@ -33,9 +33,9 @@ type Values = Subject['values'];
 /** The stored values that have these digests. One that has been erased or has expired is missing. */
 async function valuesOf(store: Store, { by = '' }: AlertRule, digests: Values): Promise<Values> {
   if (Object.keys(digests).length === 0) return {};
-  const { dimensions, scores: _, ...fields } = await store.facets();
-  const named = new Map(Object.entries({ ...dimensions, ...fields })).get(by) ?? [];
-  const known = new Map(['', ...fields.service, ...named].map((value) => [digestOf(value), value]));
+  const facets = await store.facets();
+  const named = valuesByKey(facets).get(by) ?? [];
+  const known = new Map(['', ...facets.service, ...named].map((value) => [digestOf(value), value]));
   return Object.fromEntries(Object.entries(digests).map(([name, digest]) => [name, known.get(digest)]));
 }
 

@@ -1,11 +1,11 @@
 // Is the newest version, or value of another dimension, worse than the one before?
 import type { AlertRule } from '../../config/alerts.js';
 import { HOUR_MS } from '../../core/time.js';
+import { edgeOf, narrowed, type RunScope } from '../../store/scopes.js';
 import type { Store } from '../../store/store.js';
 import { newestPair } from '../compare/choice.js';
 import { compareSides } from '../compare/compare.js';
 import type { Pair } from '../compare/shapes.js';
-import { edgeOf, narrowed, type RunScope } from '../compare/sides.js';
 import { type Finding, isWatched, scopeOf } from './findings.js';
 
 const MOST_SERVICES = 20;

@@ -6,9 +6,9 @@ import { grouped } from '../../core/grouped.js';
 import { OTHER } from '../../core/labels.js';
 import { DAY_MS } from '../../core/time.js';
 import { someOf } from '../../core/wording.js';
-import { DIMENSIONS, eachFacts, type Store, type StoreFacets } from '../../store/store.js';
+import { edgeOf, narrowed, type RunScope, valuesByKey } from '../../store/scopes.js';
+import { eachFacts, type Store } from '../../store/store.js';
 import { forBothSides, type Pair } from './shapes.js';
-import { edgeOf, narrowed, type RunScope } from './sides.js';
 
 /** Of more values than this, only the newest are asked for their first run. */
 const FEW_VALUES = 10;
@@ -17,10 +17,6 @@ const ROLLBACK_RUNS = 30;
 
 function refuse(message: string): never {
   throw new AaaError('invalid_query', { message });
-}
-
-function valuesIn({ dimensions, scores: _, ...fields }: StoreFacets, by: string): string[] | undefined {
-  return new Map(Object.entries({ ...dimensions, ...fields })).get(by);
 }
 
 /** The few values that appeared last, and any others that appeared on the same day. */
@@ -62,7 +58,10 @@ async function wasRolledBack(store: Store, own: RunScope, older: RunScope, next:
 export async function newestPair(store: Store, by: string, scope: RunScope = {}): Promise<Pair<string> | null> {
   // A value that began before the range is no newer for that.
   const { from, ...ever } = scope;
-  const values = valuesIn(await store.facets({ from, to: scope.to }), by)?.filter((value) => value !== OTHER) ?? [];
+  const values =
+    valuesByKey(await store.facets({ from, to: scope.to }))
+      .get(by)
+      ?.filter((value) => value !== OTHER) ?? [];
   const asked = (await newestAmong(store, by, values, ever)).map(async (value) => {
     const first = await edgeOf(store, narrowed(ever, by, [value]), 'oldest');
     return first ? { ...first, value } : [];
@@ -82,6 +81,16 @@ export async function newestPair(store: Store, by: string, scope: RunScope = {})
   return null;
 }
 
+/** Refuses a key that no stored run has. */
+export async function valuesToCompare(store: Store, by: string): Promise<string[]> {
+  const stored = valuesByKey(await store.facets());
+  return stored.get(by) ?? refuse(`No stored run has "${by}". Compare by one of ${someOf([...stored.keys()])}.`);
+}
+
+export function checkDifferent({ a, b }: Pair<string>): void {
+  if (a === b) refuse(`Both sides are "${a}". Name two different values.`);
+}
+
 /** Refuses a key or a value that no stored run has, which is more likely a slip than a side that is yet to run. */
 export async function chosenPair(
   store: Store,
@@ -97,9 +106,7 @@ export async function chosenPair(
   const runs = pair && (await forBothSides((side) => edgeOf(store, narrowed({}, by, [pair[side]]), 'newest')));
   if (pair && runs?.a && runs.b) return pair;
 
-  const facets = await store.facets();
-  const keys = [...DIMENSIONS, 'model', ...Object.keys(facets.dimensions)];
-  const known = valuesIn(facets, by) ?? refuse(`No stored run has "${by}". Compare by one of ${someOf(keys)}.`);
+  const known = await valuesToCompare(store, by);
   const choices = known.length > 0 ? `The stored runs have ${someOf(known, 10)}.` : 'No stored run has any.';
   const lack = pair
     ? `No stored run has the ${by} "${runs?.a ? pair.b : pair.a}".`

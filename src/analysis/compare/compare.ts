@@ -1,10 +1,11 @@
 // Is B worse than A? The answer may be asked for at any time, and as often as one likes.
-import { AaaError } from '../../core/errors.js';
 import { percent } from '../../core/figures.js';
 import type { Range } from '../../core/time.js';
 import { someOf } from '../../core/wording.js';
 import type { Decision } from '../../statistics/sequential.js';
+import type { RunScope } from '../../store/scopes.js';
 import type { RunFacts, Store } from '../../store/store.js';
+import { checkDifferent } from './choice.js';
 import { type Evidence, evidenceIn, keyOf, type Reading, unitsOf } from './observations.js';
 import {
   type ComparedScore,
@@ -15,7 +16,7 @@ import {
   type ScoreName,
   SIDES,
 } from './shapes.js';
-import { type RunScope, Sides } from './sides.js';
+import { Sides } from './sides.js';
 import { readSums, scoresAmong } from './sums.js';
 import { usageOf } from './usage.js';
 import { decide, withoutEvidence } from './verdicts.js';
@@ -107,7 +108,7 @@ async function readRuns(sides: Sides, period: Range, around: Range, share: numbe
 
 export async function compareSides(store: Store, options: CompareOptions): Promise<Comparison> {
   const { by, a, b, scope = {}, margin = DEFAULT_MARGIN, now = Date.now(), bounds = BOUNDS } = options;
-  if (a === b) throw new AaaError('invalid_query', { message: `Both sides are "${a}". Name two different values.` });
+  checkDifferent(options);
   const values = { a, b };
   const sides = await Sides.of(store, by, values, scope);
   const empty = SIDES.filter((side) => sides.ranges[side] === null).map((side) => values[side]);

@@ -1,32 +1,16 @@
 // The runs of the two sides: when they ran, how many there are, and what the store's sums say of them.
 import { OTHER } from '../../core/labels.js';
-import { facetOf, type RunHeader } from '../../core/run.js';
+import { facetOf } from '../../core/run.js';
 import { ceilTo, DAY_MS, floorTo, type Range } from '../../core/time.js';
-import { type Aggregates, DIMENSIONS, eachFacts, type RunFacts, type RunQuery, type Store } from '../../store/store.js';
+import { countRuns, edgeOf, narrowed, type RunScope } from '../../store/scopes.js';
+import type { Aggregates, RunFacts, Store } from '../../store/store.js';
 import { type ComparedPeriod, eachSide, forBothSides, type Pair } from './shapes.js';
-
-/** Filters on verdicts have no place here, since they would pick runs by the very thing that is compared. */
-export type RunScope = Omit<RunQuery, 'id' | 'at' | 'scores' | 'text' | 'history' | 'order' | 'after' | 'limit'>;
 
 /** Sums are by the minute, which is too coarse for fewer runs than this. */
 const COUNTED_ONE_BY_ONE = 2000;
 /** A shared period with less than this share of either side's runs is a mere handover. */
 const LEAST_SHARE = 0.1;
 const FEW_RUNS = 30;
-
-const isField = (by: string): by is (typeof DIMENSIONS)[number] | 'model' => [...DIMENSIONS, 'model'].includes(by);
-
-/** The part of a scope that has one of these values. */
-export function narrowed(scope: RunScope, by: string, values: readonly string[]): RunScope {
-  const allowed = isField(by) ? scope[by] : new Map(Object.entries(scope.dimensions ?? {})).get(by);
-  const kept = values.filter((value) => allowed?.includes(value) ?? true);
-  return isField(by) ? { ...scope, [by]: kept } : { ...scope, dimensions: { ...scope.dimensions, [by]: kept } };
-}
-
-export async function edgeOf(store: Store, scope: RunScope, order: 'oldest' | 'newest'): Promise<RunFacts | undefined> {
-  for await (const [run] of eachFacts(store, { ...scope, order, limit: 1 })) if (run) return run;
-  return undefined;
-}
 
 /** Whether the sums tell apart all that a scope asks for. */
 async function isSummable(store: Store, scope: RunScope): Promise<boolean> {
@@ -77,9 +61,7 @@ export class Sides {
   }
 
   split(runs: readonly RunFacts[]): Pair<RunFacts[]> {
-    return eachSide((side) =>
-      runs.filter((run) => facetOf(run as unknown as RunHeader, this.by) === this.values[side]),
-    );
+    return eachSide((side) => runs.filter((run) => facetOf(run, this.by) === this.values[side]));
   }
 
   async sums(range: Range): Promise<Pair<Aggregates>> {
@@ -106,14 +88,7 @@ export class Sides {
     return forBothSides(async (side) => {
       const rows = this.isSummable ? (await this.sums(range))[side].runs : [];
       const summed = rows.reduce((total, { runs }) => total + runs, 0);
-      if (summed > COUNTED_ONE_BY_ONE) return summed;
-      let runs = 0;
-      for (let after: RunQuery['after'] | null; after !== null; ) {
-        const page: Awaited<ReturnType<Store['count']>> = await this.store.count({ ...this.query(range, side), after });
-        runs += page.count;
-        after = page.next;
-      }
-      return runs;
+      return summed > COUNTED_ONE_BY_ONE ? summed : countRuns(this.store, this.query(range, side));
     });
   }
 

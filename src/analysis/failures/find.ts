@@ -1,10 +1,10 @@
 // Sorts failing runs into kinds.
-import { AaaError } from '../../core/errors.js';
 import { grouped } from '../../core/grouped.js';
 import type { Redactor } from '../../core/redaction/redactor.js';
 import { shortened } from '../../core/wording.js';
+import { narrowed } from '../../store/scopes.js';
 import type { RunQuery, Store } from '../../store/store.js';
-import { narrowed } from '../compare/sides.js';
+import { checkDifferent } from '../compare/choice.js';
 import { type Cluster, clustersAmong, idOf } from './alike.js';
 import { findingsOf, type KindFindings } from './findings.js';
 import { type Lead, type Pattern, patternsOf } from './leads.js';
@@ -65,7 +65,7 @@ export function failuresQueryOf(given: RunQuery): FailuresQuery {
 function sidesOf({ scope, between }: FailuresQuery): RunQuery[] {
   if (!between) return [scope];
   const { by, a, b } = between;
-  if (a === b) throw new AaaError('invalid_query', { message: `Both sides are "${a}". Give two different values.` });
+  checkDifferent(between);
   return [a, b].map((value) => narrowed(scope, by, [value]));
 }
 

@@ -3,7 +3,8 @@ import type { z } from 'zod';
 import type { Config } from '../../config/schema.js';
 import type { Clock } from '../../core/clock.js';
 import { AaaError } from '../../core/errors.js';
-import { DIMENSIONS, type Store } from '../../store/store.js';
+import { FACET_FIELDS } from '../../core/labels.js';
+import type { Store } from '../../store/store.js';
 import { type Period, periodOf, type rangeParameters } from './parameters.js';
 
 export interface ViewContext {
@@ -35,7 +36,7 @@ export async function periodIn(
 
 /** An answer that was not split would be taken for one in which no run has a value. */
 export async function checkSplit({ store, config }: Omit<ViewContext, 'clock'>, by: string): Promise<void> {
-  const known = [...DIMENSIONS, 'model', ...(config.dimensions ?? [])];
+  const known = [...FACET_FIELDS, ...(config.dimensions ?? [])];
   if (known.includes(by) || Object.hasOwn((await store.facets()).dimensions, by)) return;
   const message = `A filter cannot be used. by: expected one of ${known.join(', ')}, or a key listed under "dimensions".`;
   throw new AaaError('invalid_query', { message });

@@ -1,5 +1,6 @@
 // All that a view shows follows from the URL's fragment, such as #/runs?agent=support, so any view can be shared.
 import { useEffect, useState } from 'preact/hooks';
+import { isFacetField } from '../../core/labels.js';
 
 export type Query = Readonly<Record<string, string | undefined>>;
 
@@ -21,7 +22,7 @@ export function dimensionsIn(query: Query): string[] {
 
 /** The key that filters by what the overview can be split by. */
 export function filterKey(by: string): string {
-  return ['agent', 'service', 'version', 'model'].includes(by) ? by : dimensionKey(by);
+  return isFacetField(by) ? by : dimensionKey(by);
 }
 
 export function withQuery(path: string, query: Query): string {
