@@ -74,6 +74,11 @@ export interface Verdict {
   tokens?: number;
 }
 
+/** People choose what to label and feedback chooses what is picked, so neither is a fair sample of the runs. */
+export function isFairSample({ source, picked }: Pick<Verdict, 'source' | 'picked'>): boolean {
+  return source !== 'reviewer' && !picked;
+}
+
 const GIVERS = { reviewer: 'a reviewer', user: 'a user', external: 'another system' };
 
 /** In words, who gave a score from outside. */

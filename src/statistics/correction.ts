@@ -1,6 +1,6 @@
 // Prediction-powered inference: a judge's mean over all runs, corrected by labels on a random few. The labels are
 // regressed on the judge's values, so a poor judge costs nothing, and a good one makes each label worth several.
-import { type Interval, sumOf, type WeightedSums, Z } from './intervals.js';
+import { type Interval, sumOf, varianceIn, type WeightedSums, Z } from './intervals.js';
 
 export interface LabelledValue {
   /** How many runs it stands for. */
@@ -45,9 +45,8 @@ function lineThrough(
 }
 
 /** What sampling leaves open about the judge's own mean. It is 0 when every run was judged. */
-function samplingVariance({ w, wv, ww, wwv, wwvv }: WeightedSums): number {
-  const mean = wv / w;
-  return Math.max(0, ((wwvv - 2 * mean * wwv + mean ** 2 * ww) / w ** 2) * (1 - w / ww));
+function samplingVariance(sums: WeightedSums): number {
+  return varianceIn(sums) * Math.max(0, 1 - sums.w / sums.ww);
 }
 
 /**

@@ -42,6 +42,22 @@ function studentQuantile(freedom: number): number {
 /** With w for a weight and v for a value, `wwv` is the sum of w·w·v, and so on. */
 export type WeightedSums = Record<'w' | 'wv' | 'ww' | 'wwv' | 'wwvv', number>;
 
+export function weightedSumsOf(rows: readonly WeightedSums[]): WeightedSums {
+  const of = (column: keyof WeightedSums): number => totalOf(rows, column);
+  return { w: of('w'), wv: of('wv'), ww: of('ww'), wwv: of('wwv'), wwvv: of('wwvv') };
+}
+
+export function meanIn({ w, wv }: WeightedSums): number {
+  return Math.min(1, Math.max(0, wv / w));
+}
+
+/** Of the mean. */
+export function varianceIn(sums: WeightedSums): number {
+  const { w, ww, wwv, wwvv } = sums;
+  const mean = meanIn(sums);
+  return Math.max(0, wwvv - 2 * mean * wwv + mean * mean * ww) / (w * w);
+}
+
 /** `meanInterval` for a sample in which a value may stand for many. The imagined values have the typical weight. */
 export function weightedMeanInterval({ w, wv, ww, wwv, wwvv }: WeightedSums): Interval {
   const [imagined, typical] = [(Z * Z) / 2, ww / w];

@@ -1,6 +1,6 @@
 // A confidence sequence on the difference of two means: an interval that holds at every look at once. It is the normal
 // mixture of Waudby-Smith et al. (arXiv:2103.06476). Values are from 0 to 1, and higher is better.
-import type { Interval, WeightedSums } from './intervals.js';
+import { type Interval, meanIn, varianceIn, type WeightedSums } from './intervals.js';
 
 export type Decision = 'worse' | 'no_worse' | 'undecided';
 
@@ -55,17 +55,6 @@ export function observe(sums: Observations, value: number, weight = 1): void {
 /** The same sums for one less each value. */
 export function mirrored({ w, wv, ww, wwv, wwvv, heaviest, unscored }: Observations): Observations {
   return { w, wv: w - wv, ww, wwv: ww - wwv, wwvv: ww - 2 * wwv + wwvv, heaviest, unscored };
-}
-
-export function meanIn({ w, wv }: WeightedSums): number {
-  return Math.min(1, Math.max(0, wv / w));
-}
-
-/** Of the mean. */
-export function varianceIn(sums: WeightedSums): number {
-  const { w, ww, wwv, wwvv } = sums;
-  const mean = meanIn(sums);
-  return Math.max(0, wwvv - 2 * mean * wwv + mean * mean * ww) / (w * w);
 }
 
 /**

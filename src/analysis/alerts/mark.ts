@@ -4,7 +4,14 @@ import { grouped } from '../../core/grouped.js';
 import { facetOf } from '../../core/run.js';
 import { DEFAULT_IDLE_MS } from '../../core/session.js';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../core/time.js';
-import { type WeightedSums, weightedMeanInterval } from '../../statistics/intervals.js';
+import {
+  meanIn,
+  totalOf,
+  varianceIn,
+  type WeightedSums,
+  weightedMeanInterval,
+  weightedSumsOf,
+} from '../../statistics/intervals.js';
 import { eachFacts, type Store } from '../../store/store.js';
 import { type Evaluators, type Finding, isWatched, scopeOf } from './findings.js';
 
@@ -64,11 +71,10 @@ function findingsIn(all: readonly Row[], rule: AlertRule, from: number): Finding
   const subjects = grouped(all, ({ group, label }) => `${group}\n${label}`);
   return Array.from(subjects.values(), (rows): Finding => {
     const { group, label } = rows[0] as Row;
-    const of = (column: keyof WeightedSums | 'count'): number => rows.reduce((total, row) => total + row[column], 0);
-    const sums = { w: of('w'), wv: of('wv'), ww: of('ww'), wwv: of('wwv'), wwvv: of('wwvv') };
-    const [mean, interval, scored] = [Math.min(1, sums.wv / sums.w), weightedMeanInterval(sums), of('count')];
+    const sums = weightedSumsOf(rows);
+    const [mean, interval, scored] = [meanIn(sums), weightedMeanInterval(sums), totalOf(rows, 'count')];
     const isSure = scored >= ENOUGH || (scored >= FEWEST && interval.every((end) => excess(end) > 0));
-    const error = Math.sqrt(Math.max(0, sums.wwvv - 2 * mean * sums.wwv + mean ** 2 * sums.ww)) / sums.w;
+    const error = Math.sqrt(varianceIn(sums));
     const state = excess(mean) > 0 ? (isSure ? 'bad' : 'unknown') : excess(mean) + error > 0 ? 'near' : 'good';
     const values = rule.by === undefined ? {} : { value: label };
     return { group, values, state, figures: { type: 'mark', mean, interval, scored, from } };

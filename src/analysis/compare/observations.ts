@@ -1,5 +1,6 @@
 // Turns runs into independent observations of each score. A session is one, and so is a run that has no session.
 import { grouped } from '../../core/grouped.js';
+import { isFairSample } from '../../core/verdict.js';
 import { noObservations, type Observations, observe } from '../../statistics/sequential.js';
 import { isFromMetric } from '../../store/current.js';
 import type { RunFacts, StoredVerdict } from '../../store/store.js';
@@ -46,11 +47,6 @@ export function keyOf({ group, name, subject, source }: ScoreName): string {
   return `${group}\n${name}\n${subject}\n${isFromMetric(source) ? '' : source}`;
 }
 
-/** People choose what to label and feedback chooses what is picked, so neither is a sample of a side. */
-function isCompared({ source, picked }: StoredVerdict): boolean {
-  return source !== 'reviewer' && !picked;
-}
-
 function numberIn({ status, value, passed }: StoredVerdict): number | null {
   return status === 'scored' ? (value ?? (passed === null ? null : Number(passed))) : null;
 }
@@ -87,7 +83,7 @@ function scoresIn(runs: Pair<readonly RunFacts[]>): Found[] {
   for (const side of SIDES) {
     for (const run of runs[side]) {
       for (const verdict of run.verdicts) {
-        if (!isCompared(verdict)) continue;
+        if (!isFairSample(verdict)) continue;
         const [key, { version }, at] = [keyOf(verdict), verdict, run.startedAt];
         if (!scores.has(key))
           scores.set(key, { sample: verdict, byRun: new Map(), rubrics: new Map(), hasCategory: false });

@@ -3,7 +3,8 @@
 import { grouped } from '../../core/grouped.js';
 import type { Range } from '../../core/time.js';
 import { PICKED } from '../../core/verdict.js';
-import { meanIn, noObservations, varianceIn } from '../../statistics/sequential.js';
+import { meanIn, sumOf, totalOf, varianceIn } from '../../statistics/intervals.js';
+import { noObservations } from '../../statistics/sequential.js';
 import { isFromMetric } from '../../store/current.js';
 import { eachFacts, type RunFacts, type StepOfRuns, type StepOfVerdicts } from '../../store/store.js';
 import { type Evidence, evidenceIn, keyOf, type Reading, type SideEvidence, unitsOf } from './observations.js';
@@ -27,10 +28,6 @@ export function scoresAmong(rows: readonly StepOfVerdicts[]): Map<string, StepOf
   );
 }
 
-function totalOf<Row>(rows: readonly Row[], of: (row: Row) => number): number {
-  return rows.reduce((total, row) => total + of(row), 0);
-}
-
 /** What a side's sums say of its runs, and what its sample does. */
 interface Traffic {
   runs: number;
@@ -41,12 +38,12 @@ interface Traffic {
 }
 
 function trafficOf(rows: readonly StepOfRuns[], units: readonly (readonly RunFacts[])[]): Traffic {
-  const [runs, sample] = [totalOf(rows, (row) => row.runs), units.flat()];
+  const [runs, sample] = [totalOf(rows, 'runs'), units.flat()];
   const failed = sample.filter(({ outcome }) => outcome !== null && outcome !== 'success').length;
   return {
     runs,
-    turns: totalOf(units, (unit) => unit.length ** 2) / sample.length,
-    unsuccessful: ((totalOf(rows, (row) => row.unsuccessful) / runs) * sample.length + 1) / (failed + 1),
+    turns: sumOf(units.map((unit) => unit.length ** 2)) / sample.length,
+    unsuccessful: ((totalOf(rows, 'unsuccessful') / runs) * sample.length + 1) / (failed + 1),
   };
 }
 
@@ -56,7 +53,7 @@ function summedSide(
   { runs, turns, unsuccessful }: Traffic,
 ): SideEvidence {
   const { subject, source } = rows[0] as StepOfVerdicts;
-  const [count, seen] = [totalOf(rows, (row) => row.count), totalOf(rows, (row) => row.weight)];
+  const [count, seen] = [totalOf(rows, 'count'), totalOf(rows, 'weight')];
   const bySessions = subject === 'session' || sampled.scored >= FEW_VERDICTS ? 1 : 1 + ((turns - 1) * count) / seen;
   const clustering = Math.max(sampled.clustering, bySessions);
   const [sums, gaps] = [noObservations(), new Map<string, number>()];
@@ -76,7 +73,7 @@ function summedSide(
     gaps,
     clustering,
     coverage,
-    scored: totalOf(rows, (row) => (row.status === 'scored' ? row.count : 0)),
+    scored: sumOf(rows.map((row) => (row.status === 'scored' ? row.count : 0))),
   };
 }
 

@@ -1,10 +1,10 @@
 // Decides each score, and says why in words.
 import { percent } from '../../core/figures.js';
+import { meanIn } from '../../statistics/intervals.js';
 import {
   type Difference,
   differenceOf,
   growthNeeded,
-  meanIn,
   mirrored,
   type Observations,
 } from '../../statistics/sequential.js';

@@ -8,7 +8,7 @@ import { MeteredClient } from '../../llm/metered-client.js';
 import { quoted } from '../../metrics/judges/prompt.js';
 import { objectsIn, refuseReply } from '../../metrics/judges/reply.js';
 import { idOf, seedsAmong } from './alike.js';
-import type { Lead, Pattern } from './leads.js';
+import { type Lead, type Pattern, runsLedBy } from './leads.js';
 import { type SortFamily, textsToSend } from './scrubbed.js';
 import { gistOf } from './wording.js';
 
@@ -51,8 +51,7 @@ export function byJudge(client: LLMClient): SortFamily {
 
     const seeds = seedsAmong(patterns, MOST_SEEDS);
     const fresh = seeds.filter((seed) => !names.has(idOf(seed)));
-    const runsOf = (some: Pattern[]): number => some.reduce((sum, { leads }) => sum + leads.length, 0);
-    const asked = runsOf(fresh) > NEW_SHARE * runsOf(seeds) ? await textsToSend(fresh, scrub) : [];
+    const asked = runsLedBy(fresh) > NEW_SHARE * runsLedBy(seeds) ? await textsToSend(fresh, scrub) : [];
     if (asked.length > 0) {
       const known = new Set([...names.values()].filter(Boolean));
       const material = quoted([

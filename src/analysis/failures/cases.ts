@@ -3,6 +3,7 @@ import { AaaError } from '../../core/errors.js';
 import type { Run } from '../../core/run.js';
 import { datasetFromTraces } from '../../datasets/dataset.js';
 import type { FromTracesOptions } from '../../datasets/from-traces/options.js';
+import { sumOf } from '../../statistics/intervals.js';
 import { eachRun, type Store, type StoredRun } from '../../store/store.js';
 import { idOf } from './alike.js';
 import { type FailuresOptions, type FailuresQuery, sortFailures } from './find.js';
@@ -44,6 +45,6 @@ export async function datasetOfKind(
     ...{ ...settings, sessions, newestFirst: true, outcomes: null, scrub: options.redactor },
     verdictsOf: (run, turns = [run]) => turns.flatMap((turn) => verdicts.get(turn.id) ?? []),
   });
-  const skipped = Object.values(dataset.skipped).reduce((sum, count) => sum + count, 0);
+  const skipped = sumOf(Object.values(dataset.skipped));
   return { dataset, hasMore: dataset.length + skipped < leads.length };
 }

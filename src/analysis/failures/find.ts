@@ -2,6 +2,7 @@
 import { grouped } from '../../core/grouped.js';
 import type { Redactor } from '../../core/redaction/redactor.js';
 import { shortened } from '../../core/wording.js';
+import { totalOf } from '../../statistics/intervals.js';
 import { narrowed } from '../../store/scopes.js';
 import type { RunQuery, Store } from '../../store/store.js';
 import { checkDifferent } from '../compare/choice.js';
@@ -128,7 +129,6 @@ export async function findFailures(store: Store, query: FailuresQuery, options: 
     groupedBy,
     notes,
   } = await sortFailures(store, query, options);
-  const total = (key: keyof Totals): number => sides.reduce((sum, side) => sum + side[key], 0);
   const listed = all.slice(0, limit);
   // The same kinds are tested however many are listed, so that the limit changes no finding.
   const tested = all.slice(0, Math.max(limit, USUAL_LIMIT));
@@ -158,7 +158,7 @@ export async function findFailures(store: Store, query: FailuresQuery, options: 
     return {
       kind: `${subjectOf({ ...symptom, name })}${text ? `: ${text}` : ''}`,
       runs: kind.runs,
-      ...{ id: idOf(patterns[0] as Pattern), share: kind.runs / total('failing') },
+      ...{ id: idOf(patterns[0] as Pattern), share: kind.runs / totalOf(sides, 'failing') },
       ...{ by: symptom.by, name, text, isVaried: patterns.length > 1, scores: scoresOf(kind) },
       ...{ firstSeen: (leads.at(-1) as Lead).run.startedAt, lastSeen: (leads[0] as Lead).run.startedAt, trend, counts },
       examples: examples.map((lead) => ({
@@ -186,8 +186,8 @@ export async function findFailures(store: Store, query: FailuresQuery, options: 
   }
   const [a, b] = sides as [Totals, Totals];
   return {
-    ...{ runs: total('runs'), failing: total('failing'), kinds },
-    rest: { kinds: all.length - listed.length, runs: all.slice(limit).reduce((sum, kind) => sum + kind.runs, 0) },
+    ...{ runs: totalOf(sides, 'runs'), failing: totalOf(sides, 'failing'), kinds },
+    rest: { kinds: all.length - listed.length, runs: totalOf(all.slice(limit), 'runs') },
     goesWith: findings.goesWith.map(scrubbed),
     between: between && { by: between.by, a: { value: between.a, ...a }, b: { value: between.b, ...b } },
     ...{ steps, sampled, groupedBy, notes },

@@ -1,8 +1,12 @@
 // Tests which kinds differ between two sides or over time, and which behaviour goes with them.
+
+import { isFairSample } from '../../core/verdict.js';
 import { type Association, associationTest, discoveries } from '../../statistics/association.js';
+import { totalOf } from '../../statistics/intervals.js';
+import { isFromMetric } from '../../store/current.js';
 import type { StoredVerdict } from '../../store/store.js';
 import type { Lead } from './leads.js';
-import { isPicked, LOOP_CALLS, type SeenRun } from './runs.js';
+import { LOOP_CALLS, type SeenRun } from './runs.js';
 import type { Behaviour, FailureKind } from './shapes.js';
 
 /** Fewer runs can show nothing, and testing them would only make other findings harder. */
@@ -68,7 +72,7 @@ function clustersIn(runs: readonly SeenRun[]): number[] {
 
 /** `runs` come newest first. */
 function laterHalfOf(runs: readonly SeenRun[]): Uint8Array {
-  let left = runs.reduce((sum, { weight }) => sum + weight, 0) / 2;
+  let left = totalOf(runs, 'weight') / 2;
   const middle = runs.find(({ weight }) => {
     left -= weight;
     return left < 0;
@@ -95,7 +99,7 @@ export function findingsOf(
     const key = [group, name, isBetweenSides].join('\n');
     if (populations.has(key)) return populations.get(key) as Float64Array;
     const own = runs.map(({ verdicts }) =>
-      verdicts.find((each) => each.name === name && each.group === group && !isPicked(each)),
+      verdicts.find((each) => each.name === name && each.group === group && isFairSample(each)),
     );
     const rubrics = [0, 1].map(
       (side) => new Set(own.filter((_, index) => sides[index] === side).map((each) => each?.version)),
@@ -110,7 +114,7 @@ export function findingsOf(
   function testOf(leads: readonly Lead[], isBetweenSides: boolean): Test {
     const { verdict } = (leads[0] as Lead).symptom;
     if (verdict?.source === 'reviewer') return () => null;
-    const isMetric = verdict?.source === 'code' || verdict?.source === 'judge';
+    const isMetric = verdict !== undefined && isFromMetric(verdict.source);
     const outcomes = new Float64Array(runs.length);
     for (const { run, symptom } of leads) {
       const index = indexOf.get(run) as number;

@@ -1,5 +1,6 @@
 // Picks for each failing run the one symptom that says most, so that a cause which fails three checks is one kind.
 import { grouped } from '../../core/grouped.js';
+import { sumOf, totalOf } from '../../statistics/intervals.js';
 import type { SeenRun, Symptom } from './runs.js';
 import { framesOf, gistOf, namesIn, withoutValues } from './wording.js';
 
@@ -36,9 +37,13 @@ const SHORT_CHARACTERS = 80;
 /** The order in which symptoms are preferred: the nearest to a cause first. */
 const RANK = { tool: 0, outcome: 1, recoveredTool: 2, check: 3, reason: 4, umbrella: 5, chanceTool: 6, noReason: 7 };
 
+export function runsLedBy(patterns: readonly Pattern[]): number {
+  return sumOf(patterns.map(({ leads }) => leads.length));
+}
+
 /** For each tool that fails, in how many runs it does, and in what share of all. */
 function toolErrorsIn(runs: readonly SeenRun[]): Map<string, { runs: number; share: number }> {
-  const total = runs.reduce((sum, { weight }) => sum + weight, 0);
+  const total = totalOf(runs, 'weight');
   const errors = new Map<string, { runs: number; share: number }>();
   for (const { symptoms, weight } of runs) {
     for (const { by, name } of symptoms) {

@@ -1,5 +1,6 @@
 // Reads the failing runs of a range, or an even sample of very many, and a sample of the others to hold them against.
 import { OUTCOMES } from '../../core/run.js';
+import { sumOf } from '../../statistics/intervals.js';
 import { countRuns } from '../../store/scopes.js';
 import { eachRun, type RunQuery, type Store } from '../../store/store.js';
 import { type ScoreName, type SeenRun, seenRunOf } from './runs.js';
@@ -60,10 +61,9 @@ export async function readRuns(
   score: ScoreName | undefined,
   bounds: Bounds,
 ): Promise<Reading> {
-  const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
   const roughly = await Promise.all(sides.map((scope) => countOf(store, { ...scope, oneIn: GLANCE.runs })));
   // The glance may be off by a few of its steps, which must not cost an exact count.
-  const isLarge = sum(roughly) > bounds.runs * 1.1;
+  const isLarge = sumOf(roughly) > bounds.runs * 1.1;
   const reading: Reading = { runs: [], sides: [], isSample: false, isRough: false };
 
   for (const [side, scope] of sides.entries()) {

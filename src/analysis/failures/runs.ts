@@ -3,6 +3,7 @@ import { canonicalJson } from '../../core/canonical-json.js';
 import { grouped } from '../../core/grouped.js';
 import { isPlainObject } from '../../core/plain-object.js';
 import type { Run, ToolCall } from '../../core/run.js';
+import { isFairSample } from '../../core/verdict.js';
 import { gapInTools } from '../../metrics/evidence.js';
 import type { Cursor, StoredRun, StoredVerdict } from '../../store/store.js';
 import type { FailureKind } from './shapes.js';
@@ -66,11 +67,6 @@ function labelsOf({ agent, service, version, model, dimensions }: Run): SeenRun[
   );
 }
 
-/** A reviewer's label and a verdict that feedback asked for are no fair sample of the runs. */
-export function isPicked({ picked, source }: StoredVerdict): boolean {
-  return picked === true || source === 'reviewer';
-}
-
 /** With `score`, only a failed verdict of that score makes a run a failing one. */
 export function seenRunOf({ run, verdicts: all, sessionKey }: StoredRun, score: ScoreName | undefined): SeenRun {
   const { group, name } = score ?? {};
@@ -105,7 +101,7 @@ export function seenRunOf({ run, verdicts: all, sessionKey }: StoredRun, score: 
     side: 0,
     weight: 1,
     isFailing: counts || failed.length > 0,
-    chance: counts ? 1 : failed.reduce((most, each) => (isPicked(each) ? most : Math.max(most, each.chance)), 0),
+    chance: counts ? 1 : failed.reduce((most, each) => (!isFairSample(each) ? most : Math.max(most, each.chance)), 0),
     symptoms,
     verdicts,
     tools,

@@ -16,7 +16,7 @@ import type { Cluster } from './alike.js';
 import { byEmbedder } from './by-embedder.js';
 import { byJudge } from './by-judge.js';
 import type { Sorter } from './find.js';
-import type { Pattern } from './leads.js';
+import { type Pattern, runsLedBy } from './leads.js';
 import type { Scrub } from './scrubbed.js';
 
 const MOST_FAMILIES = 5;
@@ -85,11 +85,10 @@ export function sorterOf(
   return {
     by: embedder ? 'embedder' : 'judge',
     async sort(all, scrub) {
-      const runsOf = (patterns: Pattern[]): number => patterns.reduce((sum, { leads }) => sum + leads.length, 0);
       const families = all
         .map((patterns) => patterns.filter(({ text }) => text !== ''))
         .filter(({ length }) => length > 1)
-        .sort((a, b) => runsOf(b) - runsOf(a))
+        .sort((a, b) => runsLedBy(b) - runsLedBy(a))
         .slice(0, MOST_FAMILIES);
       const clusters = new Map<string, Cluster[]>();
       const waiting = new AbortController();

@@ -10,7 +10,7 @@ import {
   labelsToHalve,
   type Unknown,
 } from '../../statistics/correction.js';
-import { totalOf } from '../../statistics/intervals.js';
+import { totalOf, weightedSumsOf } from '../../statistics/intervals.js';
 import type { StepOfVerdicts, Store, StoredDraw } from '../../store/store.js';
 import { type SplitScope, uncoveredIn } from './coverage.js';
 import { chanceOfDrawing, type DrawnRun, drawsFor, factsAt, type Review, reviewOf } from './draws.js';
@@ -77,8 +77,7 @@ async function weightedIn(
 }
 
 function figuresOf(rows: readonly StepOfVerdicts[], drawn: readonly Weighted[], outside: readonly Unknown[]): Reviewed {
-  const of = (column: 'w' | 'wv' | 'ww' | 'wwv' | 'wwvv'): number => totalOf(rows, column);
-  const judge = { w: of('w'), wv: of('wv'), ww: of('ww'), wwv: of('wwv'), wwvv: of('wwvv') };
+  const judge = weightedSumsOf(rows);
   const states = grouped(drawn, ({ state }) => state);
   const [labels = [], skipped = [], unanswered = [], waiting = []] = (
     ['labelled', 'skipped', 'unanswered', 'waiting'] as const

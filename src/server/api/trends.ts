@@ -1,6 +1,6 @@
 import { grouped } from '../../core/grouped.js';
 import { OTHER } from '../../core/labels.js';
-import { totalOf, weightedMeanInterval } from '../../statistics/intervals.js';
+import { totalOf, weightedMeanInterval, weightedSumsOf } from '../../statistics/intervals.js';
 import type { StepOfVerdicts } from '../../store/store.js';
 import type { CategoryShare, Estimate, Series, Steps, Trend } from './shapes.js';
 
@@ -51,8 +51,7 @@ function sharesOf(rows: Rows): CategoryShare[] | undefined {
 }
 
 function estimateOf(rows: Rows): Estimate {
-  const of = (column: 'w' | 'wv' | 'ww' | 'wwv' | 'wwvv'): number => totalOf(rows, column);
-  const sums = { w: of('w'), wv: of('wv'), ww: of('ww'), wwv: of('wwv'), wwvv: of('wwvv') };
+  const sums = weightedSumsOf(rows);
   const counts = { scored: totalOf(rows, 'count'), failed: totalOf(rows, 'failures') };
   const categories = sharesOf(rows);
   if (sums.w < ROUNDING) return { mean: null, interval: null, ...counts, categories };

@@ -4,6 +4,7 @@ import { percent } from '../../../core/figures.js';
 import { OTHER } from '../../../core/labels.js';
 import type { Overview } from '../../../server/api/shapes.js';
 import type { ServerStatus } from '../../../server/operations/server-status.js';
+import { sumOf } from '../../../statistics/intervals.js';
 import { Empty, Stat } from '../../components/basics.js';
 import { compact, count, countOf, dollars, UNKNOWN } from '../../components/format.js';
 import { NoRuns } from '../empty.js';
@@ -14,8 +15,6 @@ import { CategoryCard } from './categories.js';
 import { Chart, type Drawing, type Palette, rangeOfStep } from './chart.js';
 import { Pipeline, useStatus } from './pipeline.js';
 import { TrendCard } from './trend.js';
-
-const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 
 function trafficDrawing(colour: Palette): Drawing {
   const bars = { paths: uPlot.paths.bars?.({ size: [0.75, 40] }), width: 0, points: { show: false } };
@@ -32,7 +31,7 @@ function trafficDrawing(colour: Palette): Drawing {
 
 function Traffic({ overview, query, status }: { overview: Overview; query: Query; status?: ServerStatus }): VNode {
   const { steps, traffic, judgeCost } = overview;
-  const [runs, unsuccessful] = [sum(traffic.runs), sum(traffic.unsuccessful)];
+  const [runs, unsuccessful] = [sumOf(traffic.runs), sumOf(traffic.unsuccessful)];
   return (
     <section class="card traffic" aria-label="Traffic">
       <div class="stats">
@@ -104,7 +103,7 @@ export function OverviewPage({ route }: { route: Route }): VNode {
   const facets = useFacets(query);
   const status = useStatus();
   const { data } = overview;
-  const hasRuns = data && sum(data.traffic.runs) > 0;
+  const hasRuns = data && sumOf(data.traffic.runs) > 0;
   return (
     <>
       <h1 class="hidden">Overview</h1>
