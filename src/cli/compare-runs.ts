@@ -2,9 +2,10 @@
 import { chosenPair, groupsForAll } from '../analysis/compare/choice.js';
 import { compareSides } from '../analysis/compare/compare.js';
 import { type ComparedScore, type Comparison, SIDES, type Usage } from '../analysis/compare/shapes.js';
+import { growthText, remarksOn } from '../analysis/compare/wording.js';
 import { configFileOf } from '../config/file.js';
 import { messageOf } from '../core/errors.js';
-import { fraction, range, signed } from '../core/figures.js';
+import { fraction, range, signed, whole } from '../core/figures.js';
 import { excerpt } from '../core/printable.js';
 import { minuteText } from '../core/time.js';
 import type { Store } from '../store/store.js';
@@ -28,9 +29,10 @@ const line = (text: string): string => excerpt(text, 400);
 const heading = (value: string): string =>
   value.length > 24 ? `${value.slice(0, 11)}…${value.slice(-12)}`.toWellFormed() : value;
 
-function titleOf({ name, group, subject, lowerIsBetter }: ComparedScore, all: readonly ComparedScore[]): string {
+function titleOf(score: ComparedScore, all: readonly ComparedScore[]): string {
+  const { name, group } = score;
   const isShared = all.some((other) => other.name === name && other.group !== group);
-  const remarks = [subject !== 'run' && `per ${subject}`, lowerIsBetter && 'lower is better'].filter(Boolean);
+  const remarks = remarksOn(score);
   return `${isShared ? `${group}/` : ''}${name}${remarks.length > 0 ? ` (${remarks.join(', ')})` : ''}`;
 }
 
@@ -38,7 +40,7 @@ function scoreLines({ a, b, scores }: Comparison): string[] {
   const rows = scores.map((score) => [
     titleOf(score, scores),
     ...SIDES.map((side) => (score[side].mean === null ? UNKNOWN : fraction(score[side].mean))),
-    SIDES.map((side) => score[side].scored.toLocaleString('en')).join(' / '),
+    SIDES.map((side) => whole(score[side].scored)).join(' / '),
     score.difference === null ? UNKNOWN : signed(score.difference),
     score.interval ? range(score.interval, signed) : UNKNOWN,
     score.verdict,
@@ -53,9 +55,9 @@ function scoreLines({ a, b, scores }: Comparison): string[] {
 }
 
 const MEASURES: [string, keyof Usage, (value: number) => string][] = [
-  ['median latency', 'medianLatencyMs', (ms) => `${Math.round(ms).toLocaleString('en')} ms`],
-  ['95th percentile', 'p95LatencyMs', (ms) => `${Math.round(ms).toLocaleString('en')} ms`],
-  ['tokens a run', 'meanTokens', (tokens) => Math.round(tokens).toLocaleString('en')],
+  ['median latency', 'medianLatencyMs', (ms) => `${whole(ms)} ms`],
+  ['95th percentile', 'p95LatencyMs', (ms) => `${whole(ms)} ms`],
+  ['tokens a run', 'meanTokens', whole],
   ['cost a run', 'meanCost', (usd) => `$${Number(usd.toPrecision(3))}`],
 ];
 
@@ -63,16 +65,15 @@ function usageLines({ a, b, usage }: Comparison): string[] {
   const rows = MEASURES.flatMap(([label, measure, show]) => {
     const [before, after] = SIDES.map((side) => usage?.[side][measure] ?? null) as [number | null, number | null];
     if (before === null && after === null) return [];
-    const change = before && after !== null ? Math.round((after / before - 1) * 100) : null;
     const shown = [before, after].map((value) => (value === null ? UNKNOWN : show(value)));
-    return [[label, ...shown, change === null ? UNKNOWN : `${change < 0 ? '' : '+'}${change}%`]];
+    return [[label, ...shown, growthText(before, after) ?? UNKNOWN]];
   });
   return rows.length > 0 ? tableLines([['speed and cost', heading(a), heading(b), 'change'], ...rows], styled) : [];
 }
 
 function describe(comparison: Comparison): string {
   const { verdict, summary, a, b, runs, period, scores, notes } = comparison;
-  const counts = `${counted(runs.a, 'run')} of ${a} and ${runs.b.toLocaleString('en')} of ${b}`;
+  const counts = `${counted(runs.a, 'run')} of ${a} and ${whole(runs.b)} of ${b}`;
   const when =
     period &&
     `, from ${minuteText(period.from)} to ${minuteText(period.to)} UTC${period.isShared ? ', when both ran' : ''}`;
@@ -130,6 +131,6 @@ export async function compareRuns(
     } else await print(describe(comparison));
     return EXIT_CODES[comparison.verdict];
   } finally {
-    source.close();
+    await source.close();
   }
 }

@@ -1,7 +1,7 @@
 // The kinds of failure, as a terminal shows them.
 import { behaviourText, CHANGES, rateText, sharesText } from '../analysis/failures/sentences.js';
 import type { FailureKind, Failures, Totals } from '../analysis/failures/shapes.js';
-import { percent } from '../core/figures.js';
+import { percent, whole } from '../core/figures.js';
 import { excerpt } from '../core/printable.js';
 import { minuteText } from '../core/time.js';
 import { counted, styled } from './output.js';
@@ -55,7 +55,7 @@ export function failuresLines(failures: Failures, first: number): string[] {
       runs === 0 ? 'No stored run matches.' : `None of ${counted(runs, 'run')} has a failed score or ended badly.`,
     ];
   const totals = (own: Totals): string =>
-    `${sampled ? 'about ' : ''}${own.failing.toLocaleString('en')} of ${counted(own.runs, 'run')}`;
+    `${sampled ? 'about ' : ''}${whole(own.failing)} of ${counted(own.runs, 'run')}`;
   const lines = [`Failing: ${totals(failures)}, in ${counted(kinds.length + rest.kinds, 'kind')}.`];
   if (between) {
     lines.push(...[between.a, between.b].map((side) => line(`${between.by} ${side.value}: ${totals(side)}.`)));

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { stripVTControlCharacters, styleText } from 'node:util';
+import { whole } from '../core/figures.js';
 import { printable } from '../core/printable.js';
 
 export const COULD_NOT_RUN = 2;
@@ -51,7 +52,7 @@ export function screenRows(): number {
 }
 
 export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+  return `${whole(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 /** Resolves when the user or a supervisor asks the process to stop. A second request ends it at once. */

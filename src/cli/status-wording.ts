@@ -1,6 +1,6 @@
 // A server's status in sentences.
 import { formatBytes } from '../core/bytes.js';
-import { fraction, percent } from '../core/figures.js';
+import { fraction, percent, whole } from '../core/figures.js';
 import { fillingWarning } from '../server/operations/disk.js';
 import type { GroupStatus } from '../server/operations/pipeline-status.js';
 import type { ServerStatus } from '../server/operations/server-status.js';
@@ -32,7 +32,7 @@ export function attentionIn(status: ServerStatus): string[] {
 /** Such as "3 passed, 1 failed", without what there is none of. */
 function some(counts: Record<string, number | undefined>): string {
   return Object.entries(counts)
-    .flatMap(([words, count]) => (count ? `${count.toLocaleString('en')} ${words}` : []))
+    .flatMap(([words, count]) => (count ? `${whole(count)} ${words}` : []))
     .join(', ');
 }
 

@@ -1,5 +1,10 @@
 // How figures are written, in the reports and in the browser alike.
 
+/** Rounded, with its thousands set apart. */
+export function whole(value: number): string {
+  return Math.round(value).toLocaleString('en');
+}
+
 /** A failure is never rounded up to 100%, nor a pass down to 0%. */
 export function percent(share: number, digits = 1): string {
   const step = 10 ** -digits;

@@ -1,5 +1,5 @@
 // Is B worse than A? The answer may be asked for at any time, and as often as one likes.
-import { percent } from '../../core/figures.js';
+import { percent, whole } from '../../core/figures.js';
 import type { Range } from '../../core/time.js';
 import { someOf } from '../../core/wording.js';
 import type { Decision } from '../../statistics/sequential.js';
@@ -43,8 +43,6 @@ const BOUNDS = { whole: 10_000, sample: 500, most: 50_000 };
 
 const ORDER: Decision[] = ['worse', 'undecided', 'no_worse'];
 
-const written = (count: number): string => Math.round(count).toLocaleString('en');
-
 function summaryOf(scores: readonly ComparedScore[], { a, b }: Pair<string>): string {
   const named = (verdict: Decision): string =>
     someOf([...new Set(scores.filter((score) => score.verdict === verdict).map(({ name }) => name))], 4);
@@ -59,7 +57,7 @@ function notesOn({ scores, basis, spanning }: Reading): string[] {
   const categories = scores.filter(({ isCategory }) => isCategory);
   const names = (some: ScoreName[]): string => someOf(some.map(({ name }) => name));
   return [
-    spanning > 0 && `Sessions that have runs of both sides are left out: ${written(spanning)}.`,
+    spanning > 0 && `Sessions that have runs of both sides are left out: ${whole(spanning)}.`,
     redefined.length > 0 &&
       `The rubric of ${names(redefined)} changed. Only the latest that both sides have is compared.`,
     categories.length > 0 && `Categories are not compared: ${names(categories)}.`,
@@ -151,7 +149,7 @@ export async function compareSides(store: Store, options: CompareOptions): Promi
       `${a} and ${b} did not run at the same time, or hardly, so a difference may also come from a change in traffic.`,
     );
   } else if (outside.length > 0) {
-    const left = outside.map((side) => `${written(all[side] - runs[side])} of ${values[side]}`).join(' and ');
+    const left = outside.map((side) => `${whole(all[side] - runs[side])} of ${values[side]}`).join(' and ');
     notes.unshift(`Runs outside the period in which both ran are left out: ${left}.`);
   }
   const usage = await forBothSides((side) => usageOf(store, reading.runs[side]));

@@ -1,5 +1,5 @@
 // Decides each score, and says why in words.
-import { percent } from '../../core/figures.js';
+import { percent, whole } from '../../core/figures.js';
 import { meanIn } from '../../statistics/intervals.js';
 import {
   type Difference,
@@ -78,7 +78,7 @@ function whyOf(found: Difference, row: ComparedScore, gaps: Gaps, { margin, valu
     .join(' and ');
   const sentences = [
     unscored && `A ${fall} could hide in what went unscored: ${unscored}.`,
-    row.moreRuns && `It needs about ${row.moreRuns.toLocaleString('en')} more runs of ${whose}.`,
+    row.moreRuns && `It needs about ${whole(row.moreRuns)} more runs of ${whose}.`,
   ];
   return (
     sentences.filter(Boolean).join(' ') || 'It is too close to call, even with many more runs. Try a wider margin.'

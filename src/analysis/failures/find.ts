@@ -1,4 +1,6 @@
 // Sorts failing runs into kinds.
+
+import { whole } from '../../core/figures.js';
 import { grouped } from '../../core/grouped.js';
 import type { Redactor } from '../../core/redaction/redactor.js';
 import { shortened } from '../../core/wording.js';
@@ -175,7 +177,7 @@ export async function findFailures(store: Store, query: FailuresQuery, options: 
   const sampled = isSample ? runs.filter(({ isFailing }) => isFailing).length : null;
   if (sampled !== null) {
     notes.push(
-      `The counts are estimates from an evenly spread sample of ${sampled.toLocaleString('en')} failing runs, which may miss a rare kind and the first run of any. A shorter range gives exact counts.`,
+      `The counts are estimates from an evenly spread sample of ${whole(sampled)} failing runs, which may miss a rare kind and the first run of any. A shorter range gives exact counts.`,
     );
   }
   if (isRough && !isSample) notes.push('The failing runs are counted exactly. The number of all runs is an estimate.');

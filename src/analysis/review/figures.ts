@@ -1,5 +1,5 @@
 // What is said of a score's review, in the API, the pages and the terminal alike.
-import { percent } from '../../core/figures.js';
+import { percent, whole } from '../../core/figures.js';
 import type { Correction } from '../../statistics/correction.js';
 
 export const FEWEST_LABELS = 10;
@@ -26,7 +26,7 @@ export interface Reviewed {
 }
 
 function labelsText(labels: number): string {
-  return `${labels.toLocaleString('en')} drawn label${labels === 1 ? '' : 's'}`;
+  return `${whole(labels)} drawn label${labels === 1 ? '' : 's'}`;
 }
 
 /** Sentences on what a corrected rate rests on, or on why there is none. */
@@ -42,6 +42,6 @@ export function describeReview({ labels, skipped, unanswered, uncovered, toHalve
   const halving =
     toHalve === null
       ? ' Too few judged runs are left to halve the interval.'
-      : ` About ${toHalve.toLocaleString('en')} more would halve the interval.`;
+      : ` About ${whole(toHalve)} more would halve the interval.`;
   return `${counts}.${halving}${uncovered >= 0.005 ? ` It is wider since ${outside}.` : ''}`;
 }

@@ -1,4 +1,6 @@
 // Prints the verdicts of `aaa score`: all of them as they come, or a few at the end, just above the summary.
+
+import { whole } from '../../core/figures.js';
 import type { Run } from '../../core/run.js';
 import { flatScore, type ScoreRecord } from '../../core/score-record.js';
 import { describeRunTitle, describeVerdict, stepTitlesOf } from '../describe.js';
@@ -35,7 +37,7 @@ export class Listing {
     if (!process.stderr.isTTY || performance.now() - this.#progressAt < PROGRESS_EVERY_MS) return;
     this.#progressAt = performance.now();
     // The cursor goes back to the start, so that a warning overwrites this.
-    process.stderr.write(`${CLEAR_LINE}${this.#count.toLocaleString('en')} scored\r`);
+    process.stderr.write(`${CLEAR_LINE}${whole(this.#count)} scored\r`);
   }
 
   async finish(): Promise<void> {

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import type { Comparison, Usage } from '../../../analysis/compare/shapes.js';
+import { growthText } from '../../../analysis/compare/wording.js';
 import { messageOf } from '../../../core/errors.js';
 import { OTHER } from '../../../core/labels.js';
 import { Card, Empty, Stat } from '../../components/basics.js';
@@ -50,10 +51,9 @@ function Usages({ comparison: { a, b, usage } }: { comparison: Comparison }): VN
       <div class="stats">
         {MEASURES.map(([label, measure, show]) => {
           const [before, after] = [usage.a[measure], usage.b[measure]];
-          const change = before && after !== null ? Math.round((after / before - 1) * 100) : null;
           const text = (value: number | null): string => (value === null ? UNKNOWN : show(value));
           return (
-            <Stat key={label} label={label} value={change === null ? UNKNOWN : `${change < 0 ? '' : '+'}${change}%`}>
+            <Stat key={label} label={label} value={growthText(before, after) ?? UNKNOWN}>
               {before === null && after === null ? 'not recorded' : `${text(before)} in ${a}, ${text(after)} in ${b}`}
             </Stat>
           );

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import { type ComparedScore, type Comparison, SIDES, type SideOfScore } from '../../../analysis/compare/shapes.js';
+import { remarksOn } from '../../../analysis/compare/wording.js';
 import { percent, range, signed } from '../../../core/figures.js';
 import { Badge, cssShare, type Tone } from '../../components/basics.js';
 import { count, score as scoreText, UNKNOWN, words } from '../../components/format.js';
@@ -65,11 +66,7 @@ export function Scores({ comparison, scope }: { comparison: Comparison; scope: Q
             <tr key={`${row.group}\n${row.name}\n${row.subject}\n${row.source}`}>
               <th scope="row">
                 <bdi>{row.name}</bdi>
-                <small class="muted">
-                  {[row.group, row.subject !== 'run' && `per ${row.subject}`, row.lowerIsBetter && 'lower is better']
-                    .filter(Boolean)
-                    .join(' · ')}
-                </small>
+                <small class="muted">{[row.group, ...remarksOn(row)].filter(Boolean).join(' · ')}</small>
               </th>
               {SIDES.map((side) => (
                 <Mean key={side} side={row[side]} link={listOf(row, comparison[side])} />
