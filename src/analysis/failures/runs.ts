@@ -101,7 +101,7 @@ export function seenRunOf({ run, verdicts: all, sessionKey }: StoredRun, score: 
     side: 0,
     weight: 1,
     isFailing: counts || failed.length > 0,
-    chance: counts ? 1 : failed.reduce((most, each) => (!isFairSample(each) ? most : Math.max(most, each.chance)), 0),
+    chance: counts ? 1 : failed.reduce((most, each) => (isFairSample(each) ? Math.max(most, each.chance) : most), 0),
     symptoms,
     verdicts,
     tools,
