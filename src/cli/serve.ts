@@ -1,5 +1,4 @@
-import { writeFileSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { parseBrokers } from '../config/kafka.js';
 import { configFileOf } from '../config/load.js';
 import type { Config } from '../config/schema.js';
@@ -13,6 +12,7 @@ import { parseRoles, ROLES } from '../server/roles.js';
 import { serve } from '../server/serve.js';
 import { loadConfigWithSinks } from '../sinks/config.js';
 import { sinksOf } from '../sinks/registry.js';
+import { hideFromGit } from './hide-from-git.js';
 import { COULD_NOT_RUN, stopRequest } from './output.js';
 import { keepTemporaryFilesIn } from './temporary-files.js';
 
@@ -37,16 +37,6 @@ function grpcPortOf({ port, grpcPort, grpc }: ServeFlags): GrpcPort | undefined 
   if (!grpc) return undefined;
   if (grpcPort !== undefined) return { port: grpcPort, isRequired: true };
   return port === STANDARD_PORTS.http ? { port: STANDARD_PORTS.grpc, isRequired: false } : undefined;
-}
-
-/** The default folder lies in the user's repository, and holds prompts and answers unscrubbed. */
-function hideFromGit(dataFolder: string): void {
-  if (basename(dataFolder) !== '.aaa') return;
-  try {
-    writeFileSync(join(dataFolder, '.gitignore'), '*\n', { flag: 'wx' });
-  } catch {
-    // It is there already, or the disk is full, which the server reports and outlasts.
-  }
 }
 
 /** The configuration as a server sees it, with what flags and the environment add. */

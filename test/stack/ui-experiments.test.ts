@@ -33,7 +33,7 @@ test('the list leads to a comparison of any two, and that to the history of a ca
   expect(await page.getByRole('region', { name: 'This run' }).textContent()).toContain(`Wrong: ${MARKUP} 1`);
 
   await page.getByRole('link', { name: 'History of this case' }).click();
-  await shown(() => page.locator('.title').textContent()).toContain('It passed 4 of the 6 runs below.');
+  await shown(() => page.locator('.title').textContent()).toContain('It passed 4 of 6 runs in these experiments.');
   const marks = await page.locator('.case > summary > .badge').allTextContents();
   expect(marks).toEqual(['fail', 'pass', 'fail', 'pass', 'pass', 'pass']);
   expect([await page.title(), await page.locator('img').count()]).toEqual(['Experiments · aaa-eval', 0]);

@@ -9,6 +9,8 @@ import { Trajectories } from '../../suites/reports/trajectories.js';
 import { figuresOf, reportOf } from './record.js';
 import type { CaseHistory, Experiment, ExperimentDetail } from './shapes.js';
 
+const MOST_RUNS_OF_CASE = 20;
+
 export function experimentOf({ id, name, target, branch, startedAt, figures, content }: StoredExperiment): Experiment {
   return { id, name, target, startedAt, branch, ...JSON.parse(figures), erased: content === null };
 }
@@ -62,6 +64,7 @@ export async function caseHistory(
     const own = results.get(stored.id);
     if (!own) return [];
     const report = storedReport(stored.name, own);
-    return { experiment: experimentOf(stored), ...figuresOf(report), runs: shown(report).cases };
+    const runs = shown(report).cases.slice(0, MOST_RUNS_OF_CASE);
+    return { experiment: experimentOf(stored), ...figuresOf(report), repeats: own.length, runs };
   });
 }

@@ -79,7 +79,7 @@ function withoutText({ case: { id }, error, tools, scores, ...result }: KeptResu
     case: { id, input: { task: '' }, expected: null, tags: [], metadata: {} },
     error: error === null ? null : ERASED,
     text: null,
-    tools: tools?.map((call) => ({ ...call, args: null })) ?? null,
+    tools: tools?.map((call) => ({ ...call, name: call.error ? ERASED : call.name, args: null })) ?? null,
     scores: scores.map((score) => ({ ...score, reason: score.reason && ERASED })),
     turns: [],
   };

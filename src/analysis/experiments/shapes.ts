@@ -59,7 +59,7 @@ export interface ExperimentDetail {
 }
 
 export interface CaseHistory {
-  /** The newest first. The figures are those of the case alone. */
-  history: (Figures & { experiment: Experiment; runs: ShownCase[] })[];
+  /** The newest first. The figures are those of the case alone, over `repeats` runs. `runs` has some, failures first. */
+  history: (Figures & { experiment: Experiment; repeats: number; runs: ShownCase[] })[];
   next: string | null;
 }

@@ -4,6 +4,7 @@ import { AaaError, messageOf } from '../../core/errors.js';
 import { clickHouseOf, feedsClickHouse, openStore } from '../../store/open.js';
 import type { Checked } from '../../suites/reports/gate.js';
 import { titleOf } from '../../suites/reports/results.js';
+import { hideFromGit } from '../hide-from-git.js';
 import { serverAt } from '../log-access.js';
 import { counted, note } from '../output.js';
 import { storeConfigIn } from '../run-source.js';
@@ -54,6 +55,7 @@ async function store(data: string, flags: ExperimentFlags): Promise<Destination>
     async keep(json) {
       const opened = await openStore(config, { data, writes: true });
       await keepExperiment(opened, json, Date.now()).finally(() => opened.close());
+      if (!isClickHouse) hideFromGit(data);
     },
   };
 }

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import type { ExperimentList } from '../../analysis/experiments/shapes.js';
 import type { Facets, Setup } from '../../server/api/shapes.js';
 import type { ServerStatus } from '../../server/operations/server-status.js';
 import { Empty, Notice } from '../components/basics.js';
@@ -39,6 +40,7 @@ export function Refusals({ ingest: { refused, denied, rejected } }: Pick<ServerS
 function NoneYet({ hasPipeline }: { hasPipeline: boolean }): VNode {
   const ingest = useLive<Setup>('setup').data?.ingest;
   const status = useLive<ServerStatus>('status').data;
+  const hasExperiments = useLive<ExperimentList>('experiments?limit=1').data?.experiments[0];
   const settings = [
     `OTEL_EXPORTER_OTLP_ENDPOINT=${new URL('.', location.href).href.replace(/\/$/, '')}`,
     ...(ingest && ingest !== 'open' ? ['OTEL_EXPORTER_OTLP_HEADERS="authorization=Bearer%20$AAA_TOKEN"'] : []),
@@ -56,6 +58,11 @@ function NoneYet({ hasPipeline }: { hasPipeline: boolean }): VNode {
         A run shows up here by itself, shortly after its last span. To look around with example traffic, run{' '}
         <code>aaa demo</code>.
       </p>
+      {hasExperiments && (
+        <p>
+          The results of your suites are under <a href={href('/experiments')}>Experiments</a>.
+        </p>
+      )}
       {status && !hasPipeline && <Refusals ingest={status.ingest} />}
     </Empty>
   );

@@ -1,6 +1,7 @@
 // One case through the experiments of its suite.
 import type { VNode } from 'preact';
 import type { CaseHistory, ExperimentList } from '../../../analysis/experiments/shapes.js';
+import { sumOf } from '../../../statistics/intervals.js';
 import { count, countOf } from '../../components/format.js';
 import { CaseRow } from '../../report/case.js';
 import { Select } from '../filters.js';
@@ -21,7 +22,8 @@ export function CasePage({ route }: { route: Route }): VNode {
       return { key: experiment.id + run.label, shown: { ...run, label: labelOf(experiment) + repeat } };
     }),
   );
-  const passes = rows.filter(({ shown }) => shown.current.passed).length;
+  const total = sumOf(history.map(({ repeats }) => repeats));
+  const passes = Math.round(sumOf(history.map(({ repeats, passRate }) => repeats * passRate)));
   return (
     <>
       <a class="back" href={href('/experiments', { name })}>
@@ -34,7 +36,7 @@ export function CasePage({ route }: { route: Route }): VNode {
           </h1>
           <p class="muted">
             <span>
-              A case of <bdi>{name}</bdi>. It passed {count(passes)} of the {countOf(rows.length, 'run')} below.
+              A case of <bdi>{name}</bdi>. It passed {count(passes)} of {countOf(total, 'run')} in these experiments.
             </span>
           </p>
         </div>

@@ -34,7 +34,11 @@ function drawingOf(lines: number, colour: Palette, tick: Drawing['tick']): Drawi
     const dash = line % 2 === 1 ? [6 * devicePixelRatio, 4 * devicePixelRatio] : undefined;
     return { stroke: hue, width: 2, dash, spanGaps: true, points: { show: true, fill: hue, size: 6 } };
   });
-  return { series, tick, range: (_plot, least) => [Math.max(0, Math.floor((least - 0.05) * 5) / 5), 1] };
+  return {
+    series,
+    tick,
+    range: (_plot, least) => [least === 1 ? 0 : Math.max(0, Math.floor((least - 0.05) * 5) / 5), 1],
+  };
 }
 
 export function History({ label, title, points, note }: HistoryProps): VNode {
@@ -68,7 +72,7 @@ export function History({ label, title, points, note }: HistoryProps): VNode {
   }
 
   return (
-    <section class="card history" aria-label={label}>
+    <section class="card over-time" aria-label={label}>
       <header>
         <h2>{title}</h2>
         <select aria-label="Figure" value={name} onChange={({ currentTarget }) => choose(currentTarget.value)}>
@@ -102,7 +106,7 @@ export function History({ label, title, points, note }: HistoryProps): VNode {
           </li>
         ))}
       </ul>
-      <small class="muted">{notes.filter(Boolean).join(' ')}</small>
+      {notes.some(Boolean) && <small class="muted">{notes.filter(Boolean).join(' ')}</small>}
     </section>
   );
 }

@@ -51,7 +51,7 @@ function Row({ experiment, isPicked, toggle }: { experiment: Experiment; isPicke
       </td>
       <td class="when muted">{moment(startedAt)}</td>
       <td class="code muted" title={experiment.commit ?? undefined}>
-        {codeOf(experiment)}
+        <bdi>{codeOf(experiment)}</bdi>
       </td>
       <td class="rate number">
         <b>{percent(passRate)}</b>

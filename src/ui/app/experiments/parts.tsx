@@ -26,7 +26,7 @@ export function Marks({ of: { complete, filtered, ok, dirty } }: { of: Experimen
       {complete && <Badge tone={ok ? 'good' : 'bad'}>{ok ? 'gate passed' : 'gate failed'}</Badge>}
       {!complete && <Badge tone="warn">interrupted</Badge>}
       {filtered && <Badge tone="warn">filtered</Badge>}
-      {dirty && <Badge>uncommitted changes</Badge>}
+      {dirty && <Badge>uncommitted</Badge>}
     </span>
   );
 }
