@@ -1,7 +1,7 @@
 // The runs that the format fixtures hold, as OTLP in JSON, and what their scripts share.
 import { setTimeout as sleep } from 'node:timers/promises';
 
-function span(trace, id, parent, attributes, status = {}) {
+export function span(trace, id, parent, attributes, status = {}) {
   return {
     traceId: trace.toString(16).repeat(32),
     spanId: String(id).repeat(16),
@@ -17,9 +17,10 @@ function span(trace, id, parent, attributes, status = {}) {
   };
 }
 
+export const said = (role, content) => JSON.stringify([{ role, parts: [{ type: 'text', content }] }]);
+
 /** A model call, then the agent above it. `trace` is from 1 to 15. */
 export function run(trace, user, status) {
-  const said = (role, content) => JSON.stringify([{ role, parts: [{ type: 'text', content }] }]);
   const model = {
     'gen_ai.operation.name': 'chat',
     'gen_ai.input.messages': said('user', `question of ${user}`),

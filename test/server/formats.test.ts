@@ -7,6 +7,7 @@ import { EvalReport } from '../../src/index.js';
 import { scriptedServer } from '../llm/scripted-server.js';
 import { otlpBackend } from '../support/backend.js';
 import { aaa, eventually, project, startServer } from '../support/command.js';
+import { killedFolderOf, unpacked } from './killed-folder.js';
 
 const fixture = (name) => readFileSync(join('test/fixtures/version-1', name));
 
@@ -39,15 +40,14 @@ test('a data folder of version 1 is read, and served on from where it stopped', 
 
 test('a killed server of version 1 is taken up with its backlogs, spend, set-aside records and erasures', async () => {
   // scripts/killed-folder-fixture.mjs tells what happened to each run.
-  const { day, config, judgeReply, dataFolder, later } = JSON.parse(gunzipSync(fixture('killed-folder.json.gz')));
+  const killed = killedFolderOf(1);
+  const { day, config, judgeReply, later } = killed;
   const [judge, backend] = [await scriptedServer(() => ({ body: judgeReply })), await otlpBackend()];
   config.models.judge.baseUrl = `${judge.url}/v1`;
   config.sinks[1].otlp.endpoint = backend.url;
-  const files = Object.entries(dataFolder).map(([name, bytes]) => [`.aaa/${name}`, Buffer.from(bytes, 'base64')]);
-  const thatDay = `const { now } = Date; Date.now = () => now() + ${Date.parse(`${day}T23:00Z`) - Date.now()};`;
-  const cwd = project(config, { ...Object.fromEntries(files), 'that-day.cjs': thatDay });
+  const { cwd, env } = unpacked(killed, Date.parse(`${day}T23:00Z`));
 
-  const server = await startServer(cwd, { env: { NODE_OPTIONS: '--require ./that-day.cjs' } });
+  const server = await startServer(cwd, { env });
   await server.post('/v1/traces', later, { 'content-type': 'application/json' });
   await eventually(async () =>
     expect(await server.status()).toMatchObject({
