@@ -20,6 +20,14 @@ const REQUIREMENTS = {
     'openinference-instrumentation-langchain==0.1.90',
     'opentelemetry-sdk==1.46.2',
   ],
+  // What the guides tell their readers to install.
+  guides: [
+    'pip',
+    'pydantic-ai-slim==2.85.0',
+    'opentelemetry-sdk==1.46.2',
+    'opentelemetry-exporter-otlp-proto-http==1.46.2',
+    'pytest',
+  ],
   agentevals: ['agentevals-cli==0.11.0', ...FAST_HTTP],
 };
 const TOOLS = ['uv==0.14.0', 'ruff==0.17.8'];

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
@@ -7,9 +7,9 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { installPythonLibrary } from '../../scripts/stack/python.mjs';
 import { otlpBackend } from '../support/backend.js';
 import { aaa, eventually, startServer } from '../support/command.js';
+import { atOurVersion, installPacked, pack } from './support/packed.js';
 
 const exec = promisify(execFile);
-const versionOf = (name) => JSON.parse(readFileSync(`node_modules/${name}/package.json`, 'utf8')).version;
 
 const APPLICATIONS = [
   { name: 'SDK 2', api: '1.9.1', sdk: 'sdk-trace-base@2.12.2' },
@@ -40,8 +40,7 @@ afterAll(() => rmSync(scratch, { recursive: true }));
 let tarball = '';
 beforeAll(async () => {
   await exec('npx', ['tsc']);
-  const { stdout } = await exec('npm', ['pack', '--ignore-scripts', '--silent', '--pack-destination', scratch]);
-  tarball = join(scratch, stdout.trim().split('\n').at(-1));
+  tarball = await pack(scratch);
 });
 
 describe.each(APPLICATIONS)('the package, installed in an application with OpenTelemetry $name', ({ api, sdk }) => {
@@ -50,15 +49,12 @@ describe.each(APPLICATIONS)('the package, installed in an application with OpenT
   const node = async (code) => (await exec(process.execPath, ['--input-type=module', '-e', code], { cwd })).stdout;
 
   beforeAll(async () => {
-    writeFileSync(join(cwd, 'package.json'), '{ "private": true, "type": "module" }');
-    const same = ['better-sqlite3', '@types/node'].map((name) => `${name}@${versionOf(name)}`);
-    const flags = ['--strict-peer-deps', '--ignore-scripts', '--prefer-offline', '--no-audit', '--save-exact'];
-    const own = [`@opentelemetry/api@${api}`, `@opentelemetry/${sdk}`];
-    const { stderr } = await exec('npm', ['install', ...flags, ...own, ...same, tarball], { cwd });
-    expect(stderr).not.toContain('ERESOLVE');
-    // Without a prebuilt binary SQLite compiles for minutes, so the checkout's is used.
-    const binary = 'node_modules/better-sqlite3/build/Release/better_sqlite3.node';
-    cpSync(binary, join(cwd, binary));
+    await installPacked(cwd, tarball, [
+      `@opentelemetry/api@${api}`,
+      `@opentelemetry/${sdk}`,
+      atOurVersion('@types/node'),
+    ]);
+    await exec('npm', ['pkg', 'set', 'type=module'], { cwd });
   });
 
   test('a Python target and a Python metric run', async () => {

@@ -15,7 +15,7 @@ import { installPythonLibrary } from '../../../scripts/stack/python.mjs';
 export default async function setup(project) {
   for (const install of [installCollector, installJaeger, installNodeLibraries, installPython, installValidators])
     await install();
-  for (const library of ['deepeval', 'ragas', 'inspect', 'agents']) await installPythonLibrary(library);
+  for (const library of ['deepeval', 'ragas', 'inspect', 'guides', 'agents']) await installPythonLibrary(library);
   await installJaegerPages();
   await installPrometheus();
   await installClickHouse();
