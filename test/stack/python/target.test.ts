@@ -61,6 +61,11 @@ def answer(task):
 
 test('work that outlasts the function is waited for, or leaves the check of absence unscored', async () => {
   const agent = `${TRACED}
+import queue
+jobs = queue.Queue()
+def serve():
+    while name := jobs.get(): time.sleep(0.2); tool(name)
+threading.Thread(target=serve).start()
 async def later():
     await asyncio.sleep(0.2)
     tool("refund")
@@ -69,13 +74,43 @@ async def answer(task):
     if task == "thread": threading.Timer(0.2, tool, ["refund"]).start()
     if task == "task": answer.kept = asyncio.create_task(later())
     if task == "timer": asyncio.get_running_loop().call_later(0.2, tool, "refund")
+    if task == "queue": jobs.put("refund")
     if task == "slow": threading.Timer(60, tool, ["refund"]).start()
     return "ok"`;
-  const cases = ['thread', 'task', 'timer', 'slow', 'none'];
+  const cases = ['thread', 'task', 'timer', 'queue', 'slow', 'none'];
   const { results } = await run(agent, { cases, metrics: NO_REFUND, concurrency: 1 });
 
-  expect(results.map(({ failure }) => failure)).toEqual(['agent', 'agent', 'agent', 'unscored', null]);
-  expect(results[3].scores[0].reason).toContain('still at work');
+  expect(results.map(({ failure }) => failure)).toEqual(['agent', 'agent', 'agent', 'agent', 'unscored', null]);
+  expect(results[4].scores[0].reason).toContain('still at work');
+});
+
+test("a library's task that calls a tool during a later case spoils its own case, and the other cannot pass", async () => {
+  const files = {
+    'site-packages/library.py': 'import asyncio\ndef start(work): return asyncio.create_task(work)',
+    'agent.py': `${TRACED}
+sys.path.append(os.path.abspath("site-packages"))
+import library
+go = asyncio.Event()
+async def later():
+    await go.wait()
+    tool("refund")
+async def answer(task):
+    tool("find")
+    if task == "a": answer.kept = library.start(later())
+    else: go.set(); await answer.kept
+    return "ok"`,
+  };
+  const { results } = await evaluate(suiteIn(files, { cases: ['a', 'b'], metrics: NO_REFUND, concurrency: 1 }));
+
+  expect(results.map(({ failure }) => failure)).toEqual(['harness', 'unscored']);
+});
+
+test('a file that only one process can import has its cases run in turn', async () => {
+  const agent = 'import time\nopen("lock", "x")\ndef answer(task):\n    time.sleep(1)\n    return "ok"';
+  const { code, stderr } = await run(agent, { cases: ['a', 'b', 'c'] }, { env: { AAA_PYTHON: barePython } });
+
+  expect(code).toBe(0);
+  expect(stderr).toContain('calls take turns');
 });
 
 test('without OpenTelemetry the answer is checked, and absence is not', async () => {
