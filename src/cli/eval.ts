@@ -87,7 +87,10 @@ export async function evalCommand(paths: string[], flags: EvalFlags): Promise<nu
   const { chosen, isFiltered } = select(await withStdoutAside(json, () => loadSuites(files, mapping)), flags);
   // All that can be refused is, before any case has cost money.
   // The suite may come from an older copy of the package, in the project.
-  for (const { suite } of chosen) await withStdoutAside(json, async () => suite.prepare?.());
+  for (const [index, { suite }] of chosen.entries()) {
+    // The first target is about to be opened anyway.
+    await withStdoutAside(json, async () => suite.prepare?.({ triesTarget: index > 0 }));
+  }
   const baselines = flags.baseline === undefined ? undefined : new Baselines(flags.baseline, chosen, isFiltered);
   const send = flags.export ? await (await import('./eval/export.js')).exporter(flags.config) : undefined;
   const isKept = flags.data !== undefined || flags.url !== undefined;

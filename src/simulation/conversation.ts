@@ -150,6 +150,7 @@ export function conversationTarget(agent: Target, script: Script): Target & { pl
     identity: [agent.identity, { ...user.settings, maxCost: undefined }, maxTurns, turnTimeoutMs],
     enforcesBudget: agent.enforcesBudget,
     playsUser: true,
+    tryOpening: agent.tryOpening,
     checkCases(cases) {
       const found = cases.find(({ input }) => historyOf(input)?.length);
       if (!found) return;

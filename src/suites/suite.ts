@@ -89,8 +89,9 @@ export class EvalSuite<Input = Record<string, unknown>, Output = unknown> {
   }
 
   /** Makes the cases' own metrics, and rejects if one cannot be used. `run` begins with this. */
-  async prepare(): Promise<void> {
+  async prepare({ triesTarget = false } = {}): Promise<void> {
     await this.#prepared();
+    if (triesTarget) await this.#target.tryOpening?.();
   }
 
   /** Resolves however the cases end. It rejects only when the suite cannot start. */

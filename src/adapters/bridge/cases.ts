@@ -19,7 +19,7 @@ import { adviceOn, type Seen, spanOf, spansIn } from './seen.js';
 const SETTLE_MS = 3000;
 const PARENT_STATE = [EVAL_TRACE_STATE.key, EVAL_TRACE_STATE.value];
 
-interface PythonAgent {
+export interface PythonAgent {
   python: string;
   code: PythonCode;
   name: string;
@@ -138,16 +138,30 @@ class PythonCases implements OpenTarget {
   }
 }
 
-export async function openPython(agent: PythonAgent, suite: TargetSettings): Promise<OpenTarget> {
+async function load(agent: PythonAgent, signal?: AbortSignal): Promise<{ pool: PythonPool; parameters: Parameter[] }> {
   const { python, code, name, replays } = agent;
   const pool = new PythonPool(python, code, { replays, mark: AaaAttribute.evalMark });
   try {
-    const { parameters } = await pool.describe(name, suite.signal);
-    if (parameters[0] && parameters[0].kind !== 'VAR_KEYWORD') return new PythonCases(name, parameters, pool, suite);
+    const { parameters } = await pool.describe(name, signal);
+    if (parameters[0] && parameters[0].kind !== 'VAR_KEYWORD') return { pool, parameters };
     const message = `${name} in ${code.file} has no parameter. Give it one, for the task's text.`;
     throw new AaaError('invalid_options', { message });
   } catch (error) {
     await pool.close();
+    throw error;
+  }
+}
+
+/** The process is not kept, since it may hold a port or a lock that another suite's needs first. */
+export async function tryPython(agent: PythonAgent): Promise<void> {
+  await (await load(agent)).pool.close();
+}
+
+export async function openPython(agent: PythonAgent, suite: TargetSettings): Promise<OpenTarget> {
+  try {
+    const { pool, parameters } = await load(agent, suite.signal);
+    return new PythonCases(agent.name, parameters, pool, suite);
+  } catch (error) {
     // A suite that was stopped runs no case, and reports that it was interrupted.
     if (suite.signal.aborted) return { perform: () => Promise.reject(error), close() {} };
     throw error;

@@ -4,6 +4,7 @@ import { checked } from '../../core/options.js';
 import { pythonFunction } from '../../metrics/libraries.js';
 import { replaying } from '../../suites/targets/replay.js';
 import type { Target } from '../../suites/targets/target.js';
+import type { PythonAgent } from './cases.js';
 import { functionAt, interpreterFor, readCode } from './code.js';
 
 export const pythonTargetOptions = z.strictObject({
@@ -13,6 +14,12 @@ export const pythonTargetOptions = z.strictObject({
 
 export function pythonTargetOf({ python, interpreter }: z.output<typeof pythonTargetOptions>, baseDir: string): Target {
   const { file, name } = functionAt(python, baseDir);
+  const agent = (replays: boolean): PythonAgent => ({
+    python: interpreterFor(interpreter, baseDir),
+    code: readCode(file, baseDir),
+    name,
+    replays,
+  });
   const target = (replays: boolean): Target => ({
     // Read each time, since a suite can be run again after its file has changed.
     get identity() {
@@ -20,10 +27,8 @@ export function pythonTargetOf({ python, interpreter }: z.output<typeof pythonTa
     },
     enforcesBudget: false,
     forReplay: () => replaying(target(true)),
-    async open(suite) {
-      const agent = { python: interpreterFor(interpreter, baseDir), code: readCode(file, baseDir), name, replays };
-      return (await import('./cases.js')).openPython(agent, suite);
-    },
+    tryOpening: async () => (await import('./cases.js')).tryPython(agent(replays)),
+    open: async (suite) => (await import('./cases.js')).openPython(agent(replays), suite),
   });
   return target(false);
 }

@@ -73,6 +73,8 @@ export interface Target {
   readonly enforcesBudget: boolean;
   /** Throws if it could not run one of these cases as it stands. */
   checkCases?(cases: readonly Case[]): void;
+  /** Rejects if it would fail to open. It may cost as much as opening does. */
+  tryOpening?(): Promise<void>;
   /** The same target with its tools answered from the cases' recordings, if that can be done. */
   forReplay?(): Target | undefined;
   open(settings: TargetSettings): Promise<OpenTarget>;

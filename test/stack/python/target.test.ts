@@ -181,6 +181,15 @@ test.each([
   expect(code).toBe(2);
 });
 
+test('a variant that cannot be imported stops the command before any case is run', async () => {
+  const files = { 'agent.py': 'def answer(task): open("ran", "w").close()', 'new.py': 'def answer(task)' };
+  const targets = { old: './agent.py:answer', new: './new.py:answer' };
+  const { code, stderr, cwd } = await evaluate(suiteIn(files, { cases: ['a'], target: undefined, targets }));
+
+  expect([code, existsSync(join(cwd, 'ran'))]).toEqual([2, false]);
+  expect(stderr).toContain('(new.py:1)');
+});
+
 test('the active environment comes before a .venv beside the suite', async () => {
   const cwd = suiteIn({ 'agent.py': 'import sys\ndef answer(task): return sys.executable' }, { cases: ['a'] });
   mkdirSync(join(cwd, '.venv/bin'), { recursive: true });
