@@ -9,7 +9,7 @@ import { Chart, type Drawing, type Palette } from '../overview/chart.js';
 import { COLOURS } from '../overview/frame.js';
 import { codeOf, linkTo } from './parts.js';
 
-export interface Point extends Figures {
+interface Point extends Figures {
   experiment: Experiment;
 }
 
