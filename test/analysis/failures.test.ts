@@ -31,6 +31,13 @@ const rowsOf = ({ kinds }) => kinds.map(({ kind, runs }) => [kind, runs]);
 const withReasons = (reasons) => runsOf(reasons.length, (n) => ({ verdicts: [judged(reasons[n])] }));
 
 describe('kinds', () => {
+  test("a reviewer's label is not listed as a further score that its run failed", async () => {
+    const store = await storeOf(withReasons(['Rude.']));
+    const label = { ...verdict('judge', 0), source: 'reviewer' };
+    await store.add({ scores: [scoresRecord(nthRun(0), [label], { group: 'reviewer' })] });
+    expect((await store.failures()).kinds[0].scores).toEqual([{ group: 'checks', name: 'judge', runs: 1 }]);
+  });
+
   test('three planted causes among 10,000 runs lead, exactly counted, and equal versions do not differ', async () => {
     const runs = plantedRuns(1);
     const planted = (wanted) => runs.filter(({ cause }) => cause === wanted).length;

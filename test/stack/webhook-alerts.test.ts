@@ -25,9 +25,7 @@ test('an alert comes once and ends once, with two stores, and when a new and emp
 
   await Promise.all(stores.map((store) => store.stop('SIGKILL')));
   const heir = await start('store');
-  await eventually(async () =>
-    expect((await (await fetch(`${heir.url}/api/count?range=all`)).json()).count).toBe(1525),
-  );
+  await eventually(async () => expect((await (await fetch(`${heir.url}/api/count?range=all`)).json()).runs).toBe(1525));
   await send(release('2', 500, { prefix: 'mended' }));
   await eventually(async () => expect((await status(front)).alerts).toMatchObject({ firing: 0, unsent: 0 }));
   expect(hook.requests.map(({ body }) => [body.state, body.value, body.figures.mean > 0.9])).toEqual([
