@@ -10,7 +10,7 @@ import { findWorse } from './newest.js';
 import { findSilence } from './silence.js';
 
 /** Its values are digests, so that nothing of a trace is kept where an erasure would not reach it. */
-export interface Episode extends Subject {
+interface Episode extends Subject {
   /** Shared by the notices of its start and its end. */
   alertId: string;
   since: number;
