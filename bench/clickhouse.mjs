@@ -54,7 +54,7 @@ const rekeyed = (key) => `if(${key} = '', '', lower(hex(sipHash128(${key}, copy)
 const later = (time) => `if(${time} < 0, ${time}, ${time} + copy * ${Math.floor((30 * DAY_MS) / ORIGINALS / COPIES)})`;
 const hashed = (text) => `toUInt32(cityHash64(${text}))`;
 const movedIn = (json, time) =>
-  `replaceAll(${json}, concat(':', toString(${time}), ','), concat(':', toString(${later(time)}), ','))`;
+  `replaceAll(${json}, concat(toString(${time}), ','), concat(toString(${later(time)}), ','))`;
 
 const CHANGED = {
   run_states: {

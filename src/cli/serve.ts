@@ -95,7 +95,7 @@ export async function serveCommand(flags: ServeFlags): Promise<number> {
     grpc: flags.grpc && roles.includes('ingest') ? (server.grpcUrl ?? grpcOff) : undefined,
     ui: `${server.url}/`,
     kafka: brokers && `${brokers.join(',')}, in the topics ${config.kafka.prefix}.*`,
-    data: dataFolder ?? (brokers ? undefined : 'in memory, lost when the server stops'),
+    data: dataFolder ?? (brokers || roles.length === 0 ? undefined : 'in memory, lost when the server stops'),
     roles: roles === ROLES ? undefined : listed(roles),
     ...describe(),
   });
