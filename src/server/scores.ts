@@ -11,7 +11,7 @@ import type { Guard } from './access/guard.js';
 import type { Backend } from './backend.js';
 import { checkMethod, sendJson } from './send.js';
 
-const MOST_BYTES = 16 * MiB;
+const LIMIT = { maxBytes: 16 * MiB, advice: 'Send fewer scores at a time.' };
 
 function jsonIn(body: Buffer): unknown {
   try {
@@ -52,9 +52,7 @@ export class ScoreIntake {
     const { headers } = request;
     if (!guard.allows('review', headers)) guard.admit('ingest', headers);
     checkMethod('POST', request, response);
-    if (Number(request.headers['content-length']) > MOST_BYTES)
-      throw new AaaError('too_large', { message: 'The request is over 16 MiB. Send fewer scores at a time.' });
-    const scores = await withBody(request, MOST_BYTES, this.#allowance, async (body) => feedbackListOf(jsonIn(body)));
+    const scores = await withBody(request, LIMIT, this.#allowance, async (body) => feedbackListOf(jsonIn(body)));
     if (scores.some(({ source }) => source === 'reviewer')) guard.admit('review', headers);
     await this.accept(scores);
     sendJson(response, 200, { accepted: scores.length });

@@ -1,9 +1,14 @@
 import type { IncomingMessage } from 'node:http';
 import { MOST_EXPERIMENT_BYTES } from '../../analysis/experiments/limits.js';
 import { MiB } from '../../core/bytes.js';
-import { AaaError } from '../../core/errors.js';
 import { Allowance } from '../../traces/receiver/allowance.js';
 import { withBody } from '../../traces/receiver/body.js';
+
+/** The limit is on the results, and the rest is small. */
+const LIMIT = {
+  maxBytes: MOST_EXPERIMENT_BYTES + MiB,
+  advice: `An experiment holds up to ${MOST_EXPERIMENT_BYTES / MiB} MiB of results. Split the suite.`,
+};
 
 const allowance = new Allowance();
 
@@ -12,13 +17,5 @@ export function withExperiment<Result>(
   request: IncomingMessage,
   use: (json: string) => Promise<Result>,
 ): Promise<Result> {
-  // The limit is on the results, and the rest is small.
-  const reading = withBody(request, MOST_EXPERIMENT_BYTES + MiB, allowance, (body) =>
-    use(new TextDecoder().decode(body)),
-  );
-  return reading.catch((error) => {
-    const isOurs = error instanceof AaaError && error.message.includes('maxRequestBytes');
-    const message = `An experiment holds up to ${MOST_EXPERIMENT_BYTES / MiB} MiB of results. Split the suite.`;
-    throw isOurs ? new AaaError('too_large', { message }) : error;
-  });
+  return withBody(request, LIMIT, allowance, (body) => use(new TextDecoder().decode(body)));
 }

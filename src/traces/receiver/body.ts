@@ -20,15 +20,20 @@ export interface Payload {
 
 const inflate = promisify(gunzip);
 
-function tooLarge(maxBytes: number, when = ''): AaaError {
-  const message = `The request is over ${formatBytes(maxBytes)}${when}. Send smaller batches, or raise limits.maxRequestBytes.`;
-  return new AaaError('too_large', { message });
+/** The most bytes of a body, and what to tell the sender of more. A bare number is `limits.maxRequestBytes`. */
+type Limit = number | { maxBytes: number; advice: string };
+
+const bytesIn = (limit: Limit): number => (typeof limit === 'number' ? limit : limit.maxBytes);
+
+function tooLarge(limit: Limit, when = ''): AaaError {
+  const advice = typeof limit === 'number' ? 'Send smaller batches, or raise limits.maxRequestBytes.' : limit.advice;
+  return new AaaError('too_large', { message: `The request is over ${formatBytes(bytesIn(limit))}${when}. ${advice}` });
 }
 
 /** Gives `use` the body of an HTTP request, decompressed. */
 export async function withBody<T>(
   request: IncomingMessage,
-  maxBytes: number,
+  limit: Limit,
   allowance: Allowance,
   use: (body: Buffer) => Promise<T>,
 ): Promise<T> {
@@ -38,28 +43,28 @@ export async function withBody<T>(
       message: `Content-Encoding ${encoding} is not supported. Use gzip or none.`,
     });
   }
-  if (Number(request.headers['content-length']) > maxBytes) throw tooLarge(maxBytes);
-  return withPayload(request, maxBytes, allowance, (bytes) => ({ bytes, isGzip: encoding === 'gzip' }), use);
+  if (Number(request.headers['content-length']) > bytesIn(limit)) throw tooLarge(limit);
+  return withPayload(request, limit, allowance, (bytes) => ({ bytes, isGzip: encoding === 'gzip' }), use);
 }
 
 /** Gives `use` what a stream holds, decompressed. Its bytes count against the allowance until `use` is done, and are then freed. */
 export async function withPayload<T>(
   request: Readable,
-  maxBytes: number,
+  limit: Limit,
   allowance: Allowance,
   unwrap: (received: Buffer) => Payload,
   use: (body: Buffer) => Promise<T>,
 ): Promise<T> {
   const share: Share = { bytes: 0 };
   try {
-    const received = await collect(request, maxBytes, allowance, share);
+    const received = await collect(request, limit, allowance, share);
     const { bytes, isGzip } = unwrap(received);
-    let body = isGzip && bytes.length > 0 ? await decompress(bytes, maxBytes) : bytes;
+    let body = isGzip && bytes.length > 0 ? await decompress(bytes, limit) : bytes;
     if (body !== bytes && !allowance.take(share, body.length)) {
       // It waits in its small form.
       body = bytes;
       await allowance.wait(share);
-      body = await decompress(body, maxBytes);
+      body = await decompress(body, limit);
     }
     const result = await use(body);
     release(body === received ? [body] : [received, body]);
@@ -98,14 +103,14 @@ class Body {
   }
 }
 
-function collect(request: Readable, maxBytes: number, allowance: Allowance, share: Share): Promise<Buffer> {
+function collect(request: Readable, limit: Limit, allowance: Allowance, share: Share): Promise<Buffer> {
   let cancelWatch = (): void => {};
   return new Promise<Buffer>((resolve, reject) => {
     const body = new Body(Number((request as Partial<IncomingMessage>).headers?.['content-length']));
     let wasHeldBack = false;
     const onData = (chunk: Buffer): void => {
       body.add(chunk);
-      if (share.bytes + chunk.length > maxBytes) giveUp(tooLarge(maxBytes));
+      if (share.bytes + chunk.length > bytesIn(limit)) giveUp(tooLarge(limit));
       else if (!allowance.take(share, chunk.length)) holdBack();
     };
     function holdBack(): void {
@@ -138,9 +143,9 @@ function collect(request: Readable, maxBytes: number, allowance: Allowance, shar
 let lastDecompression: Promise<unknown> = Promise.resolve();
 
 /** One at a time, since what a body grows to is not known until it has. */
-async function decompress(body: Buffer, maxBytes: number): Promise<Buffer> {
+async function decompress(body: Buffer, limit: Limit): Promise<Buffer> {
   const decompression = lastDecompression.then(() =>
-    inflate(body, { maxOutputLength: maxBytes, chunkSize: 128 * 1024 }),
+    inflate(body, { maxOutputLength: bytesIn(limit), chunkSize: 128 * 1024 }),
   );
   lastDecompression = decompression.then(
     () => {},
@@ -149,7 +154,7 @@ async function decompress(body: Buffer, maxBytes: number): Promise<Buffer> {
   try {
     return await decompression;
   } catch (cause) {
-    if (cause instanceof RangeError) throw tooLarge(maxBytes, ' once decompressed');
+    if (cause instanceof RangeError) throw tooLarge(limit, ' once decompressed');
     throw new AaaError('not_otlp', { message: `The body is not valid gzip: ${messageOf(cause)}.`, cause });
   }
 }
