@@ -6,6 +6,7 @@ import type { KafkaOptions } from '../config/kafka.js';
 import { configFileOf, loadConfig } from '../config/load.js';
 import { systemClock } from '../core/clock.js';
 import { AaaError, messageOf } from '../core/errors.js';
+import { isHttpUrl } from '../core/http-url.js';
 import { Eraser } from '../erasure/eraser.js';
 import type { EmbeddedLog } from '../log/embedded.js';
 import type { Log } from '../log/log.js';
@@ -84,7 +85,17 @@ async function accessIn({ config }: LogFlags, right: Right): Promise<AccessConfi
   });
 }
 
+export function checkServerUrl(url: string): void {
+  const refuse = (message: string): never => {
+    throw new AaaError('invalid_arguments', { message });
+  };
+  if (!isHttpUrl(url)) refuse('--url takes an address, such as http://localhost:4318.');
+  const { username, password } = new URL(url);
+  if (username || password) refuse("--url takes no user or password. Set the server's token in the environment.");
+}
+
 export async function serverAt(url: string, flags: LogFlags, signal?: AbortSignal): Promise<Ask> {
+  checkServerUrl(url);
   let tokens: Tokens | undefined;
   return async (right, path, body) => {
     tokens ??= tokensOf(withAccessFrom(process.env, await accessIn(flags, right)));

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import type { Run } from '../core/run.js';
 import { MOST_TURNS, sessionKeyOf, turnsAmong } from '../core/session.js';
 import { filtersIn, type OpenSource } from '../store/run-source.js';
-import { countRuns } from '../store/scopes.js';
+import { countAll } from '../store/scopes.js';
 import { sessionIn } from '../store/session-source.js';
 import { eachRun, type RunQuery, type Store, type StoredVerdict } from '../store/store.js';
 import { Drafter } from '../traces/draft/draft.js';
@@ -143,8 +143,6 @@ async function newestIn(store: Store, query: RunQuery, most: number): Promise<Ne
   const newest: Listed[] = [];
   for await (const found of eachRun(store, query)) if (newest.push(found) === most) break;
   const oldest = newest[most - 1]?.run;
-  const older = oldest
-    ? await countRuns(store, { ...query, after: { startedAt: oldest.startedAt, id: oldest.id } })
-    : 0;
+  const older = oldest ? await countAll(store, { ...query, after: { startedAt: oldest.startedAt, id: oldest.id } }) : 0;
   return { newest, total: newest.length + older };
 }

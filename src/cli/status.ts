@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { DEFAULT_DATA_FOLDER } from '../config/data-folder.js';
 import { AaaError } from '../core/errors.js';
-import { isHttpUrl } from '../core/http-url.js';
 import { printable } from '../core/printable.js';
 import type { ServerStatus } from '../server/operations/server-status.js';
 import { addressLeftIn, hasServer } from '../server/whereabouts.js';
@@ -14,10 +13,7 @@ const STANDARD_URL = 'http://127.0.0.1:4318';
 const TIMEOUT_MS = 30_000;
 
 function addressFor({ url, data }: LogFlags): string {
-  if (url !== undefined) {
-    if (isHttpUrl(url) && !new URL(url).username && !new URL(url).password) return url;
-    throw new AaaError('invalid_arguments', { message: `--url takes an address such as ${STANDARD_URL}.` });
-  }
+  if (url !== undefined) return url;
   const folder = data ?? DEFAULT_DATA_FOLDER;
   if (hasServer(folder)) return addressLeftIn(folder);
   if (data === undefined && !existsSync(folder)) return STANDARD_URL;

@@ -23,7 +23,7 @@ export async function edgeOf(store: Store, scope: RunScope, order: 'oldest' | 'n
 }
 
 /** Over all pages. */
-export async function countRuns(store: Pick<Store, 'count'>, query: RunQuery): Promise<number> {
+export async function countAll(store: Pick<Store, 'count'>, query: RunQuery): Promise<number> {
   let total = 0;
   for (let after: Cursor | null | undefined = query.after; after !== null; ) {
     const { count, next } = await store.count({ ...query, after });

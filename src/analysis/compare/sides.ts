@@ -3,7 +3,7 @@ import { OTHER } from '../../core/labels.js';
 import { facetOf } from '../../core/run.js';
 import { ceilTo, DAY_MS, floorTo, type Range } from '../../core/time.js';
 import { totalOf } from '../../statistics/intervals.js';
-import { countRuns, edgeOf, narrowed, type RunScope } from '../../store/scopes.js';
+import { countAll, edgeOf, narrowed, type RunScope } from '../../store/scopes.js';
 import type { Aggregates, RunFacts, Store } from '../../store/store.js';
 import { type ComparedPeriod, eachSide, forBothSides, type Pair } from './shapes.js';
 
@@ -89,7 +89,7 @@ export class Sides {
     return forBothSides(async (side) => {
       const rows = this.isSummable ? (await this.sums(range))[side].runs : [];
       const summed = totalOf(rows, 'runs');
-      return summed > COUNTED_ONE_BY_ONE ? summed : countRuns(this.store, this.query(range, side));
+      return summed > COUNTED_ONE_BY_ONE ? summed : countAll(this.store, this.query(range, side));
     });
   }
 

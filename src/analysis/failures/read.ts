@@ -1,7 +1,7 @@
 // Reads the failing runs of a range, or an even sample of very many, and a sample of the others to hold them against.
 import { OUTCOMES } from '../../core/run.js';
 import { sumOf } from '../../statistics/intervals.js';
-import { countRuns } from '../../store/scopes.js';
+import { countAll } from '../../store/scopes.js';
 import { eachRun, type RunQuery, type Store } from '../../store/store.js';
 import { type ScoreName, type SeenRun, seenRunOf } from './runs.js';
 import type { Totals } from './shapes.js';
@@ -33,7 +33,7 @@ export interface Reading {
 }
 
 async function countOf(store: Store, query: RunQuery): Promise<number> {
-  return (await countRuns(store, query)) * (query.oneIn ?? 1);
+  return (await countAll(store, query)) * (query.oneIn ?? 1);
 }
 
 /** A query cannot say "or" between an outcome and a verdict. The two overlap. */

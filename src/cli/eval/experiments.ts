@@ -5,7 +5,7 @@ import { clickHouseOf, feedsClickHouse, openStore } from '../../store/open.js';
 import type { Checked } from '../../suites/reports/gate.js';
 import { titleOf } from '../../suites/reports/results.js';
 import { hideFromGit } from '../hide-from-git.js';
-import { serverAt } from '../log-access.js';
+import { checkServerUrl, serverAt } from '../log-access.js';
 import { counted, note } from '../output.js';
 import { storeConfigIn } from '../run-source.js';
 import { currentCheckout } from './checkout.js';
@@ -29,12 +29,9 @@ function refuse(message: string): never {
 }
 
 function server(url: string, flags: ExperimentFlags): Destination {
-  if (!/^https?:\/\//i.test(url) || !URL.canParse(url))
-    refuse('--url takes an address, such as http://localhost:4318.');
-  const { username, password, origin } = new URL(url);
-  if (username || password) refuse('--url takes no user or password. Set AAA_TOKEN to the token of the server.');
+  checkServerUrl(url);
   return {
-    place: `on ${origin}`,
+    place: `on ${new URL(url).origin}`,
     async keep(json) {
       const ask = await serverAt(url, flags, AbortSignal.timeout(PATIENCE_MS));
       const answer = await ask('ingest', 'experiments', json);
