@@ -8,7 +8,7 @@ import { isDiskFull } from '../log/database.js';
 import type { EmbeddedLog } from '../log/embedded.js';
 import { memoryLog } from '../log/memory.js';
 import { sqliteLog } from '../log/sqlite-storage.js';
-import { feedsClickHouse, hasSqliteStore, logIdOf, openStore } from '../store/open.js';
+import { feedsClickHouse, hasSqliteStore, inClickHouse, logIdOf, openStore } from '../store/open.js';
 import { checkStoreIn } from '../store/sqlite/store.js';
 import type { Store } from '../store/store.js';
 import type { Mapping } from '../traces/dialects/mapping/schema.js';
@@ -45,10 +45,8 @@ async function eraseAlone(
 ): Promise<FolderErasure> {
   let store: Store | undefined;
   try {
-    if (path !== undefined && !clickhouse && !hasSqliteStore(path)) {
-      const message = `The runs of ${path} are in ClickHouse. Give --config with the file that has "store.clickhouse".`;
-      throw new AaaError('invalid_options', { message });
-    }
+    if (path !== undefined && !clickhouse && !hasSqliteStore(path))
+      throw new AaaError('invalid_options', { message: inClickHouse(path) });
     store = await openStore(
       { store: { clickhouse } },
       { data: path, writes: path !== undefined, log: clickhouse && logIdOf(path ?? null) },

@@ -41,11 +41,14 @@ export async function openStore(config: StoreConfig | undefined, { data, ...open
   const { SqliteStore } = await import('./sqlite/store.js');
   const folder = data ?? DEFAULT_DATA_FOLDER;
   if (opening.writes) return SqliteStore.forWriting(folder);
-  if (feedsClickHouse(folder) && !hasSqliteStore(folder)) {
-    const message = `The runs of ${folder} are in ClickHouse. Give --config with the file that has "store.clickhouse".`;
-    throw new AaaError('invalid_arguments', { message });
-  }
+  if (feedsClickHouse(folder) && !hasSqliteStore(folder))
+    throw new AaaError('invalid_arguments', { message: inClickHouse(folder) });
   return SqliteStore.forReading(folder);
+}
+
+/** What to say of a folder whose server fills ClickHouse, to a command that was not told so. */
+export function inClickHouse(folder: string): string {
+  return `The runs of ${folder} are in ClickHouse. Give --config with the file that has "store.clickhouse".`;
 }
 
 export function hasSqliteStore(folder: string): boolean {

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { encodeLogs, encodeSpans } from '../../src/traces/otlp/encode.js';
 import { otlpBackend } from '../support/backend.js';
@@ -249,4 +250,13 @@ test('erasing one turn removes the comments on its session, also from the log', 
   expect(filesWith(join(cwd, '.aaa'), 'SECRET')).toEqual([]);
   await server.send(simpleRun('never'));
   await reaches(server, { feedback: { recorded: 2, waiting: 0, setAside: 0 } });
+});
+
+test('a body that is too large once decompressed gets advice that fits its address', async () => {
+  const server = await startServer(project(config));
+  const body = gzipSync(' '.repeat(17 * 2 ** 20));
+  for (const [path, advice] of Object.entries({ scores: 'Send fewer scores', review: 'a few fields' })) {
+    const response = await server.post(`/api/${path}`, body, { ...JSON_TYPE, 'content-encoding': 'gzip' });
+    expect([response.status, await response.text()]).toEqual([413, expect.stringContaining(advice)]);
+  }
 });

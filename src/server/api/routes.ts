@@ -7,7 +7,7 @@ import type { StageSettings } from '../stages.js';
 import { traceLinksOf } from './links.js';
 import { Reader } from './reader.js';
 import type { Setup } from './shapes.js';
-import { withExperiment } from './upload.js';
+import { smallJsonOf, withExperiment } from './upload.js';
 import { type Method, VIEWS } from './views.js';
 
 /** Nothing inline runs, nothing loads from elsewhere, and no text can be made into markup. */
@@ -29,7 +29,6 @@ const FILES = new Map([
   ['/icon.svg', ['icon.svg', 'image/svg+xml']],
 ]);
 
-const MOST_BODY_BYTES = 64 * 1024;
 const JSON_TYPE = 'application/json';
 const STATUSES: Record<string, number> = {
   invalid_query: 400,
@@ -81,7 +80,7 @@ export function webUi({ config, roles, dataFolder }: StageSettings): WebUi {
       body: await reader.ask((thread) => thread.json(method, view, { query, id, body })),
     });
     if (method === 'GET') return ask();
-    return view === 'experiments' ? withExperiment(request, ask) : ask(await jsonOf(request));
+    return view === 'experiments' ? withExperiment(request, ask) : ask(await smallJsonOf(request));
   }
 
   return {
@@ -112,21 +111,6 @@ function methodFor(view: string, request: IncomingMessage, response: ServerRespo
   response.setHeader('allow', allowed.join(', ').replace('GET', 'GET, HEAD'));
   const message = `This address takes ${allowed.join(' or ')}. OTLP goes to /v1/traces.`;
   throw new AaaError('wrong_method', { message });
-}
-
-async function jsonOf(request: IncomingMessage): Promise<unknown> {
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of request) {
-    bytes += chunk.length;
-    if (bytes <= MOST_BODY_BYTES) chunks.push(chunk);
-  }
-  if (bytes > MOST_BODY_BYTES) throw new AaaError('too_large', { message: 'The body is over 64 KiB.' });
-  try {
-    return JSON.parse(new TextDecoder().decode(Buffer.concat(chunks)));
-  } catch (cause) {
-    throw new AaaError('invalid_query', { message: `The body is not JSON: ${messageOf(cause)}.`, cause });
-  }
 }
 
 async function download(reader: Reader, query: string, response: ServerResponse): Promise<Answer> {
