@@ -79,7 +79,7 @@ export interface SessionContext {
 }
 
 /** The last time that a verdict read such a run. Any that was scored by then may have read it too. */
-export function lastReading(entries: readonly Entry[], isSuch: (runId: string) => boolean): number {
+function lastReading(entries: readonly Entry[], isSuch: (runId: string) => boolean): number {
   const readers = entries.filter(({ body }) => body.header?.session?.runs.some(isSuch));
   return readers.reduce((last, { body }) => Math.max(last, scoredAtOf(body)), Number.NEGATIVE_INFINITY);
 }
