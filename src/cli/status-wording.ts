@@ -12,6 +12,7 @@ export function attentionIn(status: ServerStatus): string[] {
   const { problems = {}, groups, sinks, reload, setAside, alerts, configurations = {} } = status;
   return [
     ...Object.entries(problems).map(([part, problem]) => `It is not ready (${part}): ${problem}`),
+    status.storeProblem && `Its pages cannot show runs: ${status.storeProblem}`,
     reload?.ok === false && `The last reload was refused, so the configuration before it is in use: ${reload.problem}`,
     reload?.needsRestart.length && restartAdvice(reload.needsRestart),
     ...Object.entries(groups).map(

@@ -96,7 +96,7 @@ export async function eraseOnKafka(
 }
 
 function remainsOnKafka(options: KafkaOptions): string {
-  const own = [Topic.telemetry, Topic.runs, Topic.waiting, Topic.scores, Topic.setAside].map((topic) =>
+  const own = [Topic.telemetry, Topic.runs, Topic.waiting, Topic.scores, Topic.feedback, Topic.setAside].map((topic) =>
     topicName(options, topic),
   );
   const sources = options.source ? [options.source.spans, options.source.logs].filter(Boolean) : [];

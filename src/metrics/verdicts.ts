@@ -17,7 +17,7 @@ export interface Labels {
 }
 
 function unscored(name: string, version: string, status: Verdict['status'], code: string, reason: string): Verdict {
-  return { name, version, status, value: null, passed: null, reason, code };
+  return { name, version, status, value: null, passed: null, reason: reason.toWellFormed(), code };
 }
 
 function withCost(verdict: Verdict, cost: unknown): Verdict {
@@ -61,8 +61,9 @@ function verdictOf(result: unknown, defaultName: string, labels: Labels): Verdic
   const { version, nameSuffix } = labels;
   const fields = fieldsOf(result, labels);
   const { value, skipped, cost, passed = null, category = null } = fields;
-  const name = typeof fields.name === 'string' && fields.name ? fields.name + nameSuffix : defaultName;
-  const reason = fields.reason === undefined || fields.reason === null ? null : String(fields.reason);
+  // Half of an emoji, which cutting text leaves, would come back from each store and sink as something else.
+  const name = typeof fields.name === 'string' && fields.name ? fields.name.toWellFormed() + nameSuffix : defaultName;
+  const reason = fields.reason === undefined || fields.reason === null ? null : String(fields.reason).toWellFormed();
   if (skipped) return withCost(unscored(name, version, 'skipped', String(skipped), reason ?? 'skipped'), cost);
   const problem =
     problemWith(value, passed, category) ??
@@ -74,7 +75,7 @@ function verdictOf(result: unknown, defaultName: string, labels: Labels): Verdic
   const given = value ?? mark;
   const number = given === null ? null : Number(given);
   const verdict: Verdict = { name, version, status: 'scored', value: number, passed: mark, reason, code: null };
-  if (category !== null) verdict.category = category;
+  if (category !== null) verdict.category = category.toWellFormed();
   if (fields.lowerIsBetter === true && typeof value === 'number') verdict.lowerIsBetter = true;
   if (Number.isInteger(fields.tokens)) verdict.tokens = fields.tokens as number;
   return withCost(verdict, cost);

@@ -27,6 +27,10 @@ test.each([
     { status: 'error', code: 'invalid_score' },
   ],
   [false, { value: 0, passed: false }],
+  [
+    { name: 'cut\ud83d', category: '😀\ud83d', reason: '\ude00 😀' },
+    { name: 'cut\ufffd', category: '😀\ufffd', reason: '\ufffd 😀' },
+  ],
   [0.4, { value: 0.4, passed: null }],
   [[0.4, 'why'], { value: 0.4, reason: 'why' }],
   [

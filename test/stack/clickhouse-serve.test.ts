@@ -159,3 +159,19 @@ test('two diskless workers on Kafka, killed under load, leave each run once, and
   expect(await clickhouse.holds(options, 'said-7.')).toBe(false);
   await eventually(async () => expect(await front.status()).toMatchObject({ lag: 0, store: { runs: sent, lost: 0 } }));
 });
+
+test('aaa status tells of an outage although the server has nothing to write', async () => {
+  const cwd = project({ evaluators: [CHECKS], store: { clickhouse: clickhouse.fresh() } });
+  const server = await startServer(cwd);
+  await eventually(async () => expect((await aaa(['status'], { cwd })).code).toBe(0));
+  await clickhouse.restart({
+    async whileDown() {
+      const { code, stdout } = await aaa(['status'], { cwd });
+      expect([code, stdout]).toEqual([
+        1,
+        expect.stringMatching(/Its pages cannot show runs: ClickHouse at .* cannot be reached/),
+      ]);
+    },
+  });
+  await eventually(async () => expect(await server.status()).not.toHaveProperty('storeProblem'));
+});

@@ -12,7 +12,7 @@ import { addToStore, expireAll, nthRun, runRecord, runsIn, START, scoresRecord, 
 import { tempFolder } from '../support/temp.js';
 import { clickHouseForFile } from './support/clickhouse.js';
 
-const clickhouse = clickHouseForFile({ password: "it's secret" });
+const clickhouse = clickHouseForFile({ password: "it's 100% secret" });
 
 function opened(store) {
   onTestFinished(() => store.close());
@@ -147,6 +147,12 @@ test('a store that is too large loses its oldest runs', async () => {
   expect(gone).toBeLessThan(30);
   expect((await runsIn(store)).map(({ id }) => id)).toEqual(runs.slice(gone).map(({ id }) => id));
   expect((await totals(store)).runs).toBe(100 - gone);
+});
+
+test('a password in the address may be escaped, or hold a bare percent sign', async () => {
+  const options = { ...clickhouse.fresh(), password: undefined };
+  const withLogin = (password) => ({ ...options, url: options.url.replace('//', `//default:${password}@`) });
+  await expect(checkClickHouse(withLogin("it's%20100% secret"))).resolves.toContain('answers');
 });
 
 test('a wrong password, an empty database and tables of a later release are each named', async () => {

@@ -56,7 +56,9 @@ test('an erasure reaches running, stopped and future stores, and nothing is expo
 
   const { code, lines } = await erase();
   expect([code, lines[0].stores.length]).toEqual([0, 3]);
-  expect(lines[0].remains[0]).toMatch(new RegExp(`${kafka.prefix}.telemetry.*${kafka.source.spans}.*7 days`));
+  expect(lines[0].remains[0]).toMatch(
+    new RegExp(`${kafka.prefix}.telemetry.*${kafka.prefix}.feedback.*${kafka.source.spans}.*7 days`),
+  );
 
   expect(await post(first.url, encodeSpans(personalRun('ann', 'new')))).toBe(200);
   await holds(first, 4);

@@ -41,4 +41,7 @@ export interface LogStatus extends PipelineStatus {
   setAsideTotal: number;
 }
 
-export type ServerStatus = ProcessStatus & LogStatus;
+export interface ServerStatus extends ProcessStatus, LogStatus {
+  /** Why this process cannot reach ClickHouse. */
+  storeProblem?: string;
+}

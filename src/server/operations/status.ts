@@ -1,11 +1,13 @@
 import { unlessAborted } from '../../core/abort.js';
 import { systemClock } from '../../core/clock.js';
+import { clickHouseOf } from '../../store/open.js';
 import type { Guard } from '../access/guard.js';
 import { backlogsOf } from '../backlogs.js';
 import type { Pipeline } from '../pipeline.js';
 import type { Reloader } from '../reload.js';
 import { type Entry, SetAsideIndex } from '../set-aside/waiting.js';
 import { diskUseOf } from './disk.js';
+import { probeOf } from './health.js';
 import { pipelineStatus } from './pipeline-status.js';
 import { HighWater, pipelineFamilies, processFamilies, stagesOf } from './series.js';
 import type { LogStatus, ProcessStatus, ServerStatus } from './server-status.js';
@@ -18,6 +20,11 @@ const SET_ASIDE_TIMEOUT_MS = 2000;
 export class StatusBoard {
   readonly #highWater = new HighWater();
   readonly #setAside: SetAsideIndex;
+  /** A process that only reads, or has nothing to write, would not notice an outage by itself. */
+  readonly #storeProblem = probeOf(async () => {
+    const options = clickHouseOf(this.pipeline.settings.config);
+    if (options) await (await import('../../store/clickhouse/check.js')).checkClickHouse(options);
+  }, 'ClickHouse does not answer.');
 
   constructor(
     private readonly pipeline: Pipeline,
@@ -34,11 +41,11 @@ export class StatusBoard {
   }
 
   async status(): Promise<ServerStatus> {
-    const status = await this.#ofLog();
+    const [status, storeProblem] = await Promise.all([this.#ofLog(), this.#storeProblem()]);
     // Until a long topic has been read, the checkpoints' counts stand, which are never too low.
     const waiting = await within(SET_ASIDE_TIMEOUT_MS, (signal) => this.#setAside.waitingIfFew(signal));
     if (waiting) countSetAside(status, waiting);
-    return { ...status, ...(await this.#ofProcess()) };
+    return { ...status, ...(await this.#ofProcess()), storeProblem: storeProblem ?? undefined };
   }
 
   /** While the log cannot be read, its series are left out and the process's own still show. */

@@ -11,6 +11,7 @@ import {
 } from '@clickhouse/client';
 import type { ClickHouseOptions } from '../../config/store.js';
 import { AaaError, messageOf } from '../../core/errors.js';
+import { loginIn } from '../../core/http-url.js';
 
 /** How long a connection may stay silent. Merges and deletions get longer. */
 const TIMEOUT_MS = { usual: 30_000, patient: 3_600_000 };
@@ -185,8 +186,8 @@ export class Connection {
     client = createClient({
       url: address.origin,
       pathname: address.pathname,
-      username: username ?? (decodeURIComponent(address.username) || undefined),
-      password: password ?? decodeURIComponent(address.password),
+      username: username ?? (loginIn(address).username || undefined),
+      password: password ?? loginIn(address).password,
       tls: caFile === undefined ? undefined : { ca_cert: readFileSync(caFile) },
       database: this.database,
       application: 'aaa-eval',

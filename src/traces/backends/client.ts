@@ -2,7 +2,7 @@ import { formatBytes } from '../../core/bytes.js';
 import { type Clock, systemClock } from '../../core/clock.js';
 import { AaaError } from '../../core/errors.js';
 import { type Advice, acceptedBody, request } from '../../core/http.js';
-import { basicAuthorization } from '../../core/http-url.js';
+import { basicAuthorization, loginIn } from '../../core/http-url.js';
 import { RequestError } from '../../core/request-error.js';
 import { LONGEST_RETRY_AFTER_MS, withRetries } from '../../core/retry.js';
 import { isFields } from '../dialects/content/values.js';
@@ -61,9 +61,10 @@ export class BackendClient {
     private readonly advice: Advice,
   ) {
     try {
-      const { protocol, origin, pathname, username, password } = new URL(url);
+      const address = new URL(url);
+      const [{ protocol, origin, pathname }, { username, password }] = [address, loginIn(address)];
       if (protocol !== 'http:' && protocol !== 'https:') throw new TypeError();
-      const login = username && basicAuthorization(decodeURIComponent(username), decodeURIComponent(password));
+      const login = username && basicAuthorization(username, password);
       const all = new Headers({ accept: 'application/json', ...(login && { authorization: login }) });
       for (const [key, value] of Object.entries(headers ?? {})) all.set(key, value);
       this.#headers = Object.fromEntries(all);
