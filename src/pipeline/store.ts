@@ -80,7 +80,7 @@ function storing(store: Stored, topic: Topic, entryOf: (record: LogRecord) => En
       const beginning = await startOf(context, claim, topic, saved);
 
       async function add(additions: Additions, next: number): Promise<void> {
-        const skips = await store.add({ ...additions, offset: { topic, partition, next } });
+        const skips = await store.add({ ...additions, offset: { topic, partition, next }, follows: saved });
         saved = next;
         // Sinks follow the log. After a crash the batch is read again, and gives the same skips.
         for (const { header } of additions.runs ?? []) {

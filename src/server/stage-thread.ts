@@ -38,6 +38,8 @@ import { type Unit, Units } from './units.js';
 
 /** How long a reload waits for work in flight. What takes longer is done again. */
 const WIND_DOWN_MS = 5000;
+/** How long a stop waits for stages that a silent ClickHouse holds up. What they had in hand is read again. */
+const STORE_GRACE_MS = 2000;
 const STORE_PACE_MS = 500;
 
 const { isOnKafka, roles, dataFolder, logPort, partitions } = workerData as StageThreadData;
@@ -46,6 +48,7 @@ const accounts = dataFolder === null || isOnKafka ? undefined : new FolderAccoun
 /** By group. What has been spent under `maxCost` outlasts a reload. */
 const caps = new Map<string, SpendCap>();
 let store: Store | undefined;
+let isStoreRemote = false;
 let ownUrl = '';
 
 const warn = (message: string): void => void host.warn.asEvent(message);
@@ -154,6 +157,7 @@ const UNITS_OF: Record<Role, (config: Config) => Unit[] | Promise<Unit[]>> = {
     // Its place cannot change, so it is opened once.
     const logId = config.store.clickhouse && (isOnKafka ? `kafka:${config.kafka.prefix}` : logIdOf(dataFolder));
     store ??= await openStore(config, { data: dataFolder, writes: true, log: logId, paceMs: STORE_PACE_MS });
+    isStoreRemote = config.store.clickhouse !== undefined;
     const opened = store;
     return [
       { name: 'store', settings: null, open: () => ({ stages: storeStages(opened) }) },
@@ -223,7 +227,8 @@ const host = connect<StageHost>(parentPort as MessagePort, {
   erasedUpTo: async () => (store ? erasable(store).erasedUpTo() : 0),
   erase: async (job) => (store ? erasable(store).erase(job) : 0),
   async stop() {
-    await units.close();
+    const giveUp = setTimeout(() => isStoreRemote && store?.close(), STORE_GRACE_MS);
+    await units.close().finally(() => clearTimeout(giveUp));
     accounts?.close();
     await store?.close();
   },

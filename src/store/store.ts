@@ -33,6 +33,8 @@ export interface Additions {
   /** Those of `scores` that become current also go into the outbox. */
   toOutbox?: boolean;
   offset?: Offset;
+  /** The offset that the store last had for that partition. One that others can put back refuses to go on from less. */
+  follows?: number;
 }
 
 export interface StoredVerdict extends Verdict {

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
 import { dirname, join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { aaa, project, startServer } from '../support/command.js';
 import { agentSpan, counted, modelSpan, recent, toolSpan, traceIdOf } from '../support/spans.js';
 import { clickHouseForFile } from './support/clickhouse.js';
@@ -174,4 +175,49 @@ test('aaa status tells of an outage although the server has nothing to write', a
     },
   });
   await eventually(async () => expect(await server.status()).not.toHaveProperty('storeProblem'));
+});
+
+test('a database that is emptied between two writes gets its runs again', async () => {
+  const options = clickhouse.fresh();
+  const server = await startServer(project({ evaluators: [CHECKS], store: { clickhouse: options } }));
+  await server.send(recent([0, 1, 2].flatMap((n) => spansOf(n))));
+  await countIs(server.url, 'group=checks', 3);
+  await eventually(async () => expect(await server.status()).toMatchObject({ lag: 0 }));
+  for (const table of ['offsets', 'entries', 'links', 'run_states', 'run_contents'])
+    await clickhouse.sql(`TRUNCATE TABLE ${table}`, options.database);
+  await server.send(recent(spansOf(3)));
+  await countIs(server.url, 'group=checks', 4);
+});
+
+test('a server stops while ClickHouse is silent, and the next one stores what it had in hand', async () => {
+  const options = clickhouse.fresh();
+  const [sockets, line] = [[], { isSilent: false, swallowed: 0 }];
+  const proxy = createServer((near) => {
+    const far = connect(Number(new URL(options.url).port), '127.0.0.1');
+    sockets.push(
+      near.on('error', () => {}),
+      far.on('error', () => {}),
+    );
+    near.on('data', (bytes) => (line.isSilent ? line.swallowed++ : far.write(bytes)));
+    far.pipe(near);
+  });
+  await new Promise((resolve) => proxy.listen(0, '127.0.0.1', resolve));
+  onTestFinished(() => {
+    for (const socket of sockets) socket.destroy();
+    proxy.close();
+  });
+  const url = `http://127.0.0.1:${proxy.address().port}`;
+  const cwd = project({ evaluators: [CHECKS], store: { clickhouse: { ...options, url } } });
+  const server = await startServer(cwd);
+  await server.send(recent(spansOf(0)));
+  await countIs(server.url, 'group=checks', 1);
+  line.isSilent = true;
+  await server.send(recent(spansOf(1)));
+  await eventually(() => expect(line.swallowed).toBeGreaterThan(0));
+  const began = performance.now();
+  await server.stop();
+  // A request to ClickHouse gives up after 30 seconds.
+  expect(performance.now() - began).toBeLessThan(25_000);
+  line.isSilent = false;
+  await countIs((await startServer(cwd)).url, 'group=checks', 2);
 });

@@ -111,6 +111,7 @@ export class Connection {
   /** The database's, once it is known. */
   engine: string | undefined;
   readonly #clients = new Map<keyof typeof TIMEOUT_MS, ClickHouseClient>();
+  #isClosed = false;
 
   /** `database` is the one that requests start in. The configured one cannot be that until it exists. */
   constructor(
@@ -159,7 +160,9 @@ export class Connection {
     await this.#try(async () => (await this.#query(statement, 'TabSeparatedRaw', wait)).text());
   }
 
+  /** Requests that are under way fail. */
   async close(): Promise<void> {
+    this.#isClosed = true;
     await Promise.all(Array.from(this.#clients.values(), (client) => client.close()));
   }
 
@@ -179,6 +182,7 @@ export class Connection {
   }
 
   #client(wait: keyof typeof TIMEOUT_MS): ClickHouseClient {
+    if (this.#isClosed) throw new Error('the connection was closed');
     let client = this.#clients.get(wait);
     if (client) return client;
     const { url, username, password, caFile } = this.options;

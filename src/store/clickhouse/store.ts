@@ -1,4 +1,5 @@
 import type { ClickHouseOptions } from '../../config/store.js';
+import { unlessAborted } from '../../core/abort.js';
 import type { ScoresRecord } from '../../core/score-record.js';
 import type { Experiments } from '../experiments.js';
 import type {
@@ -25,6 +26,7 @@ import { Connection } from './connection.js';
 import { eachOwned, eraseRuns } from './erasure.js';
 import { experimentsOf } from './experiments.js';
 import { aggregate, facets } from './figures.js';
+import { offsetsOf } from './offsets.js';
 import { outboxOf } from './outbox.js';
 import { deleteExpired } from './retention.js';
 import { countRuns, extentOf, findFacts, findRuns, sampleRuns } from './run-search.js';
@@ -32,11 +34,13 @@ import { isMissing, migrate } from './schema.js';
 import { findSessions, sessionsWith } from './session-search.js';
 import { summarize } from './sums.js';
 import { insert } from './table.js';
-import { DRAWS, OFFSETS } from './tables.js';
+import { DRAWS } from './tables.js';
 import { Writer } from './writer.js';
 
 /** How long after a change the sums are brought up to date. Until then readers count those minutes themselves. */
 const SUMMARIZE_AFTER_MS = 15_000;
+/** How long closing waits for a write that is under way. */
+const CLOSE_GRACE_MS = 3000;
 
 export interface ClickHouseOpening {
   /** Without it the tables must exist. */
@@ -122,14 +126,7 @@ export class ClickHouseStore implements Store {
   }
 
   offsets(): Promise<Offset[]> {
-    return this.#use((connection) =>
-      connection.rows<Offset>(
-        (
-          parameters,
-        ) => `SELECT topic, partition, max(next) AS next FROM ${OFFSETS.name} WHERE log = ${parameters.text(this.#log)}
-          GROUP BY topic, partition ORDER BY topic, partition`,
-      ),
-    );
+    return this.#use((connection) => offsetsOf(connection, this.#log));
   }
 
   eachOwner(visit: (run: Ownership) => void): Promise<void> {
@@ -152,7 +149,7 @@ export class ClickHouseStore implements Store {
   async close(): Promise<void> {
     this.#isClosed = true;
     clearTimeout(this.#timer);
-    await this.#writer.idle();
+    await unlessAborted(this.#writer.idle(), AbortSignal.timeout(CLOSE_GRACE_MS));
     await this.#connection.close();
   }
 

@@ -20,10 +20,11 @@ import {
 } from './entries.js';
 import { Known } from './known.js';
 import { Labeller } from './labeller.js';
+import { addOffsets } from './offsets.js';
 import { addToOutbox } from './outbox.js';
 import { Resolution } from './resolution.js';
 import { insert } from './table.js';
-import { CHANGES, CONTENTS, type ContentRow, ENTRIES, LINKS, OFFSETS, SAMPLES, STATES } from './tables.js';
+import { CHANGES, CONTENTS, type ContentRow, ENTRIES, LINKS, SAMPLES, STATES } from './tables.js';
 
 /** A write with this many records does not wait for more. */
 const LARGE = 500;
@@ -133,8 +134,7 @@ export class Writer {
       batch[at]?.toOutbox ? entries.flatMap((entry) => (fresh.delete(entry) ? parcelsOf(entry, first) : [])) : [],
     );
     await addToOutbox(this.connection, parcels, resolution);
-    const offsets = batch.flatMap(({ offset }) => (offset ? { ...offset, log: this.settings.log } : []));
-    await insert(this.connection, OFFSETS, offsets);
+    await addOffsets(this.connection, this.settings.log, batch);
     return given.map((entries) => {
       const skips = entries.flatMap((entry) => resolution.lateSkipsFor(entry));
       return [...new Map(skips.map((skip) => [`${skip.verdicts[0]?.id} ${skip.scoredAt}`, skip])).values()];
