@@ -64,6 +64,13 @@ test('a burst that the budget easily pays for is judged whole', async () => {
   expect((await pipeline.status()).groups.checks.pace).toBeUndefined();
 });
 
+test('a batch of twice what the cap pays for is judged to its end, and leaves some of the budget', async () => {
+  const { emit, prompts, verdicts } = await judged({ maxCostPerDay: 300 });
+  await emit(runsFrom(0, 600));
+  expect(Math.min(...verdicts().map(({ chance }) => chance))).toBeGreaterThan(0.04);
+  expect(prompts.length).toBeLessThan(250);
+});
+
 test('a revision keeps the chance of its run, judged or not, also on the next day', async () => {
   const { pipeline, emit, verdicts } = await judged({ maxCostPerDay: 60 });
   await pipeline.restart({ downMs: 23 * HOUR_MS });

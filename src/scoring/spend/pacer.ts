@@ -10,6 +10,8 @@ import type { SpendLedger } from './ledger.js';
 const FREE_SHARE = 0.5;
 /** The budget is planned to last this much past midnight, so that a late rise in traffic is still judged. */
 const MARGIN_HOURS = 0.5;
+/** Traffic that has only just begun may be a batch, so it counts this many times over, and more the longer it lasts. */
+const BURST = { times: 2, perHourOfAge: 48 };
 /** Runs that an `always` rule or feedback asks for keep this many times the others' share. */
 const PRIORITY = 10;
 
@@ -22,7 +24,8 @@ function faded(sum: number, sinceMs: number): number {
 export class Pacer {
   /** A run's share is decided when its turn comes, so that a backlog cannot spend the day's budget at one share. */
   readonly inTurn: LimitFunction;
-  #recent = { day: '', at: 0, runs: 0 };
+  /** Faded sums of the runs, and of their ages in hours. */
+  #recent = { day: '', at: 0, runs: 0, ages: 0 };
   #judged = { runs: 0, cost: 0 };
 
   constructor(
@@ -35,12 +38,10 @@ export class Pacer {
   /** Counts a run, and gives the share of those like it that are judged now: above 0, and 1 while the budget is ample. */
   async shareFor(hasPriority: boolean): Promise<number> {
     const others = await this.ledger.others();
+    this.#passTime();
     const pace = this.#pace(others);
     const share = hasPriority ? Math.min(1, Number((pace * PRIORITY).toPrecision(2))) : pace;
-    const [now, day] = [this.setup.clock.now(), dayOf(this.setup.clock)];
-    // The ledger forgets the others' demand at midnight.
-    const before = day === this.#recent.day ? faded(this.#recent.runs, now - this.#recent.at) : 0;
-    this.#recent = { day, at: now, runs: before + share / pace };
+    this.#recent.runs += share / pace;
     this.ledger.note({ demand: this.#recent.runs * this.#costPerRun, pace });
     return share;
   }
@@ -63,16 +64,31 @@ export class Pacer {
     return cost * 24 <= this.setup.maxCostPerDay ? cost : 0;
   }
 
+  #passTime(): void {
+    const [at, day] = [this.setup.clock.now(), dayOf(this.setup.clock)];
+    // The ledger forgets the others' demand at midnight.
+    const { runs, ages } = day === this.#recent.day ? this.#recent : { runs: 0, ages: 0 };
+    const sinceMs = Math.max(0, at - this.#recent.at);
+    this.#recent = { day, at, runs: faded(runs, sinceMs), ages: faded(ages + (runs * sinceMs) / HOUR_MS, sinceMs) };
+  }
+
   #pace(others: readonly Account[]): number {
-    const { maxCostPerDay, clock } = this.setup;
+    const { maxCostPerDay } = this.setup;
     const { spent, lastReservation } = this.ledger;
     const spare = maxCostPerDay - spent - lastReservation;
     // Once no call fits, there is nothing to share out, and every run says that the cap skipped it.
     if (spent < maxCostPerDay * FREE_SHARE || spare < 0) return 1;
-    const now = clock.now();
-    const own = faded(this.#recent.runs, now - this.#recent.at) * this.#costPerRun;
-    const demand = others.reduce((total, other) => total + faded(other.demand, now - other.at), own);
-    const forecast = demand * ((DAY_MS - (now % DAY_MS)) / HOUR_MS + MARGIN_HOURS);
+    const { at: now, runs, ages } = this.#recent;
+    const hoursLeft = (DAY_MS - (now % DAY_MS)) / HOUR_MS + MARGIN_HOURS;
+    const own = runs * this.#costPerRun;
+    let [demand, aged] = [0, ages * this.#costPerRun];
+    for (const { demand: then, at } of others) {
+      const left = faded(then, now - at);
+      demand += left;
+      // After a restart, the traffic that a predecessor saw shows that this is no batch.
+      aged += (left * Math.max(0, now - at)) / HOUR_MS;
+    }
+    const forecast = Math.min(own * hoursLeft, own * BURST.times + aged * BURST.perHourOfAge) + demand * hoursLeft;
     const pace = (spare + Math.max(this.#costPerRun, maxCostPerDay * 1e-6)) / forecast;
     return pace < 1 ? Number(pace.toPrecision(2)) : 1;
   }
