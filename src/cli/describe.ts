@@ -72,6 +72,8 @@ export function describeRunTitle(run: Run): string {
 export function describeRun(run: Run): string[] {
   const shown = (text: string | null): string =>
     text === null ? styled('dim', run.erased ? 'erased' : 'not recorded') : excerpt(text, TEXT_LENGTH);
+  const ifKnown = (label: string, text: string | null): string[] =>
+    text === null ? [] : [`  ${label.padEnd(7)} ${shown(text)}`];
   const finished = new Set(finishedCallsOf(run));
   const tools = run.tools
     .map((call) => call.name + (call.error ? ' (failed)' : finished.has(call) ? '' : ' (waiting)'))
@@ -85,7 +87,9 @@ export function describeRun(run: Run): string[] {
   return [
     describeRunTitle(run),
     `  start   ${new Date(run.startedAt).toISOString()}`,
-    ...(run.sessionId === null ? [] : [`  session ${shown(run.sessionId)}`]),
+    ...ifKnown('version', run.version),
+    ...ifKnown('session', run.sessionId),
+    ...ifKnown('user', run.userId),
     `  input   ${shown(run.input)}`,
     `  tools   ${shown(tools || (run.toolsVisible ? 'none' : null))}`,
     run.answer === null && run.error !== null
