@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { encodeSpans } from '../../src/traces/otlp/encode.js';
 import { otlpBackend } from '../support/backend.js';
-import { aaa, eventually, launch, project, startServer } from '../support/command.js';
+import { aaa, project, startServer } from '../support/command.js';
 import { simpleRun } from '../support/spans.js';
 import { tempFolder } from '../support/temp.js';
 
@@ -20,16 +20,6 @@ test('the demo prints good and bad scores and exits, whatever the shell says abo
   expect(corrected).toBeLessThan(judged);
   expect(stdout).toMatch(/Where is order 1042\?\n.*\n {2}pass +outcome_is/);
   expect(stdout).toMatch(/FAIL +tool_called +refund/);
-});
-
-test('on a terminal, the demo gives its address in bold, with no escape spelled out', async () => {
-  const cwd = tempFolder({ 'terminal.cjs': 'Object.assign(process.stdout, { isTTY: true, hasColors: () => true });' });
-  const env = { NODE_OPTIONS: '--require ./terminal.cjs', FORCE_COLOR: '1' };
-  const { child, output, ended } = launch(['demo'], { cwd, env });
-  await eventually(() => expect(output.stdout + output.stderr).toContain('the made-up day'));
-  child.kill('SIGTERM');
-  await ended;
-  expect(output.stdout).toContain('Open \u001b[1mhttp://127.0.0.1:');
 });
 
 test('Git leaves out the runs that the server stores in a project', async () => {

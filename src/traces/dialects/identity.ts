@@ -84,20 +84,33 @@ function readMetadata(value: unknown, place: OwnerField | 'all', owners: Owners)
   for (const field of OWNER_FIELDS) owners[field] ??= labelOf(firstOf(metadata, METADATA_NAMES[field]));
 }
 
-/** Whose these spans, log records or resources are. The first that says so counts, and metadata only after them all. */
+/** Pydantic AI makes up a conversation id of this form for each run that is given none, on all of its spans. */
+const UUID_7 = /^[\da-f]{8}-[\da-f]{4}-7[\da-f]{3}-[\da-f]{4}-[\da-f]{12}$/;
+
+/**
+ * Whose these spans, log records or resources are. The first that says so counts, and metadata only after them all. An
+ * id that may have been made up comes last.
+ */
 export function ownersIn(sources: readonly Attributes[]): Owners {
   const owners: Owners = { sessionId: null, userId: null, tenant: null };
   const described: Owners = { sessionId: null, userId: null, tenant: null };
+  let madeUp: string | null = null;
   for (const attributes of sources) {
     // Most have none of these keys, so going through their own is quicker than asking for each.
     for (const key in attributes) {
       if (!OWNER_KEYS.has(key)) continue;
       const [field, place] = [FIELD_BY_KEY.get(key), FIELD_BY_METADATA_KEY.get(key)];
-      if (field) owners[field] ??= labelOf(firstOf(attributes, IDENTITY_KEYS[field]));
+      if (field && owners[field] === null) {
+        const id = labelOf(firstOf(attributes, IDENTITY_KEYS[field]));
+        const isConversation = field === 'sessionId' && id === attributes['gen_ai.conversation.id'];
+        if (isConversation && UUID_7.test(id ?? '')) madeUp ??= id;
+        else owners[field] = id;
+      }
       if (place) readMetadata(attributes[key], place, described);
     }
   }
   for (const field of OWNER_FIELDS) owners[field] ??= described[field];
+  owners.sessionId ??= madeUp;
   return owners;
 }
 
