@@ -164,3 +164,23 @@ test('a wrong password, an empty database and tables of a later release are each
   await clickhouse.sql('INSERT INTO migrations SELECT 99', options.database);
   await expect(writerOf(options).extent()).rejects.toThrow('Upgrade aaa-eval');
 });
+
+test('a search over many days gives each run once and in order, also those of days that it has not heard of', async () => {
+  const [store, sqlite] = [writerOf(clickhouse.fresh()), opened(SqliteStore.forWriting(tempFolder()))];
+  // The partitions wrap around, so the day 1002 shares one with the day 2.
+  for (const days of [
+    [0, 1, 2, 3, 5, 8, 9, 1002],
+    [-3, 4, 12],
+  ]) {
+    const runs = days.flatMap((day) =>
+      [0, 0, 1].map((ms, n) => nthRun((day + 3) * 3 + n, { startedAt: START + day * DAY + ms, agent: `a${day % 4}` })),
+    );
+    for (const each of [store, sqlite]) await each.add({ runs: runs.map((run) => runRecord(run)) });
+
+    expect(await store.extent()).toEqual(await sqlite.extent());
+    for (const order of ['newest', 'oldest']) {
+      for (const query of [{}, { limit: 4 }, { agent: ['a1'], limit: 2 }, { from: START + DAY, to: START + 9 * DAY }])
+        expect(await runsIn(store, { ...query, order })).toEqual(await runsIn(sqlite, { ...query, order }));
+    }
+  }
+});

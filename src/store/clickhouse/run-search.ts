@@ -8,6 +8,7 @@ import type { Connection, Parameters } from './connection.js';
 import { contentsOf } from './contents.js';
 import { parseState, type State } from './state-json.js';
 import { boundsOf, isNarrow, type Search, sampleOf, termsOf } from './terms.js';
+import { windowsOf } from './windows.js';
 
 /** After this long, a page is given as it is. */
 export const PAGE_MS = 300;
@@ -76,11 +77,17 @@ export async function nextStates(connection: Connection, search: Search, limit: 
       ? undefined
       : await strideOf(connection, search, STRIDE.text, (parameters) => termsOf(search, parameters));
   // A run usually has two versions until they are merged: one from before its scores.
-  const rows = await connection.rows<Cursor>((parameters) => {
-    const where = `${own(parameters)} AND ${stride?.until(parameters) ?? 1}`;
-    return `SELECT started_at AS startedAt, run_id AS id FROM ${table}
-      WHERE ${where} AND ${text === undefined ? 1 : textTerm(text, table, where, parameters)} ${orderOf(search)} LIMIT ${3 * most}`;
-  });
+  let rows: Cursor[] = [];
+  for (const during of stride ? [stride.until] : await windowsOf(connection, search)) {
+    const found = await connection.rows<Cursor>((parameters) => {
+      const where = `${own(parameters)} AND ${during(parameters)}`;
+      return `SELECT started_at AS startedAt, run_id AS id FROM ${table}
+        WHERE ${where} AND ${text === undefined ? 1 : textTerm(text, table, where, parameters)}
+        ${orderOf(search)} LIMIT ${3 * most - rows.length}`;
+    });
+    rows = rows.concat(found);
+    if (rows.length === 3 * most) break;
+  }
   const all = rows.filter(({ id, startedAt }, at) => id !== rows[at - 1]?.id || startedAt !== rows[at - 1]?.startedAt);
   const keys = all.slice(0, most);
   const isCut = all.length >= most || rows.length === 3 * most;
