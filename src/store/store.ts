@@ -167,6 +167,8 @@ export interface AggregateQuery extends Scope {
   by?: string;
   /** Only the verdicts of this score, and no runs, which is several times quicker. */
   name?: string;
+  /** Only these parts of the range, at far less cost than asking for each. They are in order, and no two share a step. */
+  parts?: readonly { from: number; to: number }[];
 }
 
 export interface StepOfRuns {

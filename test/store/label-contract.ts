@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { OTHER } from '../../src/core/labels.js';
+import { MINUTE_MS } from '../../src/core/time.js';
 import { addToStore, expireAll, nthRun, runsIn, START, verdict } from '../support/stored.js';
 import { ALL_TIME, DAY, totals } from './contract-support.js';
 
@@ -65,6 +66,26 @@ export function labelContract(setUp) {
   test('sums can be asked for one score alone', async () => {
     const { store } = await storeOf(3, () => ({ verdicts: [verdict('kind', 1), verdict('right', 0)] }));
     expect(await totals(store, { name: 'kind' })).toEqual({ runs: 0, verdicts: 3, passes: 3 });
+  });
+
+  test('the sums of some parts of a range are those of each part, however many there are', async () => {
+    const { store } = await setUp();
+    const runOf = (n) => nthRun(n, { startedAt: START + n * 7 * MINUTE_MS, verdicts: [verdict('right', n % 2)] });
+    await addToStore(
+      store,
+      Array.from({ length: 250 }, (_, n) => runOf(n)),
+    );
+    const query = { ...ALL_TIME, stepMs: MINUTE_MS };
+    const first = Math.floor(START / MINUTE_MS) * MINUTE_MS;
+    const parts = Array.from({ length: 120 }, (_, n) => ({
+      from: first + n * 14 * MINUTE_MS,
+      to: first + (n * 14 + 3) * MINUTE_MS,
+    }));
+    const inParts = ({ step }) => parts.some(({ from, to }) => step >= from && step < to);
+    const inOrder = (rows) => rows.toSorted((a, b) => a.step - b.step);
+    const [all, some] = [await store.aggregate(query), await store.aggregate({ ...query, parts })];
+    expect(some.runs).toHaveLength(120);
+    for (const kind of ['runs', 'verdicts']) expect(inOrder(some[kind])).toEqual(inOrder(all[kind].filter(inParts)));
   });
 
   test('a score has only so many categories in the sums, and each is still found exactly', async () => {

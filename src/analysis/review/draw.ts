@@ -7,7 +7,7 @@ import { allocate, type Random, randomRanks, roundedAtRandom } from '../../stati
 import { sumOf, totalOf } from '../../statistics/intervals.js';
 import type { RunFacts, Store } from '../../store/store.js';
 import { type Draw, drawsFor, HOLD_MS, type Review, reviewOf } from './draws.js';
-import { type Frame, runsAt, slicesOf } from './pick.js';
+import { type Frame, runsAt, slicesOf, type Wanted } from './pick.js';
 import { isInMean, isOf, type ScoreId, STRATA } from './score.js';
 
 const MOST_PERIODS = 30;
@@ -104,7 +104,7 @@ async function drawFresh(
   const to = ceilTo(Math.min(asked.to, last + 1), MINUTE_MS);
   const least = (to - from) / MOST_PERIODS;
   const stepMs = STEPS_MS.find((step) => step >= least) ?? Math.ceil(least / DAY_MS) * DAY_MS;
-  const slices = count > 0 && from < to ? await slicesOf(frame, { from, to }, stepMs) : [];
+  const [slices = []] = count > 0 && from < to ? await slicesOf(frame, [{ from, to }], stepMs) : [];
   const sized = slices.map((slice) => ({
     ...slice,
     weight: totalOf(slice.rows, 'w'),
@@ -115,7 +115,7 @@ async function drawFresh(
   const counts = roundedAtRandom(byStratum, random);
 
   const periods: Draw['periods'] = [];
-  const searches: Promise<RunFacts[]>[] = [];
+  const wanted: Wanted[] = [];
   for (const [index, slice] of sized.entries()) {
     const { free, sizes, weight } = slice;
     const own = expected[index] as number[];
@@ -127,9 +127,9 @@ async function drawFresh(
       chances,
     };
     const ranks = free.map((size, stratum) => randomRanks(size, counts[stratum * sized.length + index] ?? 0, random));
-    searches.push(runsAt(frame, slice, ranks));
+    wanted.push({ slice, ranks });
   }
-  const runs = [...new Set((await Promise.all(searches)).flat())];
+  const runs = [...new Set(await runsAt(frame, wanted))];
   const shuffled = randomRanks(runs.length, count, random).map((rank) => runs[rank] as RunFacts);
   return { from, to, stepMs, periods: Array.from(periods, (period) => period ?? null), runs: shuffled };
 }

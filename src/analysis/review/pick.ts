@@ -8,6 +8,7 @@ import { isInMean, isOf, type ScoreId, STRATA, type Stratum, sizeOf, stratumOf, 
 const WIDTHS_MS = [DAY_MS, HOUR_MS, 10 * MINUTE_MS, MINUTE_MS];
 /** Reading this many runs costs about as much as asking for narrower sums. */
 const FEW_RUNS = 100;
+const READS_AT_ONCE = 30;
 
 /** The verdicts of a score, but for those on runs that were drawn before. */
 export interface Frame {
@@ -27,33 +28,69 @@ export interface Slice extends Range {
 /** By stratum, places among the free verdicts of a slice, counted from its start. */
 type Ranks = readonly (readonly number[])[];
 
+export interface Wanted {
+  slice: Slice;
+  ranks: Ranks;
+}
+
 function strataOf({ verdicts }: RunFacts, score: ScoreId): Stratum[] {
   return verdicts.filter((verdict) => isOf(score, verdict) && isInMean(verdict)).map(stratumOf);
 }
 
-/** The steps of a range that have verdicts, in order. */
-export async function slicesOf({ store, score, taken }: Frame, range: Range, stepMs: number): Promise<Slice[]> {
-  const steps = grouped(await sumsOf(store, score, { from: range.from, to: range.to, stepMs }), ({ step }) => step);
-  return Array.from(steps, ([step, rows]) => {
-    const [from, to] = [Math.max(step, range.from), Math.min(step + stepMs, range.to)];
-    const own = taken.filter(({ startedAt }) => startedAt >= from && startedAt < to);
-    const used = own.flatMap((facts) => strataOf(facts, score));
-    const sizes = STRATA.map((stratum) => sumOf(rows.map((row) => sizeOf(row, stratum))));
-    const free = sizes.map((size, stratum) => Math.max(0, size - used.filter((each) => each === stratum).length));
-    return { from, to, rows, sizes, free, taken: own };
-  }).sort((a, b) => a.from - b.from);
+/** The steps of some ranges that have verdicts. The ranges are in order and share no step, and each gets its own list. */
+export async function slicesOf(
+  { store, score, taken }: Frame,
+  ranges: readonly Range[],
+  stepMs: number,
+): Promise<Slice[][]> {
+  const parts = ranges.map(({ from, to }) => ({ from, to }));
+  const [first, last] = [parts[0], parts.at(-1)];
+  if (!first || !last) return [];
+  const sums = await sumsOf(store, score, { from: first.from, to: last.to, parts, stepMs });
+  const steps = [...grouped(sums, ({ step }) => step)].sort(([a], [b]) => a - b);
+  return parts.map((range) => {
+    const inRange = taken.filter(({ startedAt }) => startedAt >= range.from && startedAt < range.to);
+    return steps.flatMap(([step, rows]) => {
+      const [from, to] = [Math.max(step, range.from), Math.min(step + stepMs, range.to)];
+      if (from >= to) return [];
+      const own = inRange.filter(({ startedAt }) => startedAt >= from && startedAt < to);
+      const used = own.flatMap((facts) => strataOf(facts, score));
+      const sizes = STRATA.map((stratum) => sumOf(rows.map((row) => sizeOf(row, stratum))));
+      const free = sizes.map((size, stratum) => Math.max(0, size - used.filter((each) => each === stratum).length));
+      return { from, to, rows, sizes, free, taken: own };
+    });
+  });
 }
 
-export async function runsAt(frame: Frame, slice: Slice, ranks: Ranks): Promise<RunFacts[]> {
-  if (ranks.flat().length === 0) return [];
-  const stepMs = WIDTHS_MS.find((width) => width < slice.to - slice.from);
-  if (!stepMs || sumOf(slice.sizes) <= FEW_RUNS * ranks.flat().length ** 0.5) return readAt(frame, slice, ranks);
-  const found: RunFacts[] = [];
+const countOf = ({ ranks }: Wanted): number => ranks.flat().length;
+
+/** Hands the ranks in a slice on to its parts. */
+function sharedOut(ranks: Ranks, parts: readonly Slice[]): Wanted[] {
   let rest = ranks;
-  for (const part of await slicesOf({ ...frame, taken: slice.taken }, slice, stepMs)) {
-    const here = rest.map((own, stratum) => own.filter((rank) => rank >= 0 && rank < (part.free[stratum] ?? 0)));
-    found.push(...(await runsAt(frame, part, here)));
-    rest = rest.map((own, stratum) => own.map((rank) => rank - (part.free[stratum] ?? 0)));
+  return parts.map((slice) => {
+    const here = rest.map((own, stratum) => own.filter((rank) => rank >= 0 && rank < (slice.free[stratum] ?? 0)));
+    rest = rest.map((own, stratum) => own.map((rank) => rank - (slice.free[stratum] ?? 0)));
+    return { slice, ranks: here };
+  });
+}
+
+/** The slices are in order. All are narrowed together, so the store is asked for sums once for each width. */
+export async function runsAt(frame: Frame, all: readonly Wanted[]): Promise<RunFacts[]> {
+  let wanted = all.filter(countOf);
+  for (const stepMs of WIDTHS_MS) {
+    const wide = wanted
+      .filter((each) => sumOf(each.slice.sizes) > FEW_RUNS * countOf(each) ** 0.5)
+      .flatMap(({ slice }) => (stepMs < slice.to - slice.from ? slice : []));
+    const parts = await slicesOf(frame, wide, stepMs);
+    wanted = wanted.flatMap((each) => {
+      const own = parts[wide.indexOf(each.slice)];
+      return own ? sharedOut(each.ranks, own).filter(countOf) : each;
+    });
+  }
+  const found: RunFacts[] = [];
+  while (wanted.length > 0) {
+    const reads = wanted.splice(0, READS_AT_ONCE).map(({ slice, ranks }) => readAt(frame, slice, ranks));
+    found.push(...(await Promise.all(reads)).flat());
   }
   return found;
 }

@@ -26,11 +26,11 @@ export function dimensionTerms(scope: Scope, parameters: Parameters): string[] {
 const SCORE = { group: '`group`', name: 'name', subject: 'subject', category: 'category' };
 
 export async function aggregate(connection: Connection, query: AggregateQuery): Promise<Aggregates> {
-  const { from, to, stepMs, by } = query;
+  const { from, to, stepMs, parts, by } = query;
   type Keys = Omit<StepOfVerdicts, keyof VerdictSums | 'lowerIsBetter'>;
   const cells = await cellsBy<Keys>(
     connection,
-    { from, to, stepMs },
+    { from, to, stepMs, parts },
     (parameters) => ({
       step: `floor(bucket / ${parameters.number(stepMs)}) * ${parameters.number(stepMs)}`,
       label: by === undefined ? "materialize('')" : (DIMENSIONS.find((name) => name === by) ?? labelOf(by, parameters)),

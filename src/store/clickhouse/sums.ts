@@ -16,6 +16,8 @@ interface Range {
   to: number;
 }
 
+type Figures = Record<(typeof SUMS)[number] | 'lower_is_better', number>;
+
 const quoted = (name: string): string => `\`${name}\``;
 const startOf = (time: string, width: number): string => `floor(${time} / ${width}) * ${width}`;
 const within = (column: string, ranges: readonly Range[], parameters: Parameters): string =>
@@ -91,22 +93,33 @@ interface Stale {
   changes: number;
 }
 
-/** The hours whose sums are missing or out of date, and such minutes in them, in order. */
-function staleIn(connection: Connection, { from, to }: Range): Promise<Stale[]> {
-  return connection.rows<Stale>((parameters) => {
-    const range = [{ from: floorTo(from, HOUR_MS), to: ceilTo(to, HOUR_MS) }];
-    const stale = (width: number, among: (time: string) => string): string => `
-      SELECT toFloat64(${width}) AS width, start AS bucket, sum(made) AS changes FROM (
-        SELECT ${startOf('minute', width)} AS start, count AS made, 0 AS summed FROM changes WHERE ${among('minute')} UNION ALL
-        SELECT bucket, 0, changes FROM sums WHERE width = ${width} AND ${among('bucket')})
-      GROUP BY start HAVING sum(made) > max(summed)`;
-    const hours = stale(HOUR_MS, (time) => within(time, range, parameters));
-    const minutes = stale(
-      MINUTE_MS,
-      (time) => `${within(time, range, parameters)} AND ${startOf(time, HOUR_MS)} IN (SELECT bucket FROM (${hours}))`,
-    );
-    return `SELECT * FROM (${hours} UNION ALL ${minutes}) ORDER BY bucket, width DESC`;
-  });
+/** The buckets of one width whose sums are missing or out of date, in order. `among` is a condition on a time. */
+function staleOf(
+  connection: Connection,
+  width: number,
+  among: (time: string, parameters: Parameters) => string,
+): Promise<Stale[]> {
+  return connection.rows<Stale>(
+    (parameters) => `SELECT toFloat64(${width}) AS width, start AS bucket, sum(made) AS changes FROM (
+        SELECT ${startOf('minute', width)} AS start, count AS made, 0 AS summed FROM changes WHERE ${among('minute', parameters)}
+        UNION ALL SELECT bucket, 0, changes FROM sums WHERE width = ${width} AND ${among('bucket', parameters)})
+      GROUP BY start HAVING sum(made) > max(summed) ORDER BY start`,
+  );
+}
+
+const wholeHours = ({ from, to }: Range): Range => ({ from: floorTo(from, HOUR_MS), to: ceilTo(to, HOUR_MS) });
+const rangesOf = (some: readonly Stale[]): Range[] =>
+  joined(some.map(({ bucket, width }) => ({ from: bucket, to: bucket + width })));
+
+/** The stale hours that some ranges touch, and then the stale minutes in those hours. */
+async function staleIn(connection: Connection, inOrder: readonly Range[]): Promise<Stale[]> {
+  const ranges = joined(inOrder.map(wholeHours));
+  const hours = await staleOf(connection, HOUR_MS, (time, parameters) => within(time, ranges, parameters));
+  if (hours.length === 0) return [];
+  const starts = hours.map(({ bucket }) => bucket);
+  const among = (time: string, parameters: Parameters): string =>
+    `${within(time, rangesOf(hours), parameters)} AND ${parameters.among(startOf(time, HOUR_MS), starts)}`;
+  return hours.concat(await staleOf(connection, MINUTE_MS, among));
 }
 
 /** Joins those that touch. */
@@ -121,22 +134,20 @@ function joined(inOrder: readonly Range[]): Range[] {
   return first && last && ranges.length > MOST_STRETCHES ? [{ from: first.from, to: last.to }] : ranges;
 }
 
-/**
- * The sums of a range, by the expressions that `keysOf` gives. They and `where` may name a cell's columns and its
- * `bucket`, which lies in the same step as the cell's runs.
- */
-export async function cellsBy<Keys>(
-  connection: Connection,
-  { stepMs = HOUR_MS, ...range }: Range & { stepMs?: number },
-  keysOf: (parameters: Parameters) => Record<keyof Keys, string>,
-  { where, figures = ['count'] }: { where?(parameters: Parameters): string; figures?: readonly string[] } = {},
-): Promise<(Keys & Record<(typeof SUMS)[number] | 'lower_is_better', number>)[]> {
-  const [from, to] = [floorTo(range.from, MINUTE_MS), ceilTo(range.to, MINUTE_MS)];
-  if (range.from >= range.to) return [];
+/** What is read from the states, and what from the sums. */
+interface Plan {
+  changed: Range[];
+  pieces: Piece[];
+}
+
+function planOf({ from, to }: Range, all: readonly Stale[], stepMs: number): Plan {
+  const around = wholeHours({ from, to });
   // An empty stretch inside an hour keeps that hour's own sums from being used.
-  const stale = (await staleIn(connection, { from, to })).map(({ width, bucket }) =>
-    width === HOUR_MS ? { from: bucket + MINUTE_MS, to: bucket + MINUTE_MS } : { from: bucket, to: bucket + width },
-  );
+  const stale = all
+    .filter(({ bucket }) => bucket >= around.from && bucket < around.to)
+    .map(({ width, bucket }) =>
+      width === HOUR_MS ? { from: bucket + MINUTE_MS, to: bucket + MINUTE_MS } : { from: bucket, to: bucket + width },
+    );
   const clamp = (time: number): number => Math.min(Math.max(time, from), to);
   const stretches = joined(
     stale.sort((a, b) => a.from - b.from).map((each) => ({ from: clamp(each.from), to: clamp(each.to) })),
@@ -145,14 +156,48 @@ export async function cellsBy<Keys>(
   const pieces = [...stretches, { from: to, to }].flatMap((next, at) =>
     piecesOf(stretches[at - 1]?.to ?? from, next.from, widths),
   );
-  const changed = stretches.filter((each) => each.from < each.to);
-  return connection.rows((parameters) => {
-    const tables = [
-      ...(changed.length > 0 ? cellsOfStates(changed, parameters) : []),
-      ...(pieces.length > 0 ? [cellsOfSums(pieces, parameters)] : []),
-    ];
-    return added(tables, keysOf(parameters), figures, where?.(parameters));
-  });
+  return { changed: stretches.filter((each) => each.from < each.to), pieces };
+}
+
+/** Puts plans together for as long as their statement stays short. */
+function combined(plans: readonly Plan[]): Plan[] {
+  const sizeOf = ({ changed, pieces }: Plan): number => changed.length + pieces.length;
+  const together: Plan[] = [];
+  for (const plan of plans) {
+    const last = together.at(-1);
+    if (last && sizeOf(last) + sizeOf(plan) <= MOST_STRETCHES) {
+      last.changed.push(...plan.changed);
+      last.pieces.push(...plan.pieces);
+    } else together.push(plan);
+  }
+  return together;
+}
+
+/**
+ * The sums of a range, by the expressions that `keysOf` gives. They and `where` may name a cell's columns and its
+ * `bucket`, which lies in the same step as the cell's runs. With `parts`, the step must be among the keys.
+ */
+export async function cellsBy<Keys>(
+  connection: Connection,
+  { stepMs = HOUR_MS, parts, ...range }: Range & { stepMs?: number; parts?: readonly Range[] },
+  keysOf: (parameters: Parameters) => Record<keyof Keys, string>,
+  { where, figures = ['count'] }: { where?(parameters: Parameters): string; figures?: readonly string[] } = {},
+): Promise<(Keys & Figures)[]> {
+  const ranges = (parts ?? [range]).flatMap(({ from, to }) =>
+    from < to ? { from: floorTo(from, MINUTE_MS), to: ceilTo(to, MINUTE_MS) } : [],
+  );
+  if (ranges.length === 0) return [];
+  const stale = await staleIn(connection, ranges);
+  const read = combined(ranges.map((each) => planOf(each, stale, stepMs))).map(({ changed, pieces }) =>
+    connection.rows<Keys & Figures>((parameters) => {
+      const tables = [
+        ...(changed.length > 0 ? cellsOfStates(changed, parameters) : []),
+        ...(pieces.length > 0 ? [cellsOfSums(pieces, parameters)] : []),
+      ];
+      return added(tables, keysOf(parameters), figures, where?.(parameters));
+    }),
+  );
+  return (await Promise.all(read)).flat();
 }
 
 /** Each bucket gets a row, also one that has no cells any more. It notes the count that was read before the cells were. */
@@ -174,12 +219,10 @@ function summing(width: number, buckets: readonly Stale[], tables: string[], par
 
 /** Makes the sums that are out of date. `isWanted` is asked between the steps. */
 export async function summarize(connection: Connection, isWanted = (): boolean => true): Promise<void> {
-  const stale = await staleIn(connection, { from: Number.MIN_SAFE_INTEGER, to: Number.MAX_SAFE_INTEGER });
+  const stale = await staleIn(connection, [{ from: Number.MIN_SAFE_INTEGER, to: Number.MAX_SAFE_INTEGER }]);
   // An hour's count is the sum of its minutes' own, so it is up to date only if they all were.
   const minutes = stale.filter(({ width }) => width === MINUTE_MS);
   const hours = stale.filter(({ width }) => width === HOUR_MS);
-  const rangesOf = (some: Stale[]): Range[] =>
-    joined(some.map(({ bucket, width }) => ({ from: bucket, to: bucket + width })));
   for (const some of inChunks(minutes, MINUTES_AT_ONCE)) {
     if (!isWanted()) return;
     await connection.run((parameters) =>

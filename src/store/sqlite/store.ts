@@ -111,7 +111,10 @@ export class SqliteStore implements Store {
   }
 
   async aggregate(query: AggregateQuery): Promise<Aggregates> {
-    return this.#read(() => aggregate(this.#sql, query));
+    return this.#read(() => {
+      const all = (query.parts ?? [query]).map(({ from, to }) => aggregate(this.#sql, { ...query, from, to }));
+      return { runs: all.flatMap(({ runs }) => runs), verdicts: all.flatMap(({ verdicts }) => verdicts) };
+    });
   }
 
   async facets(range: Pick<Scope, 'from' | 'to'> = {}): Promise<StoreFacets> {
