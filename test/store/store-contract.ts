@@ -274,7 +274,7 @@ export function storeContract(name, create, { effort = 1 } = {}) {
         expect(counted).toBe(matching.length);
         expect((await runsIn(store, query)).map((run) => run.id)).toEqual(matching.map((run) => run.id));
       });
-      await fc.assert(property, { seed: 4, numRuns: 80 * effort });
+      await fc.assert(property, { seed: 4, numRuns: Math.ceil(80 * effort) });
     });
 
     test('text is found across line breaks and curly quotes, and in current reasons only', async () => {
@@ -463,7 +463,7 @@ export function storeContract(name, create, { effort = 1 } = {}) {
         expect(summed(stored.verdicts)).toEqual(summed(ofVerdicts));
       }
     });
-    await fc.assert(property, { seed: 15, numRuns: 60 * effort });
+    await fc.assert(property, { seed: 15, numRuns: Math.ceil(60 * effort) });
   });
 }
 

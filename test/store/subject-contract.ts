@@ -158,7 +158,7 @@ export function subjectContract(setUp, effort) {
     const property = fc.asyncProperty(twice, async ([all, shuffled]) => {
       expect(await stateAfter([...shuffled, ...shuffled.slice(-3)])).toEqual(await stateAfter(all));
     });
-    await fc.assert(property, { seed: 18, numRuns: 150 * effort });
+    await fc.assert(property, { seed: 18, numRuns: Math.ceil(150 * effort) });
   });
 
   test('sessions are listed once each, by their latest run that matches, and tenants share none', async () => {
