@@ -10,6 +10,7 @@ import {
   EVALUATOR_PREFIX,
   type GroupPlan,
   PICKS_PREFIX,
+  SINK_PREFIX,
   unplannedGroups,
 } from '../log/groups.js';
 import type { StageSettings } from './stages.js';
@@ -41,8 +42,9 @@ export async function arrangeGroups(
   if (mark && config.isDefault) rmSync(mark, { force: true });
   else if (mark && !hadFile) writeFileSync(mark, '');
   for (const { topic, group } of own) await log.resume(topic, group);
-  // Scores may still be coming, so a new sink also starts where one without a backlog has stopped.
-  await createGroups(log, plan, [...leaving, ...log.parked()]);
+  // A new sink starts where the one that it replaces has stopped. An older backlog would have it repeat all since then.
+  const replaced = leaving.filter(({ group }) => group.startsWith(SINK_PREFIX));
+  await createGroups(log, plan, replaced.length > 0 ? replaced : log.parked());
 
   for (const [name, records] of Object.entries(backlogsOf(log))) {
     const kept = `${name} is not configured now, and its backlog of ${counted(records, 'record')} is kept.`;

@@ -65,6 +65,20 @@ test('under steady traffic, each run is scored and sent once, while its group, s
   expect(Object.keys((await server.status()).groups)).toEqual(['e']);
 });
 
+test('a sink that replaces another does not go back to the backlog of one before it', async () => {
+  const down = await scriptedServer(() => ({ status: 503 }));
+  const server = await serverWith({ ...FIRST, sinks: [{ otlp: { endpoint: down.url, logs: false } }] });
+  await server.send(runs(2));
+  await eventually(() => expect(down.requests).not.toEqual([]));
+  await server.shows({ lag: 2, store: { verdicts: 2 } });
+  await server.reload({ ...FIRST, sinks: [jsonl('b.jsonl')] });
+  await eventually(() => expect(server.scoresIn('b.jsonl')).toHaveLength(2));
+  await server.reload({ ...FIRST, sinks: [jsonl('c.jsonl')] });
+  await server.send(runs(1, { prefix: 'later' }));
+  await server.shows({ lag: 0, store: { verdicts: 3 } });
+  expect(server.scoresIn('c.jsonl')).toHaveLength(1);
+});
+
 test('a module is read again, with what it imports', async () => {
   const files = {
     'own.ts': "import { ok } from './ok.mjs';\nexport default () => ok;",
