@@ -65,7 +65,7 @@ test("a user's link lists and downloads that user's runs alone, and the download
   const page = await open(`${url}/#/runs/${runs[0].id}`);
   await page.getByRole('link', { name: 'u-1' }).click();
   await shown(heading(page)).toBe('The newest 50 runs of 110');
-  expect(await page.getByLabel('User').inputValue()).toBe('u-1');
+  expect(await page.getByRole('textbox', { name: 'User' }).inputValue()).toBe('u-1');
   expect(await page.locator('.run-list td.input').first().textContent()).toBe('question 109Ask u-1.');
   await page.getByRole('button', { name: 'Download as dataset' }).click();
   await page.getByRole('button', { name: 'Download', exact: true }).click();
