@@ -184,3 +184,19 @@ test('a search over many days gives each run once and in order, also those of da
     }
   }
 });
+
+test('a run whose revision has another version is not found under the old one before a merge', async () => {
+  const options = clickhouse.fresh();
+  const store = writerOf(options);
+  await store.extent();
+  await clickhouse.sql('SYSTEM STOP MERGES run_states', options.database);
+  await store.add({ runs: [0, 1].map((n) => runRecord(nthRun(n, { version: 'old' }))) });
+  await store.add({ runs: [runRecord(nthRun(0, { version: 'new', revision: 2 }))] });
+
+  for (const [n, version] of ['new', 'old'].entries()) {
+    const query = { version: [version] };
+    expect((await store.count(query)).count).toBe(1);
+    for (const runs of [(await store.facts(query)).runs, await store.sample(query, 1)])
+      expect(runs.map(({ id }) => id)).toEqual([nthRun(n).id]);
+  }
+});

@@ -29,6 +29,8 @@ const SETTINGS = [
 
 const SKIP_INDEXES: Record<string, string> = {
   arrived_at: 'minmax GRANULARITY 64',
+  // A comparison looks for the first and the last run of each version, past all the days of the others.
+  version: 'set(100) GRANULARITY 64',
   session_id: 'bloom_filter(0.01) GRANULARITY 16',
   user_id: 'bloom_filter(0.01) GRANULARITY 16',
   tenant: 'bloom_filter(0.01) GRANULARITY 16',
