@@ -200,3 +200,23 @@ test('a run whose revision has another version is not found under the old one be
       expect(runs.map(({ id }) => id)).toEqual([nthRun(n).id]);
   }
 });
+
+test('the figures are right when hundreds of scattered minutes have changed since they were summed', async () => {
+  const store = writerOf(clickhouse.fresh());
+  const runs = Array.from({ length: 400 }, (_, n) =>
+    nthRun(n, { startedAt: START + n * 600_000 + (n % 7) * 70_000.5 }),
+  );
+  const score = (some, value) =>
+    store.add({ scores: some.map((run) => scoresRecord(run, [verdict('ok', value)], { scoredAt: START + value })) });
+  await store.add({ runs: runs.map((run) => runRecord(run)) });
+  await score(runs, 0);
+  await store.summarize();
+  await score(
+    runs.filter((_, n) => n % 2 === 0),
+    1,
+  );
+
+  expect(await totals(store)).toEqual({ runs: 400, verdicts: 400, passes: 200 });
+  await store.summarize();
+  expect(await totals(store)).toEqual({ runs: 400, verdicts: 400, passes: 200 });
+});

@@ -84,7 +84,7 @@ export function labelContract(setUp) {
     const inParts = ({ step }) => parts.some(({ from, to }) => step >= from && step < to);
     const inOrder = (rows) => rows.toSorted((a, b) => a.step - b.step);
     const [all, some] = [await store.aggregate(query), await store.aggregate({ ...query, parts })];
-    expect(some.runs).toHaveLength(120);
+    expect([all.runs.length, some.runs.length]).toEqual([250, 120]);
     for (const kind of ['runs', 'verdicts']) expect(inOrder(some[kind])).toEqual(inOrder(all[kind].filter(inParts)));
   });
 

@@ -7,7 +7,7 @@ import { type Piece, piecesOf } from '../sums.js';
 import { type Connection, inChunks, type Parameters } from './connection.js';
 import { CELL_FIGURES, CELL_KEYS } from './tables.js';
 
-/** Past this many, the stretches that have changed are read as one. */
+/** How many stretches of time one statement names. */
 const MOST_STRETCHES = 100;
 const MINUTES_AT_ONCE = 720;
 
@@ -22,6 +22,16 @@ const quoted = (name: string): string => `\`${name}\``;
 const startOf = (time: string, width: number): string => `floor(${time} / ${width}) * ${width}`;
 const within = (column: string, ranges: readonly Range[], parameters: Parameters): string =>
   `(${ranges.map(({ from, to }) => `${column} >= ${parameters.number(from)} AND ${column} < ${parameters.number(to)}`).join(' OR ') || '0'})`;
+
+/** Whether a time lies in any of these buckets, which are of one width and in order. The list may be long. */
+function inBuckets(time: string, buckets: readonly Stale[], parameters: Parameters): string {
+  const [first, last] = [buckets[0], buckets.at(-1)];
+  if (!first || !last) return '0';
+  // The server cannot use its index on a bucket's start, but it can on its number.
+  const numbers = buckets.map(({ bucket, width }) => bucket / width);
+  const around = within(time, [{ from: first.bucket, to: last.bucket + last.width }], parameters);
+  return `(${around} AND ${parameters.among(`floor(${time} / ${first.width})`, numbers)})`;
+}
 
 /** The columns of a cell. Those that are not given are empty or 0. */
 function cellOf(given: Record<string, string>): string {
@@ -46,10 +56,10 @@ const OF_VERDICT = cellOf({
 const COLUMNS = [...CELL_KEYS, ...CELL_FIGURES];
 
 /** Tables that have a cell for each run, and one for each current verdict. */
-function cellsOfStates(ranges: readonly Range[], parameters: Parameters): string[] {
+function cellsOfStates(minutes: readonly Stale[], parameters: Parameters): string[] {
   const [head, during] = [
     `SELECT ${startOf('started_at', MINUTE_MS)} AS bucket, arrived_at`,
-    within('started_at', ranges, parameters),
+    inBuckets('started_at', minutes, parameters),
   ];
   return [
     `${head}, ${OF_RUN} FROM run_states FINAL WHERE ${during} AND has_content AND NOT withdrawn`,
@@ -57,10 +67,13 @@ function cellsOfStates(ranges: readonly Range[], parameters: Parameters): string
   ];
 }
 
-function cellsOfSums(pieces: readonly Piece[], parameters: Parameters): string {
+/** Leaves out the `stale` sums, which lie in the pieces, and takes an hour's minutes in its place. */
+function cellsOfSums(pieces: readonly Piece[], parameters: Parameters, stale: readonly Stale[] = []): string {
   const terms = pieces.map((piece) => `width = ${piece.width} AND ${within('bucket', [piece], parameters)}`);
+  const [hours, minutes] = [HOUR_MS, MINUTE_MS].map((width) => inBuckets('bucket', ofWidth(stale, width), parameters));
   return `SELECT bucket, arrived_at, ${COLUMNS.map((name) => `cell.${name} AS ${quoted(name)}`)}
-    FROM sums FINAL ARRAY JOIN cell WHERE ${terms.join(' OR ') || '0'}`;
+    FROM sums FINAL ARRAY JOIN cell WHERE (${[...terms, `width = ${MINUTE_MS} AND ${hours}`].join(' OR ')})
+      AND NOT (width = ${HOUR_MS} AND ${hours}) AND NOT (width = ${MINUTE_MS} AND ${minutes})`;
 }
 
 /** Adds the cells of some tables up, by the expressions in `keys`. */
@@ -93,6 +106,8 @@ interface Stale {
   changes: number;
 }
 
+const ofWidth = (all: readonly Stale[], width: number): Stale[] => all.filter((each) => each.width === width);
+
 /** The buckets of one width whose sums are missing or out of date, in order. `among` is a condition on a time. */
 function staleOf(
   connection: Connection,
@@ -116,13 +131,10 @@ async function staleIn(connection: Connection, inOrder: readonly Range[]): Promi
   const ranges = joined(inOrder.map(wholeHours));
   const hours = await staleOf(connection, HOUR_MS, (time, parameters) => within(time, ranges, parameters));
   if (hours.length === 0) return [];
-  const starts = hours.map(({ bucket }) => bucket);
-  const among = (time: string, parameters: Parameters): string =>
-    `${within(time, rangesOf(hours), parameters)} AND ${parameters.among(startOf(time, HOUR_MS), starts)}`;
-  return hours.concat(await staleOf(connection, MINUTE_MS, among));
+  return hours.concat(await staleOf(connection, MINUTE_MS, (time, parameters) => inBuckets(time, hours, parameters)));
 }
 
-/** Joins those that touch. */
+/** Joins those that touch, or all of them if there are too many. */
 function joined(inOrder: readonly Range[]): Range[] {
   const ranges: Range[] = [];
   for (const { from, to } of inOrder) {
@@ -132,45 +144,6 @@ function joined(inOrder: readonly Range[]): Range[] {
   }
   const [first, last] = [ranges[0], ranges.at(-1)];
   return first && last && ranges.length > MOST_STRETCHES ? [{ from: first.from, to: last.to }] : ranges;
-}
-
-/** What is read from the states, and what from the sums. */
-interface Plan {
-  changed: Range[];
-  pieces: Piece[];
-}
-
-function planOf({ from, to }: Range, all: readonly Stale[], stepMs: number): Plan {
-  const around = wholeHours({ from, to });
-  // An empty stretch inside an hour keeps that hour's own sums from being used.
-  const stale = all
-    .filter(({ bucket }) => bucket >= around.from && bucket < around.to)
-    .map(({ width, bucket }) =>
-      width === HOUR_MS ? { from: bucket + MINUTE_MS, to: bucket + MINUTE_MS } : { from: bucket, to: bucket + width },
-    );
-  const clamp = (time: number): number => Math.min(Math.max(time, from), to);
-  const stretches = joined(
-    stale.sort((a, b) => a.from - b.from).map((each) => ({ from: clamp(each.from), to: clamp(each.to) })),
-  );
-  const widths = stepMs % HOUR_MS === 0 ? [HOUR_MS, MINUTE_MS] : [MINUTE_MS];
-  const pieces = [...stretches, { from: to, to }].flatMap((next, at) =>
-    piecesOf(stretches[at - 1]?.to ?? from, next.from, widths),
-  );
-  return { changed: stretches.filter((each) => each.from < each.to), pieces };
-}
-
-/** Puts plans together for as long as their statement stays short. */
-function combined(plans: readonly Plan[]): Plan[] {
-  const sizeOf = ({ changed, pieces }: Plan): number => changed.length + pieces.length;
-  const together: Plan[] = [];
-  for (const plan of plans) {
-    const last = together.at(-1);
-    if (last && sizeOf(last) + sizeOf(plan) <= MOST_STRETCHES) {
-      last.changed.push(...plan.changed);
-      last.pieces.push(...plan.pieces);
-    } else together.push(plan);
-  }
-  return together;
 }
 
 /**
@@ -187,16 +160,22 @@ export async function cellsBy<Keys>(
     from < to ? { from: floorTo(from, MINUTE_MS), to: ceilTo(to, MINUTE_MS) } : [],
   );
   if (ranges.length === 0) return [];
-  const stale = await staleIn(connection, ranges);
-  const read = combined(ranges.map((each) => planOf(each, stale, stepMs))).map(({ changed, pieces }) =>
-    connection.rows<Keys & Figures>((parameters) => {
+  const all = await staleIn(connection, ranges);
+  const widths = stepMs % HOUR_MS === 0 ? [HOUR_MS, MINUTE_MS] : [MINUTE_MS];
+  const read = inChunks(ranges, MOST_STRETCHES).map((some) => {
+    const pieces = some.flatMap(({ from, to }) => piecesOf(from, to, widths));
+    const stale = all.filter(({ width, bucket }) =>
+      pieces.some((piece) => piece.width >= width && bucket >= piece.from && bucket < piece.to),
+    );
+    const changed = ofWidth(stale, MINUTE_MS);
+    return connection.rows<Keys & Figures>((parameters) => {
       const tables = [
         ...(changed.length > 0 ? cellsOfStates(changed, parameters) : []),
-        ...(pieces.length > 0 ? [cellsOfSums(pieces, parameters)] : []),
+        cellsOfSums(pieces, parameters, stale),
       ];
       return added(tables, keysOf(parameters), figures, where?.(parameters));
-    }),
-  );
+    });
+  });
   return (await Promise.all(read)).flat();
 }
 
@@ -221,13 +200,11 @@ function summing(width: number, buckets: readonly Stale[], tables: string[], par
 export async function summarize(connection: Connection, isWanted = (): boolean => true): Promise<void> {
   const stale = await staleIn(connection, [{ from: Number.MIN_SAFE_INTEGER, to: Number.MAX_SAFE_INTEGER }]);
   // An hour's count is the sum of its minutes' own, so it is up to date only if they all were.
-  const minutes = stale.filter(({ width }) => width === MINUTE_MS);
-  const hours = stale.filter(({ width }) => width === HOUR_MS);
+  const minutes = ofWidth(stale, MINUTE_MS);
+  const hours = ofWidth(stale, HOUR_MS);
   for (const some of inChunks(minutes, MINUTES_AT_ONCE)) {
     if (!isWanted()) return;
-    await connection.run((parameters) =>
-      summing(MINUTE_MS, some, cellsOfStates(rangesOf(some), parameters), parameters),
-    );
+    await connection.run((parameters) => summing(MINUTE_MS, some, cellsOfStates(some, parameters), parameters));
   }
   for (const some of inChunks(hours, MINUTES_AT_ONCE)) {
     if (!isWanted()) return;
