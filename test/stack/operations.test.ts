@@ -52,7 +52,8 @@ test('Prometheus scrapes two workers with its token, and every panel has data', 
   const kafka = ownTopics();
   const config = { kafka, metricsToken: 'to-scrape', sinks: [{ jsonl: { path: 'scores.jsonl' } }] };
   const start = workersOf({ ...config, evaluators: [{ ...evaluators[0], maxCostPerDay: 5 }] });
-  const workers = await Promise.all([start(), start()]);
+  // Only a worker with a data folder has the series of its disk.
+  const workers = await Promise.all([start('ingest,assemble,evaluate,export,store'), start()]);
   const query = await startPrometheus(workers, 'to-scrape');
   const messages = ['a', 'b', 'c'].map((trace) => ({ value: runOf(trace).request() }));
   await (await kafkaClient('producer')).send({ topic: kafka.source.spans, messages });
