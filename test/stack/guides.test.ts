@@ -1,4 +1,4 @@
-import { mkdtempSync, readFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
@@ -7,7 +7,7 @@ import { freePort, scratchFolder } from '../../scripts/stack/program.mjs';
 import { installPythonLibrary } from '../../scripts/stack/python.mjs';
 import { fakeLangfuse } from '../support/langfuse.js';
 import { blocksOf, follow } from './support/guide.js';
-import { installPacked, pack } from './support/packed.js';
+import { atOurVersion, installPacked, pack } from './support/packed.js';
 
 const scratch = scratchFolder('guides');
 afterAll(scratch.remove);
@@ -15,7 +15,16 @@ afterAll(scratch.remove);
 // One installation serves all guides, whose empty folders lie inside it.
 beforeAll(async () => {
   const { text } = blocksOf('first-score').find(({ text }) => text.startsWith('npm install '));
-  await installPacked(scratch.folder, await pack(scratch.folder), text.trim().split(' ').slice(2));
+  // Those that we use too are taken at our versions, so that a new release of one does not fail this test.
+  const packages = text
+    .trim()
+    .split(' ')
+    .slice(2)
+    .map((given) => {
+      const name = given.replace(/(?<=.)@.*/, '');
+      return existsSync(`node_modules/${name}`) ? atOurVersion(name) : given;
+    });
+  await installPacked(scratch.folder, await pack(scratch.folder), packages);
 });
 
 async function followed(guide, swaps = {}) {

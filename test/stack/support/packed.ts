@@ -18,7 +18,7 @@ export async function pack(folder) {
 /** Makes `cwd` an application that has installed the packed package and the `others`. */
 export async function installPacked(cwd, tarball, others) {
   await exec('npm', ['init', '-y'], { cwd });
-  const flags = ['--strict-peer-deps', '--ignore-scripts', '--prefer-offline', '--no-audit', '--save-exact'];
+  const flags = ['--strict-peer-deps', '--ignore-scripts', '--no-audit', '--save-exact'];
   const packages = [...others, atOurVersion('better-sqlite3'), tarball];
   const { stderr } = await exec('npm', ['install', ...flags, ...packages], { cwd });
   expect(stderr).not.toContain('ERESOLVE');
