@@ -1,6 +1,10 @@
+import { vi } from 'vitest';
 import { ClickHouseStore } from '../../src/store/clickhouse/store.js';
 import { storeContract } from '../store/store-contract.js';
 import { clickHouseForFile } from './support/clickhouse.js';
+
+// Some cases make thousands of requests, one after another.
+vi.setConfig({ testTimeout: 900_000 });
 
 const clickhouse = clickHouseForFile();
 const FILLED =
