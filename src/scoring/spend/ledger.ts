@@ -67,7 +67,8 @@ export class SpendLedger {
   /** Today's accounts of the other processes, past and present. If they cannot be read, those last read stand. */
   async others(): Promise<Account[]> {
     if (Math.abs(this.setup.clock.now() - this.#readAt) > FRESH_MS) await this.#tried(this.#refresh);
-    return this.#others.filter(({ day }) => day === this.#today().day);
+    const { day } = this.#today();
+    return this.#others.filter((other) => other.day === day);
   }
 
   /** Goes into this process's account when that is next saved. */

@@ -49,11 +49,12 @@ export class Pacer {
   /** Learns what a run costs. Its revisions add to that. */
   record(verdicts: readonly Verdict[], isFirst: boolean): void {
     const judged = verdicts.filter(({ source, status }) => source === 'judge' && status !== 'skipped');
+    const isNewRun = isFirst && judged.length > 0;
     // The recent runs count most, since a rubric or the traffic may change.
-    const kept = isFirst && judged.length > 0 ? 0.99 : 1;
+    const kept = isNewRun ? 0.99 : 1;
     const { runs, cost } = this.#judged;
     this.#judged = {
-      runs: runs * kept + (kept < 1 ? 1 : 0),
+      runs: runs * kept + (isNewRun ? 1 : 0),
       cost: judged.reduce((total, verdict) => total + (verdict.cost ?? 0), cost * kept),
     };
   }
