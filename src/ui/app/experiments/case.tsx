@@ -6,9 +6,9 @@ import { count, countOf } from '../../components/format.js';
 import { CaseRow } from '../../report/case.js';
 import { Select } from '../filters.js';
 import { Trouble, useLive } from '../live.js';
-import { href, type Route, withQuery } from '../route.js';
+import { type Route, withQuery } from '../route.js';
 import { History } from './history.js';
-import { labelOf, Pages } from './parts.js';
+import { BackToSuite, labelOf, Pages } from './parts.js';
 
 export function CasePage({ route }: { route: Route }): VNode {
   const { name, id, branch, before } = route.query;
@@ -26,9 +26,7 @@ export function CasePage({ route }: { route: Route }): VNode {
   const passes = Math.round(sumOf(history.map(({ repeats, passRate }) => repeats * passRate)));
   return (
     <>
-      <a class="back" href={href('/experiments', { name })}>
-        ← Experiments of this suite
-      </a>
+      <BackToSuite name={name} />
       <div class="title experiment">
         <div>
           <h1>

@@ -8,7 +8,7 @@ import { Findings, sentences } from '../../report/findings.js';
 import { Select } from '../filters.js';
 import { type Live, request, Trouble, useLive } from '../live.js';
 import { href, type Query, withQuery } from '../route.js';
-import { labelOf, linkTo, Marks } from './parts.js';
+import { BackToSuite, labelOf, linkTo, Marks } from './parts.js';
 
 /** It never changes and may be large, so it is loaded once, however long that takes. */
 function useDetail(path: string): Pick<Live<ExperimentDetail>, 'data' | 'error'> {
@@ -60,9 +60,7 @@ export function ExperimentPage({ id, query }: { id: string; query: Query }): VNo
   ];
   return (
     <>
-      <a class="back" href={href('/experiments', { name })}>
-        ← Experiments of this suite
-      </a>
+      <BackToSuite name={name} />
       <div class="title experiment">
         <div>
           <h1>

@@ -9,6 +9,14 @@ export function linkTo({ id }: Experiment, baseline?: Experiment): string {
   return href(`/experiments/${id}`, { baseline: baseline?.id });
 }
 
+export function BackToSuite({ name }: { name: string | undefined }): VNode {
+  return (
+    <a class="back" href={href('/experiments', { name })}>
+      ← Experiments of this suite
+    </a>
+  );
+}
+
 export function codeOf({ branch, commit, dirty }: Experiment): string {
   return [branch, commit && `${commit.slice(0, 7)}${dirty ? '*' : ''}`].filter(Boolean).join(' ');
 }
