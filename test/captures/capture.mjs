@@ -1,4 +1,4 @@
-// Usage: node test/captures/capture.mjs [situations/]SETUP[:SCENARIO,...]...
+// Usage: node test/captures/capture.mjs [GROUP/]SETUP[:SCENARIO,...]...
 // Runs real frameworks against a scripted model on loopback and saves what their exporters send.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -15,7 +15,6 @@ import { commandOf } from './install.mjs';
 import { formatAt, sendReply } from './model.mjs';
 import { scenariosFor, truthOf } from './scenarios.mjs';
 import { QUIET, SETUPS } from './setups.mjs';
-import { situationsFor, situationTruth } from './situations.mjs';
 
 const { protobufToJson } = await createJiti(import.meta.url).import('../../src/traces/otlp/json.ts');
 const HERE = import.meta.dirname;
@@ -99,7 +98,6 @@ async function runApp(setup, url, grpcAddress) {
     ...QUIET,
     HOME: home,
     SCENARIOS: setup.scenarios.join(' '),
-    SITUATIONS: setup.awkward,
     CAPTURE_URL: url,
     CAPTURE_GRPC: grpcAddress,
     OTEL_EXPORTER_OTLP_ENDPOINT: url,
@@ -123,10 +121,15 @@ async function runApp(setup, url, grpcAddress) {
   if (code !== 0) throw new Error(`${setup.script} failed.`);
 }
 
+function plainPlay(name) {
+  return { setup: { ...SETUPS[name] }, scenarios: scenariosFor(SETUPS[name]), truthOf };
+}
+
 async function capture(name, only) {
-  const awkward = /^situations\/(.+)/.exec(name)?.[1];
-  const scenarios = awkward ? situationsFor(awkward) : scenariosFor(SETUPS[name]);
-  const setup = awkward ? { ...SETUPS[awkward], scenarios: Object.keys(scenarios), awkward } : { ...SETUPS[name] };
+  // A group's script, such as situations.mjs, says what each of its setups plays.
+  const [, group, member] = /^(\w+)\/(.+)/.exec(name) ?? [];
+  const play = group ? (await import(`./${group}.mjs`)).playOf(member) : plainPlay(name);
+  const { setup, scenarios } = play;
   if (only) setup.scenarios = only.split(',');
   const takes = [];
   const servers = [serve(scenarios, takes), serveGrpc(takes)];
@@ -140,7 +143,7 @@ async function capture(name, only) {
     for (const server of servers) server.close();
   }
 
-  const folder = join(HERE, awkward ? '../fixtures' : '../fixtures/frameworks', name);
+  const folder = join(HERE, group ? '../fixtures' : '../fixtures/frameworks', name);
   if (!only) rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
   for (const take of takes) {
@@ -151,7 +154,7 @@ async function capture(name, only) {
     if (take.turns !== replies.length) {
       throw new Error(`${name}/${take.name} made ${take.turns} model calls; its script has ${replies.length}.`);
     }
-    const truth = awkward ? situationTruth(scenario) : truthOf(scenario);
+    const truth = play.truthOf(scenario);
     writeFileSync(join(folder, `${take.name}.truth.json`), `${JSON.stringify(truth)}\n`);
     for (const [signal, group] of Object.entries(GROUPS)) {
       const json = JSON.stringify({ [group]: take[signal] }, scrubbed);

@@ -1,5 +1,6 @@
 // Awkward things that happen in production, as scripts for the model, and how each framework ends them.
 import { call, truthOf } from './scenarios.mjs';
+import { SETUPS } from './setups.mjs';
 
 const weather = { calls: [call('get_weather', { city: 'Oslo' })] };
 const adding = (a, b, id) => ({ calls: [{ ...call('add', { a, b }), id }] });
@@ -135,7 +136,7 @@ const DEPARTURES = {
   crewai: only({ 'step-limit': wrapsUp, cancelled: notPlayed }),
 };
 
-export function situationsFor(setup) {
+function situationsFor(setup) {
   const played = ([name, script]) => [name, DEPARTURES[setup][name] ? DEPARTURES[setup][name](script) : script];
   return Object.fromEntries(
     Object.entries(SITUATIONS)
@@ -149,4 +150,10 @@ export function situationTruth(script) {
   const truth = truthOf(script);
   const tools = (script.tools ?? truth.tools).map(({ id, ...tool }) => tool);
   return { ...truth, tools, outcome: script.outcome ?? truth.outcome, noAnswer: script.answer === null || undefined };
+}
+
+export function playOf(name) {
+  const scenarios = situationsFor(name);
+  const env = { ...SETUPS[name].env, SITUATIONS: name };
+  return { setup: { ...SETUPS[name], env, scenarios: Object.keys(scenarios) }, scenarios, truthOf: situationTruth };
 }
