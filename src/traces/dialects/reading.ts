@@ -14,34 +14,17 @@ import { argumentsOf, toolRequestOf } from './content/parts.js';
 import { isEmpty, promptIn, resultIn, withoutCallWrapper } from './content/payloads.js';
 import type { Fault, Reply } from './content/replies.js';
 import { type ToolResult, toolResultIn, withoutToolMessage } from './content/tool-results.js';
-import { completedUsage, countsCacheApart } from './content/usage.js';
-import {
-  amountOf,
-  asText,
-  decoded,
-  type Fields,
-  firstOf,
-  isFields,
-  labelOf,
-  listOf,
-  toolValueOf,
-} from './content/values.js';
+import { completedUsage, countedUsage } from './content/usage.js';
+import { amountOf, decoded, type Fields, firstOf, isFields, labelOf, listOf, toolValueOf } from './content/values.js';
 import type { Dialect, Field, SpanType, Usage } from './dialect.js';
+import { declaredFailureOf, errorTextOf, failureMessageOf, hasErrorAttribute, hasException } from './failures.js';
 import { awaitsConfirmation, lacksToolOutcome } from './frameworks/google-adk.js';
 import { mayBeStale, wasWrittenOver } from './frameworks/lite-llm.js';
 import { isJoinedStream, LOST_MESSAGE, writesUnknownCostAsZero } from './frameworks/open-lit.js';
 import { isAdvisor, mayHideFailure, NO_VALUE } from './frameworks/spring-ai.js';
-import { hasCopiedError } from './frameworks/vercel-ai.js';
 import { earlierRepliesOn } from './gen-ai.js';
-import { attributeOf, eventOf, finishReasonInEvents, firstInDetails } from './gen-ai-events.js';
-import {
-  countsLastReplyOnly,
-  endsBeforeResult,
-  estimatesInputTokens,
-  namesToolOnOffer,
-  omitsCacheCounts,
-  omitsSubAgentTokens,
-} from './libraries.js';
+import { attributeOf, finishReasonInEvents, firstInDetails } from './gen-ai-events.js';
+import { countsLastReplyOnly, endsBeforeResult, namesToolOnOffer, omitsSubAgentTokens } from './libraries.js';
 import { modelReplyOf } from './model-reply.js';
 import { isHandoff } from './open-inference.js';
 import { finishReasonIn, isPause } from './stops.js';
@@ -63,8 +46,6 @@ type Question = Exclude<
 type Answer<Method extends Question> = ReturnType<NonNullable<Dialect[Method]>>;
 
 const RESULT_KEY = /[._](?:response|result|output)$/;
-const ERROR_KEY = /(?:^|\.)error(?:[._]message)?$/;
-const NO_ERROR = /^(?:false|none|null|0|)$/i;
 const OFFER_KEY = /(?:request\.(?:tools|functions)|^llm\.tools|tool\.definitions)(?:$|\.0\.)/;
 const NO_REPLY: Reply = { messages: null, fault: null };
 
@@ -237,7 +218,7 @@ export class Reading {
     return !(
       this.#reader.dialect.hidesToolFailure?.(span) ||
       this.#hasLooseException() ||
-      this.#keys.where(ERROR_KEY).some((key) => !NO_ERROR.test(asText(span.attributes[key]))) ||
+      hasErrorAttribute(span, this.#keys) ||
       mayHideFailure(span) ||
       endsBeforeResult(span) ||
       lacksToolOutcome(span)
@@ -256,28 +237,14 @@ export class Reading {
   }
 
   usage(): Usage | null {
-    const stated = this.type === 'agent' && countsLastReplyOnly(this.span) ? null : this.#statedUsage();
-    return stated && completedUsage(stated, this.span.attributes, this.#keys, (field) => this.value(field));
-  }
-
-  #statedUsage(): Usage | null {
-    const own = this.#reader.dialect.usage?.(this.span);
-    if (own) return own;
-    const counted = amountOf(this.value('inputTokens'));
-    const output = amountOf(this.value('outputTokens'));
-    if (counted === null && output === null) return this.#ask('usage');
-    const cacheRead = amountOf(this.value('cacheReadTokens')) ?? this.#ask('cachedTokens');
-    const cacheWrite = amountOf(this.value('cacheWriteTokens'));
-    if (estimatesInputTokens(this.span) || (cacheRead === null && omitsCacheCounts(this.span)))
-      return { input: null, output, cacheRead, cacheWrite };
-    const cached = (cacheRead ?? 0) + (cacheWrite ?? 0);
-    if (counted === null || cached === 0) return { input: counted, output, cacheRead, cacheWrite };
-    // Some libraries pass on the input count of Anthropic or Bedrock, which leaves the cache out.
-    const leavesCacheOut =
-      counted < cached ||
-      countsCacheApart(this.span, counted, this.value('output')) ||
-      counted + cached + (output ?? 0) === amountOf(this.value('totalTokens'));
-    return { input: leavesCacheOut ? counted + cached : counted, output, cacheRead, cacheWrite };
+    const { span } = this;
+    if (this.type === 'agent' && countsLastReplyOnly(span)) return null;
+    const value = (field: Field): unknown => this.value(field);
+    const stated =
+      this.#reader.dialect.usage?.(span) ??
+      countedUsage(span, value, () => this.#ask('cachedTokens')) ??
+      this.#ask('usage');
+    return stated && completedUsage(stated, span.attributes, this.#keys, value);
   }
 
   cost(): number | null {
@@ -325,45 +292,32 @@ export class Reading {
 
   /** Why the span failed, or null if it did not. */
   failure(): string | null {
-    if (this.#failure === undefined) this.#failure = this.#readFailure();
+    if (this.#failure !== undefined) return this.#failure;
+    const declared = declaredFailureOf(this.span);
+    this.#failure = declared === undefined ? (this.#ask('failure') ?? this.#thrown()) : declared;
     return this.#failure;
   }
 
-  #readFailure(): string | null {
-    const { status, attributes } = this.span;
-    const errorType = labelOf(attributes['error.type'] ?? attributes['strands.cancellation.type']);
-    if (status.code !== StatusCode.error && errorType === null) return this.#ask('failure') ?? this.#thrown();
-    if (errorType === null && hasCopiedError(this.span)) return null;
-    return this.#statedFailure() ?? errorType ?? 'error';
+  failureMessage(): string | null {
+    return this.failure() === null ? null : failureMessageOf(this.span, this.#ask('failure'));
   }
 
   /** Whether it records an exception that may have ended it. One with a result and the status OK was handled. */
   #hasLooseException(): boolean {
-    const { status, events } = this.span;
-    if (!events.some(({ name }) => name === 'exception')) return false;
-    return status.code === StatusCode.unset || (status.code === StatusCode.ok && this.toolResult().value === null);
+    const { code } = this.span.status;
+    if (!hasException(this.span)) return false;
+    return code === StatusCode.unset || (code === StatusCode.ok && this.toolResult().value === null);
   }
 
   /** Such an exception ended a call that shows what it was given, and gave nothing back. */
   #thrown(): string | null {
     const isCall = this.type === 'tool' || this.type === 'model';
-    if (!isCall || this.span.status.code === StatusCode.ok || !this.#hasLooseException()) return null;
+    if (!isCall || this.span.status.code !== StatusCode.unset || !hasException(this.span)) return null;
     const [given, returned] =
       this.type === 'tool'
         ? [this.toolArgs(undefined), this.toolResult().value]
         : [this.prompt(), this.usage() ?? this.finishReason() ?? this.reply()];
-    return given !== null && returned === null ? (this.#statedFailure() ?? 'error') : null;
-  }
-
-  /** The words of its failure, where it has more than a flag or a type. */
-  failureMessage(): string | null {
-    if (this.failure() === null) return null;
-    const message = this.#statedFailure() ?? labelOf(this.span.attributes['error.message']) ?? this.#ask('failure');
-    return message === 'error' || message === this.span.attributes['error.type'] || isMask(message) ? null : message;
-  }
-
-  #statedFailure(): string | null {
-    return labelOf(this.span.status.message) ?? labelOf(eventOf(this.span, 'exception')['exception.message']);
+    return given !== null && returned === null ? (errorTextOf(this.span) ?? 'error') : null;
   }
 
   #keyOf(field: Field): string {

@@ -1,5 +1,6 @@
 import type { Attributes, Span } from '../../../core/span.js';
 import type { Field, Usage } from '../dialect.js';
+import { estimatesInputTokens, omitsCacheCounts } from '../libraries.js';
 import type { KeySet } from './key-sets.js';
 import { amountOf, decoded, firstOf, isFields } from './values.js';
 
@@ -35,12 +36,35 @@ const RAW_CACHE_COUNT = /"cache(?:_read_input_tokens|ReadInputTokens)":/;
  * The provider's own response shows that, if it was recorded. Without it, the instrumentations of AWS's SDKs and two of
  * OpenLLMetry's are known to.
  */
-export function countsCacheApart({ attributes, scope }: Span, counted: number, response: unknown): boolean {
+function countsCacheApart({ attributes, scope }: Span, counted: number, response: unknown): boolean {
   if (attributes['rpc.system'] === 'aws-api' || PASS_ON_COUNTS.has(scope)) return true;
   if (typeof response !== 'string' || !RAW_CACHE_COUNT.test(response)) return false;
   const fields = decoded(response);
   const usage = isFields(fields) ? fields.usage : null;
   return isFields(usage) && counted === (usage.input_tokens ?? usage.inputTokens);
+}
+
+/** The counts that a span has as attributes of their own. */
+export function countedUsage(
+  span: Span,
+  value: (field: Field) => unknown,
+  cachedTokens: () => number | null,
+): Usage | null {
+  const counted = amountOf(value('inputTokens'));
+  const output = amountOf(value('outputTokens'));
+  if (counted === null && output === null) return null;
+  const cacheRead = amountOf(value('cacheReadTokens')) ?? cachedTokens();
+  const cacheWrite = amountOf(value('cacheWriteTokens'));
+  if (estimatesInputTokens(span) || (cacheRead === null && omitsCacheCounts(span)))
+    return { input: null, output, cacheRead, cacheWrite };
+  const cached = (cacheRead ?? 0) + (cacheWrite ?? 0);
+  if (counted === null || cached === 0) return { input: counted, output, cacheRead, cacheWrite };
+  // Some libraries pass on the input count of Anthropic or Bedrock, which leaves the cache out.
+  const leavesCacheOut =
+    counted < cached ||
+    countsCacheApart(span, counted, value('output')) ||
+    counted + cached + (output ?? 0) === amountOf(value('totalTokens'));
+  return { input: leavesCacheOut ? counted + cached : counted, output, cacheRead, cacheWrite };
 }
 
 const REASONING_COUNT = /^(?!.*(?:budget|max|cost|request))(?=.*(?:usage|token)).*(?:reasoning|thought|thinking)/i;
