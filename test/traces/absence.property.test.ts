@@ -181,6 +181,12 @@ test.each([
     'mcp_travel_add',
     [2, 0, 0, 0.15, 0.3, 256, 232539854],
   ],
+  [
+    'a log record of no known convention',
+    'frameworks/gemini-cli/tools',
+    'mcp_travel_add',
+    [3, 1, 0, 0.5, 0.3, Infinity, 365790371],
+  ],
   ['a chunk whose parent is lost', 'frameworks/mastra-1.4/tools', 'add', [3, 1, 0.3, 0, 0.3, 256, 588861819]],
   ['flattened keys in JSON', 'frameworks/strands-openinference/fail', 'get_weather', [4, 1, 0, 0, 0.3, Infinity, 19]],
   ['a turn with no answer', 'cases/dspy-openinference/react', 'get_weather', [4, 2, 0, 0, 0.3, Infinity, 389637038]],

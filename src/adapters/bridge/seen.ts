@@ -2,7 +2,7 @@
 import { type LogEvent, type Span, type SpanEvent, SpanFlags } from '../../core/span.js';
 import { Recording } from '../../suites/targets/capture/recording.js';
 import type { Attempt } from '../../suites/targets/target.js';
-import { isAiEvent } from '../../traces/dialects/index.js';
+import { keptOf } from '../../traces/dialects/index.js';
 
 type Sent<Event extends SpanEvent> = Omit<Event, 'timeNs'> & { timeNs: string };
 
@@ -49,8 +49,8 @@ export function spansIn(seen: Seen | undefined, root: Span, attempt: Attempt): {
     if (span.endNs !== 0n) recording.ended(span);
   }
   for (const log of seen?.logs ?? []) {
-    const event = eventOf(log);
-    if (isAiEvent(event)) recording.addEvent(log.spanId, event);
+    const event = keptOf(eventOf(log));
+    if (event) recording.addEvent(log.spanId, event);
   }
   return recording.close(root);
 }

@@ -1,7 +1,7 @@
 import { AaaAttribute } from '../../core/attributes.js';
 import type { SpanRole } from '../../core/run.js';
 import type { LogEvent, Span } from '../../core/span.js';
-import { type Classified, classify, isAiEvent, roleOf, slimSpan } from '../dialects/index.js';
+import { type Classified, classify, keptOf, roleOf, slimSpan } from '../dialects/index.js';
 import { mapSpan } from '../dialects/mapping/apply.js';
 import { SharedTexts } from '../otlp/shared-texts.js';
 import type { Arrival, EmittedRun, TraceHistory } from './history.js';
@@ -162,7 +162,7 @@ export class OpenTrace {
       this.#link(node);
       nodes.push(node);
     }
-    const newLogs = logs.filter((log) => isAiEvent(log) && !this.#hasLogs(log.spanId, arrival));
+    const newLogs = logs.flatMap((log) => keptOf(log) ?? []).filter(({ spanId }) => !this.#hasLogs(spanId, arrival));
     for (const log of newLogs) {
       if (this.history.released(log.spanId)) this.history.releaseLogs(log.spanId, arrival);
       else this.#addLog(log, arrival, ITEM_BYTES + share);

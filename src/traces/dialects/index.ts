@@ -3,7 +3,7 @@ import type { Span } from '../../core/span.js';
 import { type Classified, classify } from './classify.js';
 import type { SpanType } from './dialect.js';
 
-export { type Classified, classify, isAiEvent } from './classify.js';
+export { type Classified, classify, keptOf } from './classify.js';
 export { sellerOf } from './frameworks/google-adk.js';
 export { slimSpan } from './identity.js';
 export { mayHaveLostType } from './libraries.js';

@@ -5,7 +5,7 @@ import { AaaAttribute, ENGINE_SCOPE } from '../../../core/attributes.js';
 import type { Attributes, AttributeValue } from '../../../core/span.js';
 import { snapshot } from '../../../engine/content.js';
 import { randomId } from '../../../engine/span-parts.js';
-import { isAiEvent } from '../../../traces/dialects/index.js';
+import { keptOf } from '../../../traces/dialects/index.js';
 import { mirror, nanosecondsOf, RecordedSpan } from './recorded-span.js';
 import { Recording, type ScoredTraces } from './recording.js';
 import { caseScope } from './scope.js';
@@ -101,9 +101,11 @@ export function listeningEmit(original: Emit): Emit {
     const { context = otel.context.active(), eventName, attributes = {}, body, timestamp } = record;
     const spanId = otel.trace.getSpanContext(context)?.spanId;
     const name = eventName ?? String(attributes['event.name']);
-    const event = { name, attributes: attributes as Attributes, timeNs: nanosecondsOf(timestamp) };
-    if (spanId && isAiEvent(event)) {
-      const content: { body?: AttributeValue } = body === undefined ? {} : { body: snapshot(body) };
+    const timeNs = nanosecondsOf(timestamp);
+    const event =
+      spanId && keptOf({ name, attributes: attributes as Attributes, body: body as AttributeValue, timeNs });
+    if (event) {
+      const content = event.body === undefined ? {} : { body: snapshot(event.body) };
       recordingIn(context)?.addEvent(spanId, { ...event, ...content });
     }
     isEmitting = true;

@@ -4,7 +4,7 @@ import { sleep } from '../../../core/clock.js';
 import { AaaError, messageOf } from '../../../core/errors.js';
 import { grouped } from '../../../core/grouped.js';
 import type { LogEvent, Span } from '../../../core/span.js';
-import { isAiEvent } from '../../../traces/dialects/index.js';
+import { keptOf } from '../../../traces/dialects/index.js';
 import { decodeLogs, decodeSpans } from '../../../traces/otlp/decode.js';
 import { type Accept, OTLP_PATHS, otlpHandler } from '../../../traces/receiver/otlp-http.js';
 import { isEvidence } from '../case-run.js';
@@ -45,7 +45,7 @@ export async function openReceiver(
 
   const accept: Accept = async (kind, request) => {
     const spans: Span[] = kind === 'traces' ? decodeSpans(request) : [];
-    const logs: LogEvent[] = kind === 'logs' ? decodeLogs(request).filter(isAiEvent) : [];
+    const logs: LogEvent[] = kind === 'logs' ? decodeLogs(request).flatMap((log) => keptOf(log) ?? []) : [];
     for (const [traceId, group] of grouped(spans, (span) => span.traceId)) {
       const arrivals = cases.get(traceId);
       if (arrivals) hasWorked ||= group.some((span) => isEvidence(span, arrivals.attempt));
