@@ -38,7 +38,7 @@ const DIFFERENCES = [
   [/^adk.*empty-reply/, () => ({ outcome: 'success' })],
   // The traces of these look like those of other runs.
   [/^agno.cancelled/, () => ({ outcome: 'paused' })],
-  [/^agno.cut-reply|^(crewai|agent-framework).step-limit/, () => ({ outcome: 'success' })],
+  [/^agno.cut-reply|^agent-framework.step-limit/, () => ({ outcome: 'success' })],
   [/^adk.*guardrail/, () => ({ answer: 'Write to kari@example.com today.' })],
   [/^mastra.guardrail/, () => ({ outcome: 'error' })],
   // One span holds a request and its retry.
@@ -69,14 +69,14 @@ test.each(capturesIn(SITUATIONS).filter((capture) => !DENIED.test(capture)))('%s
   }
 });
 
-test.each(capturesIn(SITUATIONS).filter((capture) => DENIED.test(capture)))(
+test.each(capturesIn(SITUATIONS).filter((capture) => DENIED.test(capture) && !capture.startsWith('mastra')))(
   '%s pauses, and its call never succeeds',
   (capture) => {
     const { runs, truth } = runsOf(capture);
     const [paused, resumed] = runs.sort((a, b) => a.startedAt - b.startedAt);
     expect(paused).toMatchObject({ outcome: 'paused', answer: null, tools: [{ name: 'cancel_trip', error: null }] });
-    // Mastra lists the refused call in its last reply, and OpenInference records nothing of a resumed OpenAI agent.
-    if (/^(mastra|openai)/.test(capture)) return expect(runs).toHaveLength(1);
+    // OpenInference records nothing of a resumed OpenAI agent.
+    if (capture.startsWith('openai')) return expect(runs).toHaveLength(1);
     const { answer, inputTokens } = truth.each[1];
     // These do not show that they took up an earlier run, so spans may have been lost.
     const counts = /^(adk|strands)/.test(capture)
@@ -86,6 +86,12 @@ test.each(capturesIn(SITUATIONS).filter((capture) => DENIED.test(capture)))(
     expect(resumed.tools[0].error).not.toBe(false);
   },
 );
+
+test('Mastra resumes a run below the span that paused, and that one run has the answer', () => {
+  const { runs, truth } = runsOf('mastra/approval-denied');
+  const { input, answer } = truth.each[1];
+  expect(runs).toMatchObject([{ outcome: 'success', input, answer, toolsVisible: false }]);
+});
 
 test('a run that stops at a tool for no recorded reason is no success, and says why', async () => {
   const [run] = runsOf('vercel-ai-7/step-limit').runs;

@@ -77,6 +77,11 @@ export function throwsAtStepLimit({ scope }: Span): boolean {
   return /^gcp\.vertex\.agent$|openai.agents/.test(scope);
 }
 
+/** At its limit on steps CrewAI orders the model to answer, and returns that as if the work were done. */
+export function wasForcedToAnswer({ scope }: Span, lastMessage: () => string | undefined): boolean {
+  return scope.includes('crewai') && /^Now it's time you MUST give/.test(lastMessage() ?? '');
+}
+
 /** When one of Mastra's processors throws, the run stops there, though its span still has the reply and the status OK. */
 export function failureEndsRun({ attributes }: Span): boolean {
   return attributes['mastra.span.type'] === 'processor_run';

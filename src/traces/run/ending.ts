@@ -1,6 +1,6 @@
 import type { Run, ToolRequest } from '../../core/run.js';
 import { isEmpty } from '../dialects/content/payloads.js';
-import { failureEndsRun, hidesRunFailure } from '../dialects/libraries.js';
+import { failureEndsRun, hidesRunFailure, wasForcedToAnswer } from '../dialects/libraries.js';
 import { lastFinishReasonIn, type Stop, stopOfFailure, stopOfFinish } from '../dialects/stops.js';
 import { answerOf, enclosing, repliedBy, type Speakers, statedAnswerOf } from './conversation.js';
 import type { FinalTool } from './final-tool.js';
@@ -109,6 +109,8 @@ function shortEndingOf({ leads, topCalls }: Speakers, answer: string | null): En
   // LangChain's step around a call may have the finish reason that the call's own span lacks.
   const step = call?.spans.every((node) => node.finishReasons().length === 0) ? call.node.parent : null;
   if (step?.type === 'chain') outcome ??= stopOfFinish(lastFinishReasonIn(step.value('output')) ?? 'stop');
+  const lastMessage = (): string | undefined => call?.prompt()?.at(-1)?.content;
+  if (agents.some(({ span }) => wasForcedToAnswer(span, lastMessage))) outcome ??= 'budget_exceeded';
   // An agent may give an answer of its own for a reply that broke off. What it gives back on pausing is its state.
   const isReplaced = call && answer !== null && answer.trim() !== repliedBy(call)?.trim();
   if (!outcome || (isReplaced && outcome !== 'paused')) return null;

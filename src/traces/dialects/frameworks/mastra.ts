@@ -34,7 +34,8 @@ export const mastra: Dialect = {
   hidesToolFailure: ({ attributes }) => attributes['mastra.span.type'] === 'client_tool_call',
   keys: {
     input: keysFor('input'),
-    output: keysFor('output'),
+    // A generation lists the calls of all its steps, and of the run that it resumes, so only `reply` reads it.
+    output: keysFor('output').filter((key) => !key.includes('model_generation')),
     agentName: ['gen_ai.agent.name', 'gen_ai.agent.id'],
   },
   // A run that was suspended or aborted says so in its output.
