@@ -1,0 +1,27 @@
+import { OpenTelemetry } from '@ai-sdk/otel';
+import * as ai from 'ai';
+import { INSTRUCTIONS, startTelemetry } from './common.mjs';
+import { playFeatures } from './features-common.mjs';
+
+const flush = startTelemetry();
+ai.registerTelemetry(new OpenTelemetry());
+
+/** Sends only the tools' results, and names the reply that they answer. */
+function continuing({ steps, messages }) {
+  if (steps.length === 0) return undefined;
+  return {
+    messages: messages.slice(-1),
+    providerOptions: { openai: { previousResponseId: steps.at(-1).response.id } },
+  };
+}
+
+await playFeatures(async (scenario, request) => {
+  const result = await (scenario === 'thinking-stream' ? ai.streamText : ai.generateText)({
+    ...request,
+    system: INSTRUCTIONS,
+    stopWhen: ai.stepCountIs(5),
+    prepareStep: scenario === 'previous-response' ? continuing : undefined,
+    experimental_telemetry: { isEnabled: true, functionId: 'travel' },
+  });
+  return result.text;
+}, flush);
