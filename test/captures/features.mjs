@@ -93,7 +93,7 @@ const mastra = application('features-mastra.mjs');
 const LANGCHAIN_ANTHROPIC = { more: ['langchain-anthropic==1.9.3', 'anthropic==2.25.0'] };
 const AI_SDK_ANTHROPIC = { more: ['@ai-sdk/anthropic@4.0.129'] };
 
-export const FEATURE_SETUPS = {
+const FEATURE_SETUPS = {
   'responses-openinference': client('responses', 'openinference', 'openai-agents-chat-openinference'),
   'responses-openllmetry': client('responses', 'openllmetry', 'openai-openllmetry'),
   'responses-otel': client('responses', 'otel', 'openai-agents-otel'),
