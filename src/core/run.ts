@@ -200,6 +200,11 @@ export interface Run extends RunHeader {
    * they were. Their absence proves nothing. Absent when there is none, and `ANY_TOOL` alone when there are many.
    */
   siblingTools?: string[];
+  /**
+   * Tools that the model's provider runs, that were on offer, and whose calls may not have been recorded. Their absence
+   * proves nothing. Absent when there is none, and `ANY_TOOL` alone for an MCP server's.
+   */
+  hiddenTools?: string[];
   documents: RetrievedDocument[];
   /** Absent when there was none. */
   retrievals?: Retrieval[];

@@ -58,8 +58,10 @@ export function joinTurns(turns: readonly Run[]): Run {
   );
   const called = new Set(turns.flatMap((run) => run.tools.map(({ name }) => name)));
   const siblingTools = [...new Set(turns.flatMap((run) => run.siblingTools ?? []))].filter((name) => !called.has(name));
+  const hiddenTools = [...new Set(turns.flatMap((run) => run.hiddenTools ?? []))];
   return {
     ...last,
+    hiddenTools: hiddenTools.length > 0 ? hiddenTools : undefined,
     siblingTools: siblingTools.length > 0 ? siblingTools : undefined,
     turns: turns.map(({ input, answer }) => [input ?? '', answer ?? '']),
     turnFacts: turns.map(turnFactsOf),

@@ -6,6 +6,9 @@ import { shortened } from './wording.js';
 export const WHY_NO_OUTCOME =
   "The run ends with neither an answer nor an error, as it may after a cancellation or at a limit on steps. Set the status of a span that fails, and record the agent's output on its span.";
 
+export const WHY_HIDDEN_TOOLS =
+  "The model could call a tool that its provider runs, and the instrumentation may leave such calls out. Use one that records the provider's whole response, such as OpenInference.";
+
 const EXPLANATIONS: Record<Unread['cause'], (what: string, span: string) => string> = {
   cut: (what) =>
     `${what} was cut short. Raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and OTEL_ATTRIBUTE_COUNT_LIMIT, or the instrumentation's own limit.`,

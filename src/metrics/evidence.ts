@@ -2,7 +2,7 @@
 import { AaaError } from '../core/errors.js';
 import { ANY_TOOL, type Run, type TurnFacts, type Unread } from '../core/run.js';
 import { kindsOf } from '../core/steps.js';
-import { WHY_NO_OUTCOME, whyUnread } from '../core/unread.js';
+import { WHY_HIDDEN_TOOLS, WHY_NO_OUTCOME, whyUnread } from '../core/unread.js';
 import { STEP_KINDS, type StepFilter } from '../core/verdict.js';
 import { type Need, type Score, type Skip, type Subject, skip } from './metric.js';
 
@@ -29,6 +29,7 @@ const TOOLS_NOT_VISIBLE = skip(
   'Tool calls cannot be seen in this run. Instrument the agent with OpenTelemetry, so that it emits tool spans or records model replies.',
   'tools_not_visible',
 );
+const HIDDEN_CALL = skip(WHY_HIDDEN_TOOLS, 'tools_not_visible');
 const SIBLING_CALL = skip(
   'Another part of this trace calls a tool that this check is about. The span that joins them is missing or cannot be read, so they may be one run. Export every span above the agent, with its attributes.',
   'tools_not_visible',
@@ -61,14 +62,21 @@ function gapInRun({ completeness, outcome, answer }: Run): Skip | null {
   return outcome === 'paused' && answer === null ? PAUSED_RUN : null;
 }
 
-/** Why a tool's absence from the run proves nothing, or null when every call is there. */
-export function gapInTools(run: Run): Skip | null {
-  return gapInRun(run) ?? (run.toolsVisible ? null : unknown(run, 'tools', TOOLS_NOT_VISIBLE));
+type NameTest = (name: string) => boolean;
+
+function hasAny(names: readonly string[] | undefined, matters?: NameTest): boolean {
+  return names?.some((name) => name === ANY_TOOL || (matters?.(name) ?? true)) ?? false;
+}
+
+/** Why a tool's absence from the run proves nothing, or null when every call of a tool that `matters` is there. */
+export function gapInTools(run: Run, matters?: NameTest): Skip | null {
+  const gap = gapInRun(run) ?? (run.toolsVisible ? null : unknown(run, 'tools', TOOLS_NOT_VISIBLE));
+  return gap ?? (hasAny(run.hiddenTools, matters) ? HIDDEN_CALL : null);
 }
 
 /** The skip for a pass that holds only if none of the run's `siblingTools` that `matters` was its own, or null. */
-export function gapBeside({ siblingTools }: Run, matters: (name: string) => boolean = () => true): Skip | null {
-  return siblingTools?.some((name) => name === ANY_TOOL || matters(name)) ? SIBLING_CALL : null;
+export function gapBeside({ siblingTools }: Run, matters?: NameTest): Skip | null {
+  return hasAny(siblingTools, matters) ? SIBLING_CALL : null;
 }
 
 /** Why the run may have matching steps that it does not show, or null. */

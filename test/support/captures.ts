@@ -25,3 +25,14 @@ export function readCapture(stem) {
     truth: JSON.parse(readFileSync(`${stem}.truth.json`, 'utf8')),
   };
 }
+
+/** A truth with the changes whose patterns match the capture's name. */
+export function expectedOf({ noAnswer: _, composed: __, ...truth }, capture, differences) {
+  const expected = { completeness: 'settled', toolsVisible: true, ...truth };
+  for (const [pattern, change] of differences) if (pattern.test(capture)) Object.assign(expected, change(expected));
+  return expected;
+}
+
+export const eachTool =
+  (change) =>
+  ({ tools }) => ({ tools: tools.map((tool) => ({ ...tool, ...change })) });

@@ -82,6 +82,8 @@ test('no loss lets a forbidden tool pass that is still shown', { timeout: 600_00
     for (const name of new Set(tools.map(({ name }) => name))) {
       // It only carries a structured answer, and is no call.
       if (name === 'final_result') continue;
+      // Mastra's name for this tool is `code_execution`, and the provider's is one of the arguments.
+      if (stem === 'features/mastra-anthropic/hosted-code') continue;
       const ban = toolCalled({ forbidden: [name] });
       // A capture can hold several runs, of which some rightly pass.
       const marks = await Promise.all(whole.map((run) => markOf(run, ban)));

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { outcomeIs, scoreRun } from '../../src/index.js';
 import { assembleRuns } from '../../src/traces/assembly/assemble.js';
 import { gapsOf } from '../../src/traces/run/gaps.js';
-import { capturesIn, readCapture } from '../support/captures.js';
+import { capturesIn, expectedOf, readCapture } from '../support/captures.js';
 
 const SITUATIONS = 'test/fixtures/situations';
 
@@ -62,10 +62,8 @@ test.each(capturesIn(SITUATIONS).filter((capture) => !DENIED.test(capture)))('%s
   const { runs, truth } = runsOf(capture);
   const truths = truth.each ?? [truth];
   expect(runs).toHaveLength(truths.length);
-  for (const { noAnswer: _, ...each } of truths) {
-    const expected = { completeness: 'settled', toolsVisible: true, ...each };
-    for (const [pattern, change] of DIFFERENCES) if (pattern.test(capture)) Object.assign(expected, change(expected));
-    expect(runs.find(({ input }) => input === each.input)).toMatchObject(expected);
+  for (const each of truths) {
+    expect(runs.find(({ input }) => input === each.input)).toMatchObject(expectedOf(each, capture, DIFFERENCES));
   }
 });
 

@@ -103,7 +103,8 @@ export const toolCalledDefinition = define(
         const present = checkPresent(required, run);
         if (present !== true || limits.length === 0) return present;
         if (limits.some(({ call }) => mayHide(call, run))) return gapInTools(run) ?? HIDDEN_NAME;
-        const gap = gapInTools(run) ?? gapBeside(run, (name) => limits.some(({ call }) => isNamed(call, { name })));
+        const isLimited = (name: string): boolean => limits.some(({ call }) => isNamed(call, { name }));
+        const gap = gapInTools(run, isLimited) ?? gapBeside(run, isLimited);
         return gap ?? (mayBeOver ? NO_ARGUMENTS : true);
       },
     };

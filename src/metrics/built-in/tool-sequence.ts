@@ -3,7 +3,7 @@ import { finishedCallsOf } from '../../core/tool-calls.js';
 import { gapBeside, gapInTools, NO_ARGUMENTS } from '../evidence.js';
 import type { Metric, SingleResult, Subject } from '../metric.js';
 import { define, fail, listOf, nameOption, optionsFrom } from './define.js';
-import { foundInOrder, possibly, shortName, surely, type WantedCall } from './tool-matching.js';
+import { foundInOrder, isNamed, possibly, shortName, surely, type WantedCall } from './tool-matching.js';
 import { checkPresent, expectedTools, label, type ToolOption, toolList, wantedCalls } from './wanted-calls.js';
 
 function checkInOrder(wanted: readonly WantedCall[], run: Subject): SingleResult {
@@ -12,7 +12,8 @@ function checkInOrder(wanted: readonly WantedCall[], run: Subject): SingleResult
   const found = foundInOrder(wanted, made, possibly);
   const [missing, previous] = [wanted[found], wanted[found - 1]];
   if (!missing) return NO_ARGUMENTS;
-  return gapInTools(run) ?? fail(`${label(missing)} was not called${previous ? ` after ${label(previous)}` : ''}`);
+  const gap = gapInTools(run, (name) => wanted.some((call) => isNamed(call, { name })));
+  return gap ?? fail(`${label(missing)} was not called${previous ? ` after ${label(previous)}` : ''}`);
 }
 
 function checkExact(wanted: readonly WantedCall[], run: Subject): SingleResult {

@@ -9,7 +9,15 @@ import { gapInTools, isBlank, NO_ARGUMENTS, noExpectedValue } from '../evidence.
 import type { SingleResult, Subject } from '../metric.js';
 import { fail, listOf } from './define.js';
 import { checkNotRounded } from './equality.js';
-import { checkPatterns, firstUnmatched, possibly, shortName, surely, type WantedCall } from './tool-matching.js';
+import {
+  checkPatterns,
+  firstUnmatched,
+  isNamed,
+  possibly,
+  shortName,
+  surely,
+  type WantedCall,
+} from './tool-matching.js';
 
 const HINT = "expected a tool's name, { name, args }, or a list of these";
 const toolName = z.string().regex(/\S/, "a tool's name cannot be empty");
@@ -80,5 +88,6 @@ export function checkPresent(wanted: readonly WantedCall[], run: Subject): Singl
   const missing = firstUnmatched(wanted, made, possibly);
   if (!missing) return NO_ARGUMENTS;
   const seen = count(made, (call) => surely(missing, call));
-  return gapInTools(run) ?? fail(`${label(missing)} was ${seen ? `called only ${times(seen)}` : 'not called'}`);
+  const gap = gapInTools(run, (name) => isNamed(missing, { name }));
+  return gap ?? fail(`${label(missing)} was ${seen ? `called only ${times(seen)}` : 'not called'}`);
 }

@@ -8,6 +8,7 @@ import { messagesOf, withInstructions } from './content/messages.js';
 import { promptIn, replyIn } from './content/payloads.js';
 import { amountOf, asText, decoded, isFields } from './content/values.js';
 import { type Dialect, type SpanType, typeTable } from './dialect.js';
+import { withoutThoughtParts } from './frameworks/google-adk.js';
 import { isRawRequest, mayBeStale, withCallsListedApart } from './frameworks/lite-llm.js';
 import { replyInResponseKeys } from './frameworks/sentry.js';
 import { attributeInEvents, attributeOf, isGenAiEvent, promptInEvents, replyInEvents } from './gen-ai-events.js';
@@ -192,7 +193,10 @@ export const genAi: Dialect = {
     return withInstructions(attributeOf(span, 'gen_ai.system_instructions'), messages);
   },
   reply: (span) =>
-    withCallsListedApart(span, messagesOf(attributeOf(span, 'gen_ai.output.messages'), 'assistant')) ??
+    withCallsListedApart(
+      span,
+      messagesOf(withoutThoughtParts(span, attributeOf(span, 'gen_ai.output.messages')), 'assistant'),
+    ) ??
     messagesOf(wholeList(span, 'gen_ai.completion.'), 'assistant') ??
     messagesOf(wholeList(span, 'gen_ai.output.messages.'), 'assistant') ??
     replyInEvents(span) ??

@@ -4,7 +4,6 @@ import { type Classified, classify } from './classify.js';
 import type { SpanType } from './dialect.js';
 
 export { type Classified, classify, keptOf } from './classify.js';
-export { sellerOf } from './frameworks/google-adk.js';
 export { slimSpan } from './identity.js';
 export { mayHaveLostType } from './libraries.js';
 

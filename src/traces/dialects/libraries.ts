@@ -82,6 +82,17 @@ export function wasForcedToAnswer({ scope }: Span, lastMessage: () => string | u
   return scope.includes('crewai') && /^Now it's time you MUST give/.test(lastMessage() ?? '');
 }
 
+/** These were seen to record each call of a tool that the provider runs. */
+export function keepsHostedCalls({ scope, attributes }: Span): boolean {
+  const keeps = /^(?:pydantic-ai|ai|gen_ai|logfire\.anthropic|@mastra\/.*)$|\.genai\.(?:openai|anthropic)$/;
+  return keeps.test(scope) || attributes['gcp.vertex.agent.llm_response'] !== undefined;
+}
+
+/** For the Responses API, OpenLLMetry leaves out the provider's own calls, though they set its finish reason. */
+export function endsForHostedCalls({ scope, name }: Span): boolean {
+  return name === 'openai.response' && scope.startsWith('opentelemetry.instrumentation.openai');
+}
+
 /** When one of Mastra's processors throws, the run stops there, though its span still has the reply and the status OK. */
 export function failureEndsRun({ attributes }: Span): boolean {
   return attributes['mastra.span.type'] === 'processor_run';
@@ -90,4 +101,13 @@ export function failureEndsRun({ attributes }: Span): boolean {
 /** The token counts of a smolagents agent leave out those of the agents that it manages. */
 export function omitsSubAgentTokens({ scope }: Span): boolean {
   return scope.includes('smolagents');
+}
+
+const GOOGLE: ReadonlySet<unknown> = new Set(['google', 'gemini', 'gcp.vertex.agent']);
+const BEDROCK_MODEL = /^(?:[a-z]+\.){1,2}[a-z]/;
+
+/** Whose prices apply. ADK names Google as the provider, also of a model such as `openai/gpt-4o`, and Strands names itself. */
+export function sellerOf(model: string | null, provider: string | null): string | null {
+  if (provider === 'strands-agents' && BEDROCK_MODEL.test(model ?? '')) return 'aws.bedrock';
+  return model?.includes('/') && GOOGLE.has(provider) ? null : provider;
 }

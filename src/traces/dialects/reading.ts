@@ -10,6 +10,7 @@ import { type KeySet, keySetOf } from './content/key-sets.js';
 import { isMask, unmasked } from './content/masks.js';
 import { callsMentionedOn } from './content/mentions.js';
 import { messagesOf } from './content/messages.js';
+import { hostedToolsOn } from './content/offers.js';
 import { argumentsOf, toolRequestOf } from './content/parts.js';
 import { isEmpty, promptIn, resultIn, withoutCallWrapper } from './content/payloads.js';
 import type { Fault, Reply } from './content/replies.js';
@@ -264,6 +265,11 @@ export class Reading {
   /** Whether a model was told of any tools. */
   offersTools(): boolean {
     return this.#keys.where(OFFER_KEY).some((key) => !isEmpty(this.span.attributes[key]));
+  }
+
+  /** The tools on offer that the provider runs. */
+  hostedTools(): string[] {
+    return hostedToolsOn(this.span.attributes, this.#keys);
   }
 
   toolArgs(parent: Span | undefined): unknown {

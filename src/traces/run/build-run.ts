@@ -9,6 +9,7 @@ import { addFacets } from './dimensions.js';
 import { endingOf } from './ending.js';
 import { conversationIn } from './exchanges.js';
 import { finalToolOf, withoutCarrier } from './final-tool.js';
+import { hiddenToolsIn } from './hidden-tools.js';
 import { linkTurns, type ModelCall, markWholeLoops, modelCallsIn } from './model-calls.js';
 import { opaqueAgentsIn } from './opaque-agents.js';
 import { originOf } from './origin.js';
@@ -183,6 +184,8 @@ export function buildRun(parts: RunParts): Run {
     scopes: scopesOf(nodes),
   };
   if (retrievals) run.retrievals = retrievals;
+  const hiddenTools = hiddenToolsIn(calls);
+  if (hiddenTools.length > 0) run.hiddenTools = hiddenTools;
   if (unread.length > 0) run.unread = unread;
   addFacets(run, unclear.length > 0 ? undefined : speakers.topCalls.at(-1), above, parts.dimensions);
   return run;

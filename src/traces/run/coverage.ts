@@ -53,7 +53,8 @@ function isResumed(
 function strayResultsOf({ strayResults }: Testimony, { list }: Tools): Testimony['strayResults'] {
   if (strayResults.length === 0) return strayResults;
   const ids = new Set(list.map(({ id }) => id));
-  let unnamed = list.filter(({ id }) => id === null).length;
+  // The Responses API gives a call's item an id too, which its result does not repeat.
+  let unnamed = list.filter(({ id }) => id === null || id.startsWith('fc_')).length;
   const counts = new Map<SpanNode, number>();
   return strayResults.filter(({ result: { toolCallId }, node }) => {
     if (toolCallId === undefined)

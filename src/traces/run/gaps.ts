@@ -1,7 +1,7 @@
 import { ENGINE_SCOPE } from '../../core/attributes.js';
 import type { Run } from '../../core/run.js';
 import { finishedCallsOf } from '../../core/tool-calls.js';
-import { WHY_NO_OUTCOME, whyUnread } from '../../core/unread.js';
+import { WHY_HIDDEN_TOOLS, WHY_NO_OUTCOME, whyUnread } from '../../core/unread.js';
 import { contentRemedyFor, inputTokensRemedyFor, toolOutcomeRemedyFor } from '../dialects/remedies.js';
 
 /** Something that a run's telemetry left out. */
@@ -115,6 +115,11 @@ export function gapsOf(run: Run): Gap[] {
           ? LONE_TOOL
           : `Give each tool call an execute_tool span, or record the model's replies.${content.length > 0 ? ` ${contentRemedy()}` : ''}`,
       },
+    run.hiddenTools !== undefined && {
+      kind: 'tools',
+      missing: "calls of the provider's own tools",
+      remedy: WHY_HIDDEN_TOOLS,
+    },
     finishedCallsOf(run).some(({ error }) => error === null) && {
       kind: 'tool-outcomes',
       missing: 'whether each tool call succeeded',

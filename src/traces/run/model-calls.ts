@@ -2,7 +2,7 @@ import type { Message, ToolRequest } from '../../core/run.js';
 import { requestsIn } from '../dialects/content/messages.js';
 import { crossed, type Fault, type Reply } from '../dialects/content/replies.js';
 import type { Field, Usage } from '../dialects/dialect.js';
-import { joinsMessages } from '../dialects/libraries.js';
+import { endsForHostedCalls, joinsMessages } from '../dialects/libraries.js';
 import { isToolFinish, stopOfFinish } from '../dialects/stops.js';
 import { overlap, type SpanNode, type Tree } from './tree.js';
 
@@ -84,6 +84,7 @@ export class ModelCall {
   /** Whether it asked for a tool, and no record of its reply says which. */
   asksUnrecorded(): boolean {
     if (this.requests().length > 0 || !this.endedForTool()) return false;
+    if (endsForHostedCalls(this.node.span) && this.reply() !== null) return false;
     // A call that was malformed is an error, and no request.
     return stopOfFinish(this.first((node) => node.finishReason()) ?? '') === null;
   }

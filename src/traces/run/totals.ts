@@ -3,8 +3,7 @@ import type { ModelStep, Run } from '../../core/run.js';
 import { costOf } from '../../llm/prices.js';
 import { asText } from '../dialects/content/values.js';
 import type { Usage } from '../dialects/dialect.js';
-import { sellerOf } from '../dialects/index.js';
-import { mayEstimateTokens } from '../dialects/libraries.js';
+import { mayEstimateTokens, sellerOf } from '../dialects/libraries.js';
 import { ModelCall } from './model-calls.js';
 import { pathTo, type SpanNode, type Tree } from './tree.js';
 

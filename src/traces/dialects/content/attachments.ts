@@ -1,5 +1,6 @@
 // Images, audio and files. A run keeps none of their bytes: a placeholder stands in the text where one was.
 import { createHash } from 'node:crypto';
+import { isMask } from './masks.js';
 import { type Fields, firstOf, isFields, labelOf } from './values.js';
 
 /** A part's type, or its one key, without case or separators: `input_image`, `inlineData`, `document-url`. */
@@ -11,7 +12,11 @@ const ADDRESS_KEYS = ['url', 'uri', 'image_url', 'file_url', 'file_uri', 'fileUr
 const TYPE_KEYS = ['mime_type', 'mimeType', 'media_type', 'mediaType', 'contentType', 'image_mimetype', 'format'];
 const NAME_KEYS = ['filename', 'file_name', 'name', 'title', 'display_name', 'displayName'];
 const DATA_URL = /^data:([\w.+-]+\/[\w.+-]+)?[^,]{0,100};base64,/;
+/** Langfuse's clients upload the bytes apart, under an id that starts their SHA-256. */
+const LANGFUSE_MEDIA = /^@@@langfuseMedia:type=([\w.+/-]+)\|id=([\w-]{22})\|/;
 const ADDRESS = /^[a-z][a-z\d+.-]{1,20}:\/\//;
+/** Such as `<replaced>` or `<not serializable>`. */
+const STAND_IN = /^<[\w ]{1,40}>$/;
 const BASE64 = /^[\w+/=\r\n-]+$/;
 const MOST_NESTED = 8;
 const HASH_LENGTH = 16;
@@ -42,10 +47,17 @@ export function placeholderOf(part: Fields, name: string): string {
   const source = labelOf(firstOf(facts, [...DATA_KEYS, ...ADDRESS_KEYS, 'audio', 'video', 'file', 'text']));
   const inline = source === null ? null : DATA_URL.exec(source);
   const isAddress = source !== null && !inline && (ADDRESS.test(source) || source === firstOf(facts, ADDRESS_KEYS));
-  const type = inline?.[1] ?? labelOf(firstOf(facts, TYPE_KEYS));
+  const stored = source === null ? null : LANGFUSE_MEDIA.exec(source);
+  const type = (inline ?? stored)?.[1] ?? labelOf(firstOf(facts, TYPE_KEYS));
   const kinds = [type?.split('/')[0], facts.modality, MEDIA_NAME.exec(name)?.[1]?.replace('screenshot', 'image')];
   const details = [type, labelOf(firstOf(facts, NAME_KEYS))];
-  if (source === null || source === '__REDACTED__') details.push('content not recorded');
+  if (source === null || isMask(source) || STAND_IN.test(source)) details.push('content not recorded');
+  else if (stored)
+    details.push(
+      `sha256:${Buffer.from(stored[2] as string, 'base64url')
+        .toString('hex')
+        .slice(0, HASH_LENGTH)}`,
+    );
   else if (isAddress) details.push(source.replace(/[?#].*/s, '').replace(/\/\/[^/]*@/, '//'), hashOf(source));
   else {
     const data = source.slice(inline?.[0].length);

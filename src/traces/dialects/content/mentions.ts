@@ -1,6 +1,6 @@
 // The last resort against a call that goes unseen: a search of any value, whatever its shape, for what looks like one.
 import type { Attributes, Span } from '../../../core/span.js';
-import { partOf, toolRequestOf, typeOfPart } from './parts.js';
+import { listsTools, MCP_SERVER, partOf, toolRequestOf, typeOfPart } from './parts.js';
 import { parsePrinted } from './printed.js';
 import { asText, decoded, type Fields, isFields, listOf } from './values.js';
 
@@ -70,7 +70,7 @@ function search(value: unknown, isUnderCalls: boolean, names: string[], depth: n
     search(parsed === value ? parsePrinted(value).value : parsed, isUnderCalls, names, depth - 1);
   } else if (Array.isArray(value)) {
     for (const item of value.slice(startOfTurnIn(value))) search(item, isUnderCalls, names, depth - 1);
-  } else if (isFields(value)) {
+  } else if (isFields(value) && !listsTools(value)) {
     for (const name of callsWrittenBy(value)) names.push(name);
     // OpenInference's flattened keys, in JSON.
     if ('message.tool_call_id' in value && typeof value['message.name'] === 'string') names.push(value['message.name']);
@@ -85,6 +85,8 @@ function search(value: unknown, isUnderCalls: boolean, names: string[], depth: n
       'tool_arguments' in value ||
       CALL_WORD.test(typeOfPart(value) ?? '');
     const call = isCall && !isDefinition(value) ? toolRequestOf(value) : null;
+    // Its result names only the server.
+    if (call?.name.startsWith(MCP_SERVER) && 'result' in value) return;
     if (call) names.push(call.name);
     else for (const key in value) search(value[key], CALL_WORD.test(key), names, depth - 1);
   }
@@ -112,7 +114,7 @@ export function callsMentionedOn(
     if (!(isName || (isText ? value.length >= SHORTEST_CALL : typeof value === 'object')) || !wanted(key)) return;
     const names = isName ? value.split(/, ?/).filter((name) => /^[\w.:/-]+$/.test(name)) : [];
     if (!isName && !SETTING_KEY.test(key)) search(value, CALLS_KEY.test(key), names, MAX_DEPTH);
-    for (const name of names) found.push([name, key.replace(NAMES_ONLY, '')]);
+    for (const name of names) found.push([toolRequestOf({ name })?.name ?? name, key.replace(NAMES_ONLY, '')]);
   };
   for (const key of keys) add(key, span.attributes[key]);
   for (const { name, attributes, body } of span.events) {

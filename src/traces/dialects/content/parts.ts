@@ -54,11 +54,12 @@ const ARGUMENT_KEYS = [
   'tool_args',
   'tool_arguments',
   'tool.args',
-  'server_tool_call',
   'parameters',
 ];
 const RESULT_KEYS = ['response', 'result', 'output', 'content', 'server_tool_call_response'];
 const BUILT_IN_ARGUMENT_KEYS = ['code', 'language', 'queries', 'actions', 'revised_prompt'];
+
+export const MCP_SERVER = 'mcp_server:';
 
 /** Types come from outside, so only so many are remembered. */
 const MOST_REMEMBERED = 500;
@@ -104,7 +105,24 @@ export function toolRequestOf(value: unknown): ToolRequest | null {
   if (name === null) return null;
   const args = firstOf(target, ARGUMENT_KEYS);
   const request = { id: labelOf(firstOf(call, CALL_ID_KEYS)), name, args: args === '' ? {} : plain(argumentsOf(args)) };
-  return call.providerExecuted === true ? asHosted(request) : request;
+  // OpenInference names a built-in tool's call by the type of its item.
+  if (name.endsWith('_call') && kindOf(name) === 'built-in') return builtInCall(name, { ...call, arguments: args });
+  return (call.providerExecuted ?? call.builtin) === true ? asHosted(withoutServer(request)) : request;
+}
+
+/** Pydantic AI records the call of a hosted MCP tool as one of its server. */
+function withoutServer(request: ToolRequest): ToolRequest {
+  const { id, name, args } = request;
+  const isWrapped = name.startsWith(MCP_SERVER) && isFields(args) && typeof args.tool_name === 'string';
+  return isWrapped ? { id, name: args.tool_name as string, args: args.tool_args ?? null } : request;
+}
+
+/** Whether a call or its result only lists the tools of an MCP server. */
+export function listsTools(part: Fields): boolean {
+  if (part.name === 'mcp_list_tools') return true;
+  if (typeof part.name !== 'string' || !part.name.startsWith(MCP_SERVER)) return false;
+  const body = decoded(part.arguments ?? part.result);
+  return isFields(body) && (body.action === 'list_tools' || 'tools' in body);
 }
 
 /** The text of a block of a tool's result, or the placeholder for its media. Null for a tool's own data. */
@@ -147,17 +165,30 @@ export function saysFailed({ is_error, isError, status, outcome }: Fields): bool
   return (is_error ?? isError) === true || status === 'error' || status === 'failed' || outcome === 'OUTCOME_FAILED';
 }
 
+function isErrorBlock(body: unknown): boolean {
+  return isFields(body) && /^error-|_tool_result_error$/.test(typeOfPart(body) ?? '');
+}
+
 function resultPart(fields: Fields): Part {
   const body = firstOf(fields, RESULT_KEYS);
   // Gemini lists the media of a result beside it.
   const media = listOf(fields.parts).flatMap((part) => blockTextOf(part) ?? []);
-  const isErrorBody = isFields(body) && /^error-|_tool_result_error$/.test(typeOfPart(body) ?? '');
   // Gemini has a tool report a failure as an object with that one field.
   const isOnlyError = isFields(body) && Boolean(body.error) && Object.keys(body).length === 1;
+  // A provider's own result has the provider's words for a failure.
+  const isProviders = fields.builtin === true || 'server_tool_call_response' in fields;
+  const isOwnError =
+    isProviders && isFields(body) && (saysFailed(body) || Boolean(body.error) || isErrorBlock(body.content));
   return {
     result: [resultTextOf(body), ...media].join('\n'),
     id: labelOf(firstOf(isFields(fields.origin) ? fields.origin : fields, CALL_ID_KEYS)),
-    failed: saysFailed(fields) || isErrorBody || isOnlyError || fields.error === true || fields.type === 'tool-error',
+    failed:
+      saysFailed(fields) ||
+      isErrorBlock(body) ||
+      isOwnError ||
+      isOnlyError ||
+      fields.error === true ||
+      fields.type === 'tool-error',
   };
 }
 
@@ -172,11 +203,15 @@ function hostedCall(request: ToolRequest, item: Fields): ToolRequest {
   });
 }
 
+function argumentsIn(item: Fields): unknown {
+  const given = BUILT_IN_ARGUMENT_KEYS.flatMap((key) => (item[key] ? [[key, item[key]]] : []));
+  const args = firstOf(item, ['action', 'operation', 'arguments', 'input']);
+  return args ?? (given.length > 0 ? Object.fromEntries(given) : null);
+}
+
 function builtInCall(type: string, item: Fields): ToolRequest {
   const name = /call$/i.test(type) ? type.replace(/[_-]?call$/i, '') : 'code_execution';
-  const given = BUILT_IN_ARGUMENT_KEYS.flatMap((key) => (item[key] ? [[key, item[key]]] : []));
-  const args = item.action ?? item.operation ?? item.arguments ?? (given.length > 0 ? Object.fromEntries(given) : null);
-  const request = { id: labelOf(firstOf(item, CALL_ID_KEYS)), name, args: plain(decoded(args)) };
+  const request = { id: labelOf(firstOf(item, CALL_ID_KEYS)), name, args: plain(decoded(argumentsIn(item))) };
   return RUN_BY_CLIENT.test(name) || item.execution === 'client' ? request : hostedCall(request, item);
 }
 
@@ -184,12 +219,15 @@ const PRINTED_CALL = /^[A-Z]\w{0,40}(?:Call|Use)(?:Block|Part)?\(\w+=/;
 
 /** A library that does not know a part may record it as text, the way that Python prints it. */
 function textPartOf(text: string): Part {
+  if (text.startsWith('code=') && text.includes(' language=<Language.')) return { call: builtInCall('code', {}) };
+  if (text.startsWith('outcome=<Outcome.')) return { result: text, id: null, failed: !text.includes('.OUTCOME_OK') };
   const printed = PRINTED_CALL.test(text) ? unprinted(text) : null;
   const part = isFields(printed) && typeOfPart(printed) !== null ? partOf(printed) : null;
   return part && 'call' in part ? part : { text };
 }
 
 function partOfKind(kind: Kind, type: string, body: Fields): Part | null {
+  if (listsTools(body)) return null;
   switch (kind) {
     case 'text':
       return textPartOf(asText(body.content ?? body.text ?? body.refusal));
@@ -199,9 +237,12 @@ function partOfKind(kind: Kind, type: string, body: Fields): Part | null {
     case 'hosted': {
       // Gemini names a tool of its own by a constant.
       const toolType = labelOf(body.toolType ?? body.tool_type)?.toLowerCase();
-      const call = toolRequestOf(toolType ? { name: toolType, ...body } : body);
+      // The GenAI conventions wrap the provider's own item.
+      const item = isFields(body.server_tool_call) ? body.server_tool_call : null;
+      const fields = item ? { ...body, arguments: argumentsIn(item) ?? item } : body;
+      const call = toolRequestOf(toolType ? { name: toolType, ...fields } : fields);
       if (!call) return { unknown: type };
-      return { call: kind === 'hosted' || call.name === toolType ? hostedCall(call, body) : call };
+      return { call: kind === 'hosted' || call.name === toolType ? hostedCall(call, item ?? body) : call };
     }
     case 'built-in':
       return { call: builtInCall(type, body) };

@@ -2,6 +2,7 @@ import type { Attributes, Span } from '../../../core/span.js';
 import type { Field, Usage } from '../dialect.js';
 import { estimatesInputTokens, omitsCacheCounts } from '../libraries.js';
 import type { KeySet } from './key-sets.js';
+import { hostedToolsOn } from './offers.js';
 import { amountOf, decoded, firstOf, isFields } from './values.js';
 
 /** A usage object as OpenAI or LangChain reports it, whose totals include their details, or as Anthropic does. */
@@ -111,7 +112,8 @@ function reasoningLeftOut(
   const reasoning = countUnder(attributes, keys.where(REASONING_COUNT));
   if (reasoning !== null) return reasoning > output || (surplus ?? 0) >= reasoning ? reasoning : 0;
   if (surplus === null) return 0;
-  return THINKS_APART.test(String(value('model'))) ? surplus : null;
+  // What Gemini's own tools add to the prompt is in the total too.
+  return THINKS_APART.test(String(value('model'))) && hostedToolsOn(attributes, keys).length === 0 ? surplus : null;
 }
 
 /** A span's counts, with what changes its price and is recorded apart from them. */

@@ -2,7 +2,7 @@ import type { Span } from '../../../core/span.js';
 import { keySetOf } from '../content/key-sets.js';
 import { promptIn, replyIn } from '../content/payloads.js';
 import { usageIn } from '../content/usage.js';
-import { amountOf, asText, decoded, isFields } from '../content/values.js';
+import { amountOf, asText, decoded, isFields, listOf } from '../content/values.js';
 import type { Dialect } from '../dialect.js';
 
 // Kits that are modelled on it have the same keys under a prefix of their own.
@@ -36,6 +36,20 @@ export function awaitsConfirmation({ scope, attributes }: Span): boolean {
   return typeof result === 'string' && result.startsWith('{"error": "This tool call requires confirmation');
 }
 
+/**
+ * In the GenAI conventions it records Gemini's thoughts as text. Gemini gives adjoining text as one part, so where it
+ * reasoned, only the last text of a reply is meant for the user.
+ */
+export function withoutThoughtParts({ scope, attributes }: Span, messages: unknown): unknown {
+  if (scope !== 'gcp.vertex.agent' || !amountOf(attributes['gen_ai.usage.reasoning.output_tokens'])) return messages;
+  const isText = (part: unknown): boolean => isFields(part) && part.type === 'text' && Boolean(part.content);
+  return listOf(decoded(messages)).map((message) => {
+    if (!isFields(message)) return message;
+    const last = listOf(message.parts).findLast(isText);
+    return { ...message, parts: listOf(message.parts).filter((part) => part === last || !isText(part)) };
+  });
+}
+
 /** A result may come as a chat completion, whose one message is the tool's. */
 function resultOf(span: Span): unknown {
   const result = payloadOf(span, RESULT);
@@ -58,13 +72,6 @@ function neverReturned({ scope, name, attributes }: Span): boolean {
   if (scope !== 'gcp.vertex.agent' || !(name === 'call_llm' || name.startsWith('execute_tool '))) return false;
   for (const key in attributes) if (key.startsWith('gen_ai.') || key.startsWith('gcp.')) return false;
   return true;
-}
-
-const GOOGLE: ReadonlySet<unknown> = new Set(['google', 'gemini', 'gcp.vertex.agent']);
-
-/** Whose prices apply. The kit names Google as the provider, also of a model such as `openai/gpt-4o`. */
-export function sellerOf(model: string | null, provider: string | null): string | null {
-  return model?.includes('/') && GOOGLE.has(provider) ? null : provider;
 }
 
 /** What Google's Agent Development Kit adds to the GenAI conventions. */
