@@ -39,9 +39,18 @@ function scrubbed(key, value) {
     .replace(/(file:\/\/)?\/(tmp|root|home|Users|private|usr|var)\/[\w./@+-]+/g, '/path');
 }
 
+/** Steps that overlap are told apart by their instructions: a reply waits for a request that holds its `when`. */
+async function waitingReply(replies, take, body) {
+  const turn = replies.findIndex((reply, n) => !take.asked.includes(n) && body.includes(reply.when ?? ''));
+  take.asked.push(turn);
+  await sleep(300);
+  return [replies[turn], turn];
+}
+
 /** Runs that overlap are told apart by their questions. */
 async function nextReply({ replies, each }, take, body) {
   const turn = take.turns++;
+  if (replies?.some((reply) => reply.when)) return waitingReply(replies, take, body);
   if (replies) return [replies[turn], turn];
   const run = each.find(({ input }) => body.includes(input));
   const own = take.asked.filter((earlier) => earlier === run).length;
@@ -136,9 +145,15 @@ async function capture(name, only) {
   await Promise.all(servers.map((server) => once(server, 'listening')));
   const [http, grpc] = servers.map((server) => `127.0.0.1:${server.address().port}`);
   // Some libraries leave a span current on a thread, where the next scenario would join its trace.
-  const batches = setup.processEach ? setup.scenarios.map((scenario) => [scenario]) : [setup.scenarios];
+  // A scenario with settings of its own needs its own process too.
+  const alone = setup.scenarios.filter((scenario) => setup.processEach || scenarios[scenario].env);
+  const together = setup.scenarios.filter((scenario) => !alone.includes(scenario));
+  const batches = [together, ...alone.map((scenario) => [scenario])].filter((played) => played.length > 0);
   try {
-    for (const played of batches) await runApp({ ...setup, scenarios: played }, `http://${http}`, grpc);
+    for (const played of batches) {
+      const env = { ...setup.env, ...scenarios[played[0]].env };
+      await runApp({ ...setup, env, scenarios: played }, `http://${http}`, grpc);
+    }
   } finally {
     for (const server of servers) server.close();
   }
