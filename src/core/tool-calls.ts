@@ -14,6 +14,11 @@ export function isQualified(recorded: string, name: string): boolean {
   );
 }
 
+/** Equal for a tool's title and the name that a framework makes of it for the model: "Read file" and `read_file`. */
+export function lettersOf(name: string): string {
+  return name.toLowerCase().replace(/[\s_-]/g, '');
+}
+
 /** The messages that hold the result of a failed call. Calls can share an id, so the result must be the same too. */
 export function failedResultsIn(messages: readonly Message[], tools: readonly ToolCall[]): Set<Message> {
   const keyOf = (id: string | null | undefined, text: string): string => `${id ?? ''} ${text}`;

@@ -3,7 +3,7 @@
 import { types } from 'node:util';
 import { isPlainObject } from '../../core/plain-object.js';
 import type { ToolCall } from '../../core/run.js';
-import { isQualified } from '../../core/tool-calls.js';
+import { isQualified, lettersOf } from '../../core/tool-calls.js';
 import { parseArguments } from '../../llm/replies.js';
 import { isSameScalar } from './equality.js';
 import { compilePattern } from './pattern.js';
@@ -73,8 +73,11 @@ function fits(wanted: unknown, actual: unknown, isLimit: boolean): boolean {
   return fitsAsSpelt(actual) || (isLimit && spellingsOf(actual).some(fitsAsSpelt));
 }
 
-export const isNamed = ({ name, isLimit }: WantedCall, call: Pick<ToolCall, 'name'>): boolean =>
-  name === call.name || (isLimit === true && isQualified(call.name.toLowerCase(), name.trim().toLowerCase()));
+export function isNamed({ name, isLimit }: WantedCall, call: Pick<ToolCall, 'name'>): boolean {
+  if (name === call.name || (isLimit && isQualified(call.name.toLowerCase(), name.trim().toLowerCase()))) return true;
+  // A tool may be wanted by its title, which no model's API takes as a name.
+  return (isLimit === true || name.includes(' ')) && lettersOf(name) === lettersOf(call.name);
+}
 
 export const surely: Matcher = (wanted, call) =>
   isNamed(wanted, call) && (!wanted.args || fits(wanted.args, call.args, wanted.isLimit === true));

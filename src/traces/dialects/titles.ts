@@ -4,7 +4,8 @@
 const DECORATION =
   /^(invoke_agent|invoke_workflow)$|^(invoke_agent|invoke_workflow|execute_task|chain) |^(agent_run|invocation) \[|^agent run: |^agent\.(?!run$)|\]$|\.(run|kickoff|on_messages)$/g;
 
-const TOOL_DECORATION = /^(execute_tool|tools\/call|(running )?tool:?) (?=.)|^tool\.(?=.)|(?<=.)\.(__call__|tool)$/gi;
+const TOOL_DECORATION =
+  /^(execute_tool|(MCP \w+ )?tools\/call|(running )?tool:?) (?=.)|^tool\.(?=.)|(?<=.)\.(__call__|tool)$/gi;
 
 function unquoted(title: string): string {
   return title.replace(/^(['"])(.+)\1$/, '$2');

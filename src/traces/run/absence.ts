@@ -1,8 +1,9 @@
 // Whether the absence of a tool from a run is shown, and not merely assumed.
 import type { ToolCall, Unread } from '../../core/run.js';
-import { isQualified } from '../../core/tool-calls.js';
+import { isQualified, lettersOf } from '../../core/tool-calls.js';
 import { isHosted } from '../dialects/content/hosted-tools.js';
 import { callsMentionedIn, callsWrittenIn } from '../dialects/content/mentions.js';
+import { isMadeUpCall } from '../dialects/frameworks/lang-chain.js';
 import { questionIn } from './conversation.js';
 import type { ModelCall } from './model-calls.js';
 import { isGenericTitle } from './tool-matching.js';
@@ -130,7 +131,10 @@ export function unexplainedCallIn(
   const { earlierNames, written } = testimony;
   const names = new Set(tools.map(({ name }) => name));
   const compared = names.size > MOST_NAMES_COMPARED ? [] : [...names];
-  const isNew = (name: string): boolean => !names.has(name) && !compared.some((each) => isQualified(each, name));
+  const isNew = (name: string): boolean =>
+    !names.has(name) &&
+    !isMadeUpCall({ name }) &&
+    !compared.some((each) => isQualified(each, name) || lettersOf(each) === lettersOf(name));
   const signOn = (node: SpanNode, keys?: RegExp): Unread | null => {
     // A tool's span may have a class for a name. It counts as a call all the same.
     const isOwnClass = (name: string): boolean =>

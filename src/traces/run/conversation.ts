@@ -5,6 +5,9 @@ import { canonical, decoded } from '../dialects/content/values.js';
 import { type ModelCall, requestsIn } from './model-calls.js';
 import { pathTo, type SpanNode } from './tree.js';
 
+/** A shorter text can be part of another by chance. */
+export const SHORTEST_QUOTE = 16;
+
 /** Where a run's conversation with its user is recorded. */
 export interface Speakers {
   leads: readonly SpanNode[];

@@ -2,7 +2,7 @@ import type { Run, ToolRequest } from '../../core/run.js';
 import { isEmpty } from '../dialects/content/payloads.js';
 import { failureEndsRun, hidesRunFailure, wasForcedToAnswer } from '../dialects/libraries.js';
 import { lastFinishReasonIn, type Stop, stopOfFailure, stopOfFinish } from '../dialects/stops.js';
-import { answerOf, enclosing, repliedBy, type Speakers, statedAnswerOf } from './conversation.js';
+import { answerOf, enclosing, repliedBy, SHORTEST_QUOTE, type Speakers, statedAnswerOf } from './conversation.js';
 import type { FinalTool } from './final-tool.js';
 import type { ModelCall } from './model-calls.js';
 import { breaksOffAtTool, endsOnRequest, statesPause } from './pauses.js';
@@ -32,9 +32,6 @@ function failedEnding(node: SpanNode, error: string, stated: string | null): End
   const isAnswer = stated && outcome !== 'blocked' && !stated.includes(error) && !error.includes(stated);
   return { outcome, error, answer: isAnswer ? stated : null };
 }
-
-/** A shorter text can be part of another by chance. */
-const SHORTEST_QUOTE = 16;
 
 /** Some agents catch the error of their last call, and give its message as their output. */
 function repeatsFailure(answer: string, call: ModelCall | undefined): boolean {

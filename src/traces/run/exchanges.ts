@@ -2,12 +2,14 @@
 // Where no span states the answer, only the conversation that answers the input may supply it.
 import type { Message, Unread } from '../../core/run.js';
 import { isHosted } from '../dialects/content/hosted-tools.js';
+import { decoded, isFields } from '../dialects/content/values.js';
 import {
   conversationKeyOf,
   enclosing,
   instructionsIn,
   questionIn,
   repliedBy,
+  SHORTEST_QUOTE,
   type Speakers,
   statedAnswerOf,
 } from './conversation.js';
@@ -22,11 +24,12 @@ interface Exchange {
   last: ModelCall;
 }
 
-/** How a transcript introduces what the user was told. */
-const SAID_TO_USER =
-  /\b(assistant|ai|bot|agent|answer|response|reply)\b[^\p{L}\p{N}]{1,8}(content[^\p{L}\p{N}]{1,8})?$/iu;
+/** How a transcript introduces what the user was told. "Agent" also introduces what one step hands to the next. */
+const SAID_TO_USER = /\b(assistant|ai|bot|answer|response|reply)\b[^\p{L}\p{N}]{1,8}(content[^\p{L}\p{N}]{1,8})?$/iu;
 /** A request has a few calls beside its conversation. More are a job, and are not compared with each other. */
 const MOST_EXCHANGES = 16;
+/** Start times can be whole milliseconds. */
+const CLOCK_SLACK_NS = 1_000_000n;
 
 function exchangeOf(calls: ModelCall[]): Exchange {
   const prompt = calls[0]?.prompt() ?? [];
@@ -48,18 +51,33 @@ function isUnderWay(prompt: readonly Message[]): boolean {
   return role === 'tool' || role === 'assistant';
 }
 
+/** Whether a call's agent was at work beside that of an earlier call, and so was not started by its reply. */
+function isParallel({ node: { owner } }: ModelCall, { node }: ModelCall): boolean {
+  if (owner === null || node.owner === null || pathTo(node).includes(owner)) return false;
+  return owner.span.startNs < node.span.endNs - CLOCK_SLACK_NS;
+}
+
+/** Whether an agent that did not open the exchange has a second turn in it, as a critic does. */
+function speaksAgain({ node }: ModelCall, { calls }: Exchange): boolean {
+  const name = node.owner?.agentName();
+  const isOwn = (call: ModelCall | undefined): boolean => call?.node.owner?.agentName() === name;
+  return Boolean(name) && !isOwn(calls[0]) && calls.slice(-MOST_EXCHANGES).some(isOwn);
+}
+
 /** Whether a call takes up the exchange of the call just before it, though its latest message is another. */
-function continues(call: ModelCall, { question, instructions, last }: Exchange, toolRan: boolean): boolean {
+function continues(call: ModelCall, exchange: Exchange, toolRan: boolean): boolean {
+  const { question, instructions, last } = exchange;
   const prompt = call.prompt();
   if (!prompt || question === '' || isUnderWay(prompt)) return true;
   // A request that was rejected may record only its instructions.
   if (call.failure() !== null && questionIn(prompt) === '') return true;
   const { owner } = call.node;
-  const isNextAgent = owner !== last.node.owner && owner?.type === 'agent';
+  const isNextAgent = owner !== last.node.owner && owner?.type === 'agent' && !isParallel(call, last);
   if (asksForTools(last)) {
     const hasResults = prompt.some(({ role }) => role === 'tool');
     return isNextAgent || ((toolRan || hasResults) && mentions(call, question));
   }
+  if (isNextAgent && speaksAgain(call, exchange)) return false;
   const isSameSpeaker = instructionsIn(prompt) === instructions;
   if (toolRan && isSameSpeaker && mentions(call, question)) return true;
   // An agent adds messages in the user's name as it works. With no agent around the calls, they may be the user's.
@@ -99,9 +117,12 @@ function isAbout({ last: call, instructions }: Exchange, earlier: Exchange): boo
   });
 }
 
-/** Whether its reply is one word that its own instructions offer, as a router's or a classifier's is. */
-function picksLabel({ last, instructions }: Exchange): boolean {
+/** Whether its reply is one word that its own instructions offer, or names the next agent, as a router's does. */
+function picksLabel({ last, instructions }: Exchange, next: Exchange): boolean {
   const reply = repliedBy(last)?.trim() ?? '';
+  const value = decoded(reply);
+  const agent = next.last.node.owner === last.node.owner ? null : next.last.node.owner?.agentName();
+  if (agent && (isFields(value) ? Object.values(value) : [reply]).includes(agent)) return true;
   return /^[\w-]+$/.test(reply) && instructions.split(/[^\w-]+/).includes(reply);
 }
 
@@ -115,8 +136,20 @@ function answering(exchanges: readonly Exchange[], input: string, isStated: bool
     (each) =>
       !isStated || isAsked(each) || own.some(({ last }) => last !== each.last && mentions(each.last, repliedBy(last))),
   );
-  const [only, ...others] = related.filter((each, index) => index === related.length - 1 || !picksLabel(each));
+  const [only, ...others] = related.filter(
+    (each, index) => index === related.length - 1 || !picksLabel(each, related[index + 1] as Exchange),
+  );
   return only && others.length === 0 && isAsked(only) ? only : undefined;
+}
+
+/** Whether each exchange is given the input, or the reply of one before it. The items of a batch are not. */
+function allStemFrom(input: string, exchanges: readonly Exchange[]): boolean {
+  const replies = exchanges.slice(0, MOST_EXCHANGES).map(({ last }) => repliedBy(last) ?? '');
+  return exchanges.every(({ calls }, at) =>
+    [input, ...replies.slice(0, at).filter(({ length }) => length >= SHORTEST_QUOTE)].some((text) =>
+      mentions(calls[0] as ModelCall, text),
+    ),
+  );
 }
 
 /** The speakers without the calls beside the conversation, or else why its answer or its input is unknown. */
@@ -136,7 +169,7 @@ export function conversationIn(tree: Tree, all: Speakers): { speakers: Speakers;
   const found = answering(exchanges, input, stated !== undefined);
   if (found) return { speakers: { ...all, topCalls: found.calls }, unread: [] };
 
-  const hasInput = stated !== undefined || exchanges.every(({ calls }) => mentions(calls[0] as ModelCall, input));
+  const hasInput = stated !== undefined || allStemFrom(input, exchanges);
   const { spanId } = (tree.root ?? first.node).span;
   const unread = (hasInput ? (['answer'] as const) : (['input', 'answer'] as const)).map(
     (field): Unread => ({ field, cause: 'several_conversations', spanId, what: String(exchanges.length) }),

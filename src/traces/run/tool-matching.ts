@@ -1,5 +1,5 @@
 import type { ToolRequest } from '../../core/run.js';
-import { isQualified } from '../../core/tool-calls.js';
+import { isQualified, lettersOf } from '../../core/tool-calls.js';
 import { canonical, conflict, isFields } from '../dialects/content/values.js';
 import type { SpanNode } from './tree.js';
 
@@ -55,7 +55,7 @@ const RULES: readonly Rule[] = [
   { keyOf: ({ id, name }) => id && `${id} ${name}`, accepts: (asked, { args }) => !conflict(asked.args, args) },
   { keyOf: ({ id }) => id, accepts: (asked, { name, isTitled }) => isTitled || areSameName(asked.name, name) },
   { keyOf: ({ name, args }) => `${name} ${canonical(soleValueOf(args))}` },
-  { keyOf: ({ name }) => name, accepts: (asked, { args }) => !conflict(asked.args, args) },
+  { keyOf: ({ name }) => lettersOf(name), accepts: (asked, { args }) => !conflict(asked.args, args) },
   {
     keyOf: ({ args }) => (args === null ? null : canonical(args)),
     accepts: (asked, { name }) => isQualified(name, asked.name) || isGenericTitle(name),

@@ -2,7 +2,7 @@
 import type { ToolRequest } from '../../core/run.js';
 import { conflict } from '../dialects/content/values.js';
 import type { ModelCall } from './model-calls.js';
-import { type Execution, isGenericTitle } from './tool-matching.js';
+import { areSameName, type Execution, isGenericTitle } from './tool-matching.js';
 import { overlap, type SpanNode, type Tree } from './tree.js';
 
 const TWIN_WINDOW = 16;
@@ -28,7 +28,9 @@ function isSameExecution(execution: Execution, node: SpanNode, { id, name, args 
 /** A span within a tool's is the same call if it repeats the name, or is named as one of its phases. */
 function isPartOf({ id, name, args, spans }: Execution, node: SpanNode, seen: ToolRequest): boolean {
   if (id !== null && (seen.id ?? id) !== id && spans[0].span.scope === node.span.scope) return false;
-  return name === seen.name ? !conflict(args, seen.args) : node.span.name.startsWith(`${spans[0].span.name}.`);
+  // A client of MCP has the server's name for the tool, to which a framework may have added.
+  const isSame = name === seen.name || ('mcp.method.name' in node.span.attributes && areSameName(name, seen.name));
+  return isSame ? !conflict(args, seen.args) : node.span.name.startsWith(`${spans[0].span.name}.`);
 }
 
 function isClientOf(client: SpanNode, server: SpanNode): boolean {

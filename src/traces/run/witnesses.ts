@@ -4,6 +4,7 @@ import { isHosted } from '../dialects/content/hosted-tools.js';
 import { callsWrittenIn } from '../dialects/content/mentions.js';
 import { requestsIn, unknownPartIn } from '../dialects/content/messages.js';
 import { addsOnlyCalls } from '../dialects/content/repeats.js';
+import { isMadeUpCall } from '../dialects/frameworks/lang-chain.js';
 import { KnownCalls } from './known-calls.js';
 import type { ModelCall } from './model-calls.js';
 import { isEngineAgent, type SpanNode, type Tree } from './tree.js';
@@ -85,7 +86,7 @@ function stepsIn(messages: readonly Message[]): Step[] {
     if (message.role === 'tool') open.results.push(message);
     for (const request of message.toolCalls ?? []) open.requests.push(request);
   }
-  return steps;
+  return steps.filter(({ requests: [first] }) => !first || !isMadeUpCall(first));
 }
 
 class Hearing {

@@ -46,10 +46,9 @@ const FINISHED = /[\p{Sentence_Terminal}\p{Pe}\p{Pf}\p{Extended_Pictographic}"'`
 export function isCutText(text: string, spans: readonly Span[]): boolean {
   if (text.length < LOWEST_LIMIT) return false;
   if (MARKER.test(text.slice(-80))) return true;
-  return spans.some(({ attributes }) => {
+  return spans.some((span) => {
     let [isValue, hasTwin, hasLonger] = [false, false, false];
-    for (const key in attributes) {
-      const value = attributes[key];
+    for (const value of [span, ...span.events].flatMap(({ attributes }) => Object.values(attributes))) {
       if (typeof value !== 'string') continue;
       if (value === text) isValue = true;
       else if (!areAsLong(value, text)) hasLonger ||= value.length > text.length;

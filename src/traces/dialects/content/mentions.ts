@@ -17,7 +17,7 @@ const ARGUMENTS_WORD =
   /\b(?:(?:tool_)?(?:arguments|args|input)|tool_kwargs|tool_call_id|toolCallId|tool_use)\\*(?:["']| ?=)/;
 /** The key of a flattened call's name, which is not that of a tool on offer. */
 const NAME_KEY =
-  /(?:tool|function)[._]?(?:calls?|response)[._].*name$|(?<!^llm\.tools\.\d+)(?:^|[._])tool[._]?name$|^tool\.function_\w*name$/i;
+  /(?:tool|function)[._]?(?:calls?|response)[._].*(?<!server[._])name$|(?<!^llm\.tools\.\d+)(?:^|[._])tool[._]?name$|^tool\.function_\w*name$/i;
 const CONTENT_KEY = /input|output|request|response|message|prompt|completion|chat|history/i;
 /** After the key of an attribute of which only the names of its calls were kept. */
 const NAMES_ONLY = '#.tool_name';
