@@ -97,6 +97,7 @@ const vercelAi = node('vercel-ai.mjs', []);
 const AI_SDK_7 = ['ai@7.1.21', '@ai-sdk/openai@4.0.145', '@ai-sdk/otel@1.0.185'];
 const LANGCHAIN_JS = ['langchain@1.6.7', '@langchain/core@1.5.1', '@langchain/openai@1.8.5'];
 const langGraphJs = node('langgraph.mjs', LANGCHAIN_JS);
+const openAiJs = node('openai.mjs', ['openai@6.49.0'], { scenarios: NO_SUB_AGENT });
 const autoGen = python(
   'autogen_agents.py',
   ['autogen-agentchat==0.7.5', 'autogen-ext[openai]==0.7.5', 'httpx==0.28.1'],
@@ -131,6 +132,7 @@ const SENTRY = [
   'zod@4.6.7',
 ];
 const MLFLOW_EXPORT = { OTEL_EXPORTER_OTLP_PROTOCOL: 'http/protobuf', OTEL_BSP_SCHEDULE_DELAY: '50' };
+const LANGSMITH_EXPORT = { LANGSMITH_TRACING: 'true', LANGSMITH_TRACING_MODE: 'otel', LANGSMITH_API_KEY: 'none' };
 // OpenLIT would trace the request that fetches each question.
 const UNTRACED_QUESTIONS = { OTEL_PYTHON_URLLIB_EXCLUDED_URLS: '/begin/' };
 const OPENAI_LLMETRY = 'opentelemetry-instrumentation-openai==0.62.4';
@@ -362,9 +364,7 @@ export const SETUPS = {
     finalTool: 'final_answer',
     finalArgument: 'response',
   })(''),
-  'openai-js-openlit': node('openai.mjs', ['openai@6.49.0'], { scenarios: NO_SUB_AGENT })('openlit', [
-    'openlit@1.15.0',
-  ]),
+  'openai-js-openlit': openAiJs('openlit', ['openlit@1.15.0']),
   'strands-openinference': strands('openinference', ['openinference-instrumentation-strands-agents==0.1.12']),
   'agno-otel': agno('otel', ['opentelemetry-instrumentation-genai-agno==1.3b0'], { env: LATEST_CONVENTIONS }),
   'langgraph-splunk': langGraph('splunk', [], {
@@ -736,13 +736,7 @@ export const SETUPS = {
     ],
     scenarios: ALL,
   },
-  'openai-js-langsmith': node('openai.mjs', ['openai@6.49.0'], { scenarios: NO_SUB_AGENT })(
-    'langsmith',
-    ['langsmith@0.14.0'],
-    {
-      env: { LANGSMITH_TRACING: 'true', LANGSMITH_TRACING_MODE: 'otel', LANGSMITH_API_KEY: 'none' },
-    },
-  ),
+  'openai-js-langsmith': openAiJs('langsmith', ['langsmith@0.14.0'], { env: LANGSMITH_EXPORT }),
   'bedrock-js-openinference': node('bedrock.mjs', ['@aws-sdk/client-bedrock-runtime@3.1199.0'], {
     scenarios: NO_SUB_AGENT,
   })('', ['@arizeai/openinference-instrumentation-bedrock@0.5.1']),
@@ -827,7 +821,7 @@ export const SETUPS = {
     '@traceloop/node-server-sdk@0.27.0',
   ]),
   'adk-langsmith': adk('langsmith', ['google-adk==2.17.1', 'langsmith[google-adk]==0.18.5'], {
-    env: { LANGSMITH_TRACING: 'true', LANGSMITH_TRACING_MODE: 'otel', LANGSMITH_API_KEY: 'none' },
+    env: LANGSMITH_EXPORT,
   }),
   'smolagents-openlit': smolagents('openlit', [], {
     packages: ['smolagents[openai]==1.26.0', 'openlit==1.45.0'],
@@ -872,6 +866,7 @@ export const SETUPS = {
     '@posthog/ai@8.13.1',
     '@opentelemetry/exporter-trace-otlp-http@0.302.0',
   ]),
+  'openai-openinference': client('openai openinference', ['openai==3.77.0', OPENAI_INFERENCE]),
 };
 
 /** The same setups with content capture switched off, which each library shows in its own way. */

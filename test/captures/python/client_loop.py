@@ -72,7 +72,11 @@ if library == "litellm-openinference":
     from openinference.instrumentation.litellm import LiteLLMInstrumentor
 
     LiteLLMInstrumentor().instrument()
-if library == "openinference":
+if MODE == "openai openinference":
+    from openinference.instrumentation.openai import OpenAIInstrumentor
+
+    OpenAIInstrumentor().instrument()
+if MODE == "anthropic openinference":
     from openinference.instrumentation.anthropic import AnthropicInstrumentor
 
     AnthropicInstrumentor().instrument()
