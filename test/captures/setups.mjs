@@ -867,6 +867,24 @@ export const SETUPS = {
     '@opentelemetry/exporter-trace-otlp-http@0.302.0',
   ]),
   'openai-openinference': client('openai openinference', ['openai==3.77.0', OPENAI_INFERENCE]),
+  'openai-js-otel': openAiJs(
+    'otel',
+    [
+      '@opentelemetry/instrumentation-openai@0.22.0',
+      '@opentelemetry/instrumentation@0.300.0',
+      '@opentelemetry/sdk-logs@3.0.0',
+      '@opentelemetry/exporter-logs-otlp-proto@0.300.0',
+    ],
+    { env: { OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'true' } },
+  ),
+  'openai-js-langfuse': openAiJs('langfuse', [
+    ...['openai', 'tracing', 'otel'].map((name) => `@langfuse/${name}@5.11.1`),
+    '@opentelemetry/exporter-trace-otlp-http@0.302.0',
+  ]),
+  'openai-js-openllmetry': openAiJs('openllmetry', ['@traceloop/node-server-sdk@0.27.0']),
+  'vercel-ai-langsmith': vercelAi('langsmith', ['ai@6.0.347', '@ai-sdk/openai@3.0.141', 'langsmith@0.14.0'], {
+    env: LANGSMITH_EXPORT,
+  }),
 };
 
 /** The same setups with content capture switched off, which each library shows in its own way. */

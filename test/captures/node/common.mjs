@@ -68,6 +68,33 @@ export function initOpenLit() {
   return () => sleep(1500);
 }
 
+/** Returns a function that flushes. */
+export async function initLangfuse() {
+  const { LangfuseSpanProcessor } = await import('@langfuse/otel');
+  const account = { publicKey: 'pk', secretKey: 'none', baseUrl: process.env.CAPTURE_URL };
+  return startTelemetry(() => new LangfuseSpanProcessor(account));
+}
+
+/** Returns a function that flushes. */
+export async function initOpenLLMetry(options) {
+  const traceloop = await import('@traceloop/node-server-sdk');
+  const account = { appName: 'travel', apiKey: 'none', baseUrl: process.env.CAPTURE_URL };
+  traceloop.initialize({ ...account, traceloopSyncEnabled: false, ...options });
+  return traceloop.forceFlush;
+}
+
+/** Returns a function that flushes. */
+export async function initLangSmith() {
+  process.env.LANGSMITH_ENDPOINT = process.env.CAPTURE_URL;
+  const { initializeOTEL } = await import('langsmith/experimental/otel/setup');
+  const { RunTree } = await import('langsmith');
+  const spans = initializeOTEL().DEFAULT_LANGSMITH_SPAN_PROCESSOR;
+  return async () => {
+    await RunTree.getSharedClient().awaitPendingTraceBatches();
+    await spans.forceFlush();
+  };
+}
+
 /** Returns a function that flushes. Sentry's spans are also sent as OTLP. */
 export async function initSentry(integrationsOf) {
   const Sentry = await import('@sentry/node');

@@ -1,36 +1,78 @@
 // An agent written by hand on OpenAI's client, inside the span of a request or the library's own wrappers.
 import { createRequire } from 'node:module';
 import { trace } from '@opentelemetry/api';
-import { add, asking, get_weather, INSTRUCTIONS, initOpenLit, MODEL, play } from './common.mjs';
+import {
+  add,
+  asking,
+  get_weather,
+  INSTRUCTIONS,
+  initLangfuse,
+  initLangSmith,
+  initOpenLit,
+  initOpenLLMetry,
+  MODEL,
+  play,
+  startTelemetry,
+} from './common.mjs';
 
 // The instrumentations patch the client as it is required.
 const require = createRequire(import.meta.url);
-const { client, asAgent, asTool, flush } = { openlit: startOpenLit, langsmith: startLangSmith }[process.argv[2]]();
+const inRequest = (run) => (question) =>
+  trace.getTracer('web').startActiveSpan('POST /chat', (span) => run(question).finally(() => span.end()));
+const newClient = () => new (require('openai').OpenAI)();
+const start = {
+  langfuse: startLangfuse,
+  langsmith: startLangSmith,
+  openlit: () => ({ flush: initOpenLit() }),
+  openllmetry: startOpenLLMetry,
+  otel: startOtel,
+}[process.argv[2]];
+const { flush, client = newClient(), asAgent = inRequest, asTool = ({ execute }) => execute } = await start();
 
-function startOpenLit() {
-  const flush = initOpenLit();
+async function startLangfuse() {
+  const flush = await initLangfuse();
+  const { observe } = await import('@langfuse/tracing');
   return {
-    client: new (require('openai').OpenAI)(),
-    asAgent: (run) => (question) =>
-      trace.getTracer('web').startActiveSpan('POST /chat', (span) => run(question).finally(() => span.end())),
-    asTool: ({ execute }) => execute,
+    client: (await import('@langfuse/openai')).observeOpenAI(newClient()),
+    asAgent: (run) => observe(run, { name: 'travel', asType: 'agent' }),
+    asTool: ({ id, execute }) => observe(execute, { name: id, asType: 'tool' }),
     flush,
   };
 }
 
-function startLangSmith() {
-  process.env.LANGSMITH_ENDPOINT = process.env.CAPTURE_URL;
-  const spans = require('langsmith/experimental/otel/setup').initializeOTEL().DEFAULT_LANGSMITH_SPAN_PROCESSOR;
-  const { traceable } = require('langsmith/traceable');
+async function startLangSmith() {
+  const flush = await initLangSmith();
+  const { traceable } = await import('langsmith/traceable');
   return {
-    client: require('langsmith/wrappers').wrapOpenAI(new (require('openai').OpenAI)()),
+    client: (await import('langsmith/wrappers')).wrapOpenAI(newClient()),
     asAgent: (run) => traceable(run, { name: 'travel' }),
     asTool: ({ id, execute }) => traceable(execute, { name: id, run_type: 'tool' }),
-    flush: async () => {
-      await require('langsmith').RunTree.getSharedClient().awaitPendingTraceBatches();
-      await spans.forceFlush();
-    },
+    flush,
   };
+}
+
+async function startOpenLLMetry() {
+  const flush = await initOpenLLMetry({ instrumentModules: { openAI: require('openai').OpenAI } });
+  const { withAgent, withTool } = await import('@traceloop/node-server-sdk');
+  return {
+    asAgent: (run) => (question) => withAgent({ name: 'travel' }, run, question),
+    asTool:
+      ({ id, execute }) =>
+      (args) =>
+        withTool({ name: id }, execute, args),
+    flush,
+  };
+}
+
+/** It puts the messages in log records. */
+function startOtel() {
+  const { BatchLogRecordProcessor, LoggerProvider } = require('@opentelemetry/sdk-logs');
+  const exporter = new (require('@opentelemetry/exporter-logs-otlp-proto').OTLPLogExporter)();
+  const logs = new LoggerProvider({ processors: [new BatchLogRecordProcessor({ exporter })] });
+  const flush = startTelemetry();
+  const instrumentations = [new (require('@opentelemetry/instrumentation-openai').OpenAIInstrumentation)()];
+  require('@opentelemetry/instrumentation').registerInstrumentations({ instrumentations, loggerProvider: logs });
+  return { flush: () => Promise.all([flush(), logs.forceFlush()]) };
 }
 
 async function resultOf({ id, function: { name, arguments: args } }) {

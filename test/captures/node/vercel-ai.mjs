@@ -8,6 +8,9 @@ import {
   drain,
   get_weather,
   INSTRUCTIONS,
+  initLangfuse,
+  initLangSmith,
+  initOpenLLMetry,
   initSentry,
   MODEL,
   play,
@@ -26,7 +29,9 @@ const flush = await (
   {
     laminar: startLaminar,
     langfuse: startLangfuse,
-    openllmetry: startOpenLLMetry,
+    // Its wrappers for this SDK send no OTLP. Its exporter converts the SDK's own spans.
+    langsmith: initLangSmith,
+    openllmetry: initOpenLLMetry,
     posthog: startPostHog,
     sentry: startSentry,
   }[integration] ?? startOwn
@@ -48,23 +53,9 @@ async function startLaminar() {
 }
 
 async function startLangfuse() {
-  const { LangfuseSpanProcessor } = await import('@langfuse/otel');
-  const { LangfuseVercelAiSdkIntegration } = await import('@langfuse/vercel-ai-sdk');
-  const account = { publicKey: 'pk', secretKey: 'none', baseUrl: process.env.CAPTURE_URL };
-  const flush = startTelemetry(() => new LangfuseSpanProcessor(account));
-  ai.registerTelemetry(new LangfuseVercelAiSdkIntegration());
+  const flush = await initLangfuse();
+  ai.registerTelemetry(new (await import('@langfuse/vercel-ai-sdk')).LangfuseVercelAiSdkIntegration());
   return flush;
-}
-
-async function startOpenLLMetry() {
-  const traceloop = await import('@traceloop/node-server-sdk');
-  traceloop.initialize({
-    appName: 'travel',
-    apiKey: 'none',
-    baseUrl: process.env.CAPTURE_URL,
-    traceloopSyncEnabled: false,
-  });
-  return traceloop.forceFlush;
 }
 
 async function startPostHog() {
