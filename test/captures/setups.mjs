@@ -885,6 +885,10 @@ export const SETUPS = {
   'vercel-ai-langsmith': vercelAi('langsmith', ['ai@6.0.347', '@ai-sdk/openai@3.0.141', 'langsmith@0.14.0'], {
     env: LANGSMITH_EXPORT,
   }),
+  'genkit-js': node('genkit.mjs', ['genkit@1.42.0', '@genkit-ai/compat-oai@1.42.0'], {
+    // A tool that fails ends the flow, so `tools` cannot be played.
+    scenarios: ['stream', 'delegate', 'fail'],
+  })('', []),
 };
 
 /** The same setups with content capture switched off, which each library shows in its own way. */
