@@ -889,6 +889,11 @@ export const SETUPS = {
     // A tool that fails ends the flow, so `tools` cannot be played.
     scenarios: ['stream', 'delegate', 'fail'],
   })('', []),
+  'dspy-openinference': python('ds_py.py', ['dspy==3.4.1'], { scenarios: NO_STREAM, finalTool: 'submit' })('', [
+    'litellm==1.115.1',
+    'openinference-instrumentation-dspy==0.1.48',
+    'openinference-instrumentation-litellm==0.1.51',
+  ]),
 };
 
 /** The same setups with content capture switched off, which each library shows in its own way. */
