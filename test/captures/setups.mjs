@@ -894,6 +894,9 @@ export const SETUPS = {
     'openinference-instrumentation-dspy==0.1.48',
     'openinference-instrumentation-litellm==0.1.51',
   ]),
+  ag2: python('ag2_agents.py', ['ag2[openai,tracing]==1.2.1'], {
+    delegation: ['task_researcher', { objective: 'How long do refunds take?' }],
+  })(''),
 };
 
 /** The same setups with content capture switched off, which each library shows in its own way. */
