@@ -897,6 +897,12 @@ export const SETUPS = {
   ag2: python('ag2_agents.py', ['ag2[openai,tracing]==1.2.1'], {
     delegation: ['task_researcher', { objective: 'How long do refunds take?' }],
   })(''),
+  'spring-ai-anthropic': {
+    script: 'SpringAiAnthropic.java',
+    packages: [...SPRING_AI_2, 'org.springframework.ai:spring-ai-anthropic:2.0.2'],
+    scenarios: NO_SUB_AGENT,
+    processEach: true,
+  },
 };
 
 /** The same setups with content capture switched off, which each library shows in its own way. */

@@ -9,6 +9,7 @@ import io.opentelemetry.sdk.trace.export.SimpleSpanProcessor;
 import java.util.Map;
 import org.springframework.ai.chat.client.ChatClient;
 import org.springframework.ai.chat.client.advisor.ToolCallingAdvisor;
+import org.springframework.ai.chat.model.ChatModel;
 import org.springframework.ai.model.tool.ToolCallingManager;
 import org.springframework.ai.openai.OpenAiChatModel;
 import org.springframework.ai.openai.OpenAiChatOptions;
@@ -44,7 +45,10 @@ public class SpringAi {
   static ChatClient clientOf(TracerProvider provider) {
     var registry = registryOf(provider);
     var options = OpenAiChatOptions.builder().baseUrl(Common.URL + "/v1").apiKey("none").model(Common.MODEL).build();
-    var model = OpenAiChatModel.builder().options(options).observationRegistry(registry).build();
+    return clientOf(OpenAiChatModel.builder().options(options).observationRegistry(registry).build(), registry);
+  }
+
+  static ChatClient clientOf(ChatModel model, ObservationRegistry registry) {
     var tools = ToolCallingManager.builder().observationRegistry(registry).build();
     var advisor = ToolCallingAdvisor.builder().toolCallingManager(tools);
     return ChatClient.builder(model, registry, null, null, advisor).build();
