@@ -903,6 +903,14 @@ export const SETUPS = {
     scenarios: NO_SUB_AGENT,
     processEach: true,
   },
+  'openai-go': {
+    script: 'openai.go',
+    packages: [
+      'github.com/openai/openai-go/v3@v3.105.0',
+      'go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp@v1.48.0',
+    ],
+    scenarios: ALL,
+  },
 };
 
 /** The same setups with content capture switched off, which each library shows in its own way. */
