@@ -32,7 +32,10 @@ const NOT_RECORDED = [
   [/-no-content/, eachTool(() => ({ args: null }))],
   // Without a status or a result, nothing shows that the tool failed.
   [/^adk-1.28-no-content/, noSpanFor(/./)],
-  [/^(openai-otel-logs|openai-logfire|openai-java|anthropic-openinference|anthropic-js|litellm)/, noSpanFor(/./)],
+  [
+    /^(openai-(js-)?otel|openai-openinference|openai-logfire|openai-java|anthropic-openinference|anthropic-js|litellm)/,
+    noSpanFor(/./),
+  ],
   [/^(bedrock|mistral|openai-js-sentry|crewai-openllmetry|effect-ai|gemini|pipecat)/, noSpanFor(/./)],
   [
     /^(anthropic-otel|openai-js-openlit|openai-elastic|azure|groq|mirascope|camel|ollama|openai-promptflow|crewai-openlit|anthropic-logfire|pydantic-ai-(openlit|netra)|langgraph-js-sentry|autogen-mlflow)/,
@@ -105,7 +108,7 @@ const NOT_RECORDED = [
   [/^langgraph-(splunk|monocle).tools/, ({ tools: [oslo, atlantis, add] }) => ({ tools: [atlantis, oslo, add] })],
   [/^llamaindex-splunk/, noSpanFor(/./)],
   // The cache is not recorded, or the count is an estimate.
-  [/^(bedrock-java-otel|langgraph-js-openlit)/, () => ({ inputTokens: null })],
+  [/^(bedrock-java-otel|langgraph-js-openlit|spring-ai-anthropic.stream)/, () => ({ inputTokens: null })],
   // Agno itself returns all the text that the model wrote.
   [/^agno-otel.tools/, ({ answer }) => ({ answer: `Let me look.${answer}` })],
   [/^agentscope-java/, () => ({ input: null, answer: null })],
@@ -185,6 +188,16 @@ const NOT_RECORDED = [
   [/^bedrock-js.*(tools|stream)/, () => ({ inputTokens: null, outputTokens: null })],
   // A task that fails is recorded only in the prompt that was made of it.
   [/^crewai-openlit.fail/, ({ input }) => ({ input: expect.stringContaining(input) })],
+  [/^dspy.*delegate/, () => ({ subAgents: [{ name: 'ReActV2.forward' }] })],
+  // The output had a stack trace, and the capture cut it there.
+  [/^dspy.*tools/, () => ({ answer: null })],
+  // It drops each span whose work throws, and estimates a stream's tokens.
+  [/^openai-js-openllmetry.tools/, eachTool(({ error }) => (error ? { error: null } : {}))],
+  [/^openai-js-openllmetry.stream/, () => ({ inputTokens: null, outputTokens: null })],
+  [
+    /^openai-js-openllmetry.fail/,
+    () => ({ completeness: 'partial', toolsVisible: false, outcome: null, modelCalls: 1 }),
+  ],
   // When the model fails, these never end some of their spans.
   [/^strands-1.0.fail/, () => ({ completeness: 'partial', toolsVisible: false })],
   [

@@ -36,9 +36,17 @@ export const AWS_JAVA_SCOPE = 'io.opentelemetry.aws-sdk-2.2';
 
 export const CLAUDE_JS_SCOPE = '@arizeai/openinference-instrumentation-claude-agent-sdk';
 
-/** The input counts of Anthropic and Bedrock leave out cached tokens, and these libraries record no others. */
-export function omitsCacheCounts({ scope, attributes }: Span): boolean {
-  if (scope === CLAUDE_JS_SCOPE) return true;
+export const SPRING_SCOPE = 'org.springframework.boot';
+
+/** Spring AI passes on Anthropic's input count, and adds up a total from that. */
+export function isSpringAnthropic({ scope, attributes }: Span): boolean {
+  return scope === SPRING_SCOPE && attributes['gen_ai.system'] === 'anthropic';
+}
+
+/** The input counts of Anthropic and Bedrock leave out cached tokens, and these libraries may record no others. */
+export function omitsCacheCounts(span: Span): boolean {
+  const { scope, attributes } = span;
+  if (scope === CLAUDE_JS_SCOPE || isSpringAnthropic(span)) return true;
   return (
     scope === AWS_JAVA_SCOPE && !/titan|llama|mistral|cohere|ai21/.test(String(attributes['gen_ai.request.model']))
   );

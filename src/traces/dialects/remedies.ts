@@ -3,7 +3,7 @@ import { ENGINE_SCOPE } from '../../core/attributes.js';
 import type { Run } from '../../core/run.js';
 import { HAYSTACK_AGENT } from './frameworks/haystack.js';
 import { HIDDEN_FAILURE_REMEDY } from './frameworks/spring-ai.js';
-import { AWS_JAVA_SCOPE, CLAUDE_JS_SCOPE, OPENLIT_LANGCHAIN_JS_SCOPE } from './libraries.js';
+import { AWS_JAVA_SCOPE, CLAUDE_JS_SCOPE, OPENLIT_LANGCHAIN_JS_SCOPE, SPRING_SCOPE } from './libraries.js';
 
 const CAPTURE = 'OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT';
 
@@ -59,7 +59,7 @@ export function toolOutcomeRemedyFor({ scopes = [], tools }: Run): string {
 /** For a run that lacks only its input tokens, because its library is known to count them wrongly. */
 export function inputTokensRemedyFor({ scopes = [], outputTokens }: Run): string | null {
   if (outputTokens === null) return null;
-  if (scopes.includes(AWS_JAVA_SCOPE) || scopes.includes(CLAUDE_JS_SCOPE))
+  if ([AWS_JAVA_SCOPE, CLAUDE_JS_SCOPE, SPRING_SCOPE].some((scope) => scopes.includes(scope)))
     return "The provider's input count leaves out cached tokens, which this instrumentation does not record. Set gen_ai.usage.cache_read.input_tokens on its spans, to 0 if you use no cache.";
   return scopes.includes(OPENLIT_LANGCHAIN_JS_SCOPE)
     ? 'OpenLIT only estimates the input tokens of LangChain.js. Use another instrumentation, such as OpenInference.'

@@ -273,19 +273,27 @@ function withoutTwins(stacks: ModelCall[]): ModelCall[] {
   return calls;
 }
 
-/** Some libraries report a call's tokens, or the sum of all, once more on a span that is no request. */
+/** Some libraries report a call's tokens, or the sum of the latest calls, once more on a span that is no request. */
 function withoutUsageReports(calls: ModelCall[]): ModelCall[] {
   const isRequest = ({ node }: ModelCall): boolean => node.isRequest();
   if (calls.every(isRequest)) return calls;
   const counts = new Set<string>();
+  const sums = new Set(['0 0']);
+  const reports = new Set<ModelCall>();
   const sum = { input: 0, output: 0 };
-  for (const usage of calls.filter(isRequest).map((call) => call.usage())) {
-    if (!usage) continue;
-    sum.input += usage.input ?? 0;
-    sum.output += usage.output ?? 0;
-    counts.add(`${usage.input} ${usage.output}`).add(`${sum.input} ${sum.output}`);
+  for (const call of calls) {
+    const [input, output] = [call.usage()?.input ?? 0, call.usage()?.output ?? 0];
+    if (input + output === 0) continue;
+    if (isRequest(call)) {
+      sum.input += input;
+      sum.output += output;
+      sums.add(`${sum.input} ${sum.output}`);
+      counts.add(`${input} ${output}`).add(`${sum.input} ${sum.output}`);
+    } else if (sums.has(`${sum.input - input} ${sum.output - output}`)) reports.add(call);
   }
-  return calls.filter((call) => isRequest(call) || !counts.has(`${call.usage()?.input} ${call.usage()?.output}`));
+  const isReport = (call: ModelCall): boolean =>
+    reports.has(call) || counts.has(`${call.usage()?.input} ${call.usage()?.output}`);
+  return calls.filter((call) => isRequest(call) || !isReport(call));
 }
 
 /** Start times can tie, and then the call with the longer history is the later one. */

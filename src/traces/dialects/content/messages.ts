@@ -2,6 +2,7 @@ import type { Message, ToolRequest } from '../../../core/run.js';
 import { placeholderOf } from './attachments.js';
 import { decodedList } from './growing-lists.js';
 import { isPart, type Part, partOf, resultTextOf, saysFailed, toolRequestOf, typeOfPart } from './parts.js';
+import { unprinted } from './printed.js';
 import { pydanticMessagesIn } from './pydantic-messages.js';
 import { asText, decoded, type Fields, isFields, isText, labelOf, listOf } from './values.js';
 
@@ -76,9 +77,9 @@ function callsInFields(fields: Fields): Part[] {
     if (!value || key === 'role' || key === 'content' || key === 'parts' || !ABOUT_CALLS.test(key)) continue;
     const namesCalls = NAMES_CALLS.test(key);
     for (const item of listOf(decoded(value))) {
-      // Calls that were cut, or printed, stay text.
+      // Calls that were cut stay text.
       if (!isFields(item) && !(namesCalls && typeof item === 'string')) continue;
-      const call = namesCalls ? toolRequestOf(item) : null;
+      const call = namesCalls ? toolRequestOf(typeof item === 'string' ? unprinted(item) : item) : null;
       const part = call ? { call } : isFields(item) && typeOfPart(item) !== null ? partOf(item) : { unknown: key };
       if (part && (!isFields(item) || Object.values(item).some(Boolean))) parts.push(part);
     }

@@ -1,6 +1,6 @@
 import type { Attributes, Span } from '../../../core/span.js';
 import type { Field, Usage } from '../dialect.js';
-import { estimatesInputTokens, omitsCacheCounts } from '../libraries.js';
+import { estimatesInputTokens, isSpringAnthropic, omitsCacheCounts } from '../libraries.js';
 import type { KeySet } from './key-sets.js';
 import { hostedToolsOn } from './offers.js';
 import { amountOf, decoded, firstOf, isFields } from './values.js';
@@ -34,11 +34,12 @@ const RAW_CACHE_COUNT = /"cache(?:_read_input_tokens|ReadInputTokens)":/;
 
 /**
  * Whether a span passes on the input count of Bedrock or Anthropic, with no total to show that it leaves the cache out.
- * The provider's own response shows that, if it was recorded. Without it, the instrumentations of AWS's SDKs and two of
- * OpenLLMetry's are known to.
+ * The provider's own response shows that, if it was recorded. Without it, the instrumentations of AWS's SDKs, two of
+ * OpenLLMetry's and Spring AI are known to.
  */
-function countsCacheApart({ attributes, scope }: Span, counted: number, response: unknown): boolean {
-  if (attributes['rpc.system'] === 'aws-api' || PASS_ON_COUNTS.has(scope)) return true;
+function countsCacheApart(span: Span, counted: number, response: unknown): boolean {
+  if (span.attributes['rpc.system'] === 'aws-api' || PASS_ON_COUNTS.has(span.scope) || isSpringAnthropic(span))
+    return true;
   if (typeof response !== 'string' || !RAW_CACHE_COUNT.test(response)) return false;
   const fields = decoded(response);
   const usage = isFields(fields) ? fields.usage : null;
