@@ -21,10 +21,10 @@ const EARLIER_CALL = [
 ];
 
 /** The question as a later turn of a conversation. */
-export const asking = (content, scenario) => [
+export const asking = (content, scenario, earlierCall = EARLIER_CALL) => [
   { role: 'user', content: 'Hello.' },
   { role: 'assistant', content: 'How can I help?' },
-  ...(scenario === 'earlier-call' ? EARLIER_CALL : []),
+  ...(['earlier-call', 'same-question'].includes(scenario) ? earlierCall : []),
   { role: 'user', content },
 ];
 
@@ -51,6 +51,32 @@ const book_trip = toolOf('book_trip', { city: z.string() }, (_, { abortSignal, s
 export const SLOW_TOOLS = SITUATIONS ? { book_trip } : {};
 /** The application gives up shortly after the booking starts. */
 export const signalFor = (scenario) => (scenario === 'cancelled' ? booking.signal : undefined);
+
+/** Shows that a call reached its tool, which a cache or a schema can prevent. */
+const announced = (id, shape, resultOf) =>
+  toolOf(id, shape, async (args) => {
+    console.log(`${id} ran`);
+    return resultOf(args);
+  });
+const rolls = [3, 5, 2];
+const Lookup = z.object({
+  ticket: z.object({ id: z.number(), topic: z.string() }),
+  page: z.object({ size: z.number() }),
+});
+const contentTools = [
+  announced('translate', { text: z.string() }, ({ text }) => `${text}\n→ Is Oslo cold? Hello.`),
+  announced('explain_status', { code: z.number() }, ({ code }) => `Error ${code} means that the page was not found.`),
+  announced('clear_searches', {}, () => undefined),
+  announced('get_transcript', { input: Lookup }, () => [
+    { role: 'user', content: 'Where is my bag?' },
+    { role: 'assistant', content: 'It arrives on Friday.' },
+    { role: 'user', content: 'Thank you.' },
+  ]),
+  announced('roll_die', { sides: z.number() }, () => rolls.shift()),
+];
+export const CONTENT_TOOLS = process.env.CONTENTS
+  ? Object.fromEntries(contentTools.map((tool) => [tool.id, tool]))
+  : {};
 
 export const drain = (stream) => Readable.from(stream).toArray();
 

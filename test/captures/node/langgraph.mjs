@@ -5,6 +5,7 @@ import { z } from 'zod';
 import {
   add,
   asking,
+  CONTENT_TOOLS,
   drain,
   get_weather,
   INSTRUCTIONS,
@@ -53,16 +54,27 @@ function agent(name, specs) {
   return createAgent({ name, model: new ChatOpenAI(MODEL), systemPrompt: INSTRUCTIONS, tools });
 }
 
-const stateOf = (question) => ({ messages: asking(question) });
+const EARLIER_CALL = [
+  { role: 'user', content: 'Add 2 and 3.' },
+  { role: 'assistant', content: '', tool_calls: [{ id: 'call_earlier', name: 'add', args: { a: 2, b: 3 } }] },
+  { role: 'tool', content: '5', tool_call_id: 'call_earlier' },
+  { role: 'assistant', content: 'It is 5.' },
+];
+const stateOf = (question, scenario) => ({ messages: asking(question, scenario, EARLIER_CALL) });
 const ask_researcher = toolOf('ask_researcher', { question: z.string() }, async ({ question }) => {
   return (await agent('researcher', [search_docs]).invoke(stateOf(question))).messages.at(-1).content;
 });
 
 async function run(scenario, question) {
-  const travel = agent('travel', [get_weather, add, ask_researcher, ...Object.values(SLOW_TOOLS)]);
+  const travel = agent('travel', [
+    get_weather,
+    add,
+    ask_researcher,
+    ...Object.values({ ...SLOW_TOOLS, ...CONTENT_TOOLS }),
+  ]);
   if (SITUATIONS) {
     const limits = { signal: signalFor(scenario), recursionLimit: scenario === 'step-limit' ? 3 : 25 };
-    return (await travel.invoke(stateOf(question), { ...config, ...limits })).messages.at(-1);
+    return (await travel.invoke(stateOf(question, scenario), { ...config, ...limits })).messages.at(-1);
   }
   if (scenario === 'stream') await drain(await travel.stream(stateOf(question), { ...config, streamMode: 'messages' }));
   else await travel.invoke(stateOf(question), config);

@@ -9,6 +9,7 @@ import { trace } from '@opentelemetry/api';
 import {
   add,
   asking,
+  CONTENT_TOOLS,
   cancel_trip,
   drain,
   get_weather,
@@ -64,7 +65,7 @@ const noAddresses = {
 };
 const mastra = new Mastra({
   agents: {
-    travel: agent('travel', [get_weather, add, ...Object.values(SLOW_TOOLS)], { researcher }),
+    travel: agent('travel', [get_weather, add, ...Object.values({ ...SLOW_TOOLS, ...CONTENT_TOOLS })], { researcher }),
     researcher,
     ...(SITUATIONS && SPECIAL),
   },

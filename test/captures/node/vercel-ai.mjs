@@ -4,6 +4,7 @@ import { z } from 'zod';
 import {
   add,
   asking,
+  CONTENT_TOOLS,
   cancel_trip,
   drain,
   get_weather,
@@ -92,7 +93,12 @@ const redacting = {
 };
 
 await play(async (scenario, question) => {
-  const call = options('travel', question, { get_weather, add, ask_researcher, ...SLOW_TOOLS }, scenario);
+  const call = options(
+    'travel',
+    question,
+    { get_weather, add, ask_researcher, ...SLOW_TOOLS, ...CONTENT_TOOLS },
+    scenario,
+  );
   if (scenario === 'stream') return ai.streamText(call).consumeStream();
   if (scenario === 'stream-broken') return { text: await drain(ai.streamText(call).textStream) };
   if (scenario.startsWith('approval')) call.tools.cancel_trip = { ...cancel_trip, needsApproval: true };

@@ -1,7 +1,7 @@
 import os
 
 import common
-from common import INSTRUCTIONS, MODE, MODEL, SLOW_TOOLS, URL, add, get_weather, play, search_docs, spans, start_agentops, start_telemetry
+from common import AFTER_A_CALL, CONTENT_TOOLS, INSTRUCTIONS, MODE, MODEL, SLOW_TOOLS, URL, add, get_weather, play, search_docs, spans, start_agentops, start_telemetry
 from google.adk.agents import LlmAgent, RunConfig
 from google.adk.agents.run_config import StreamingMode
 from google.adk.events import Event
@@ -47,7 +47,7 @@ def researcher():
     return LlmAgent(name="researcher", model=model, tools=[search_docs])
 
 
-tools = [get_weather, add, AgentTool(researcher()), *SLOW_TOOLS]
+tools = [get_weather, add, AgentTool(researcher()), *SLOW_TOOLS, *CONTENT_TOOLS]
 agent = LlmAgent(name="travel", model=model, instruction=INSTRUCTIONS, tools=tools, sub_agents=[researcher()], **recovery)
 EARLIER_CALL = [
     ("user", "user", {"text": "Add 2 and 3."}),
@@ -90,7 +90,7 @@ async def run(scenario, question):
     runner = InMemoryRunner(agent_for(scenario), app_name="travel")
     session_id = scenario if scenario.startswith("concurrent") else "session-1"
     session = await runner.session_service.create_session(app_name="travel", user_id="user-1", session_id=session_id)
-    for author, role, part in EARLIER_CALL if scenario == "earlier-call" else []:
+    for author, role, part in EARLIER_CALL if scenario in AFTER_A_CALL else []:
         event = Event(invocation_id="earlier", author=author, content=Content(role=role, parts=[Part(**part)]))
         await runner.session_service.append_event(session, event)
     config = RunConfig(streaming_mode=StreamingMode.SSE if scenario.startswith("stream") else StreamingMode.NONE)

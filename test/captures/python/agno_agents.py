@@ -1,6 +1,7 @@
 from agno.agent import Agent
+from agno.models.message import Message
 from agno.models.openai import OpenAIChat
-from common import INSTRUCTIONS, MODE, MODEL, SITUATIONS, SLOW_TOOLS, add, get_weather, play, search_docs, spans, start_agentops, start_openlit, start_telemetry
+from common import CONTENT_TOOLS, INSTRUCTIONS, MODE, MODEL, SITUATIONS, SLOW_TOOLS, add, earlier_call, get_weather, play, search_docs, spans, start_agentops, start_openlit, start_telemetry
 
 if MODE == "openllmetry":
     from opentelemetry.instrumentation.agno import AgnoInstrumentor
@@ -43,8 +44,9 @@ def run(scenario, question):
 
 
 async def run_situation(name, question):
-    travel = agent("travel", [get_weather, add, *SLOW_TOOLS])
+    travel = agent("travel", [get_weather, add, *SLOW_TOOLS, *CONTENT_TOOLS])
     travel.tool_call_limit = 1 if name == "step-limit" else None
+    travel.additional_input = [Message(**each) for each in earlier_call(name)] or None
     result = await travel.arun(question)
     return result.status, result.content
 

@@ -4,11 +4,13 @@ import json
 import os
 
 from common import (
+    CONTENT_TOOLS,
     INSTRUCTIONS,
     MODE,
     MODEL,
     URL,
     add,
+    earlier_call,
     get_weather,
     play,
     spans,
@@ -97,8 +99,8 @@ if library == "langfuse":
     flush = start_langfuse()
     as_agent, as_tool = langfuse.observe(name="travel"), langfuse.observe()
 
-TOOLS = {"get_weather": as_tool(get_weather), "add": as_tool(add)}
-streaming = False
+TOOLS = {each.__name__: as_tool(each) for each in (get_weather, add, *CONTENT_TOOLS)}
+streaming, earlier = False, []
 
 
 def result_of(name, args):
@@ -123,7 +125,7 @@ def completions():
 
 def ask_openai(question):
     create = completions()
-    messages = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": question}]
+    messages = [{"role": "system", "content": INSTRUCTIONS}, *earlier, {"role": "user", "content": question}]
     while True:
         if streaming:
             usage = {"include_usage": True}
@@ -160,10 +162,10 @@ def ask_anthropic(question):
         messages += [{"role": "assistant", "content": content}, {"role": "user", "content": results}]
 
 
-def run(scenario, question):
-    global streaming
-    streaming = scenario == "stream"
-    as_agent(ask_openai if provider == "openai" else ask_anthropic)(question)
+async def run(scenario, question):
+    global streaming, earlier
+    streaming, earlier = scenario == "stream", earlier_call(scenario)
+    return as_agent(ask_openai if provider == "openai" else ask_anthropic)(question)
 
 
 play(run, flush)

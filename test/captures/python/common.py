@@ -21,6 +21,7 @@ INSTRUCTIONS = "You are a travel assistant."
 HISTORY = [{"role": "user", "content": "Hello."}, {"role": "assistant", "content": "How can I help?"}]
 DOCUMENTS = ["Refunds take five days.", "Refunds go to the original card."]
 SITUATIONS = "SITUATIONS" in os.environ
+AFTER_A_CALL = ("earlier-call", "same-question")
 
 spans = BatchSpanProcessor(OTLPSpanExporter())
 logs = LoggerProvider()
@@ -152,6 +153,72 @@ def report_schema():
 
 
 SLOW_TOOLS = [book_trip] if SITUATIONS else []
+
+
+def ran(name, result):
+    """Shows that a call reached its tool, which a cache or a schema can prevent."""
+    print(f"{name} ran", flush=True)
+    return result
+
+
+def translate(text: str) -> str:
+    """Translate into English.
+
+    Args:
+        text: In any language.
+    """
+    return ran("translate", f"{text}\n→ Is Oslo cold? Hello.")
+
+
+def explain_status(code: int) -> str:
+    """Explain an HTTP status.
+
+    Args:
+        code: Its number.
+    """
+    return ran("explain_status", f"Error {code} means that the page was not found.")
+
+
+def clear_searches() -> None:
+    """Forget the user's recent searches."""
+    ran("clear_searches", None)
+
+
+def get_transcript(input: dict) -> list:
+    """Fetch a conversation with support.
+
+    Args:
+        input: The ticket and the page.
+    """
+    said = [("user", "Where is my bag?"), ("assistant", "It arrives on Friday."), ("user", "Thank you.")]
+    return ran("get_transcript", [{"role": role, "content": content} for role, content in said])
+
+
+rolls = [3, 5, 2]
+
+
+def roll_die(sides: int) -> int:
+    """Roll a die.
+
+    Args:
+        sides: How many it has.
+    """
+    return ran("roll_die", rolls.pop(0))
+
+
+CONTENT_TOOLS = [translate, explain_status, clear_searches, get_transcript, roll_die] if "CONTENTS" in os.environ else []
+
+
+def earlier_call(scenario):
+    """The turn before this one in OpenAI's chat format, where the scenario has one."""
+    asked = {"id": "call_earlier", "type": "function", "function": {"name": "add", "arguments": '{"a":2,"b":3}'}}
+    turn = [
+        {"role": "user", "content": "Add 2 and 3."},
+        {"role": "assistant", "content": None, "tool_calls": [asked]},
+        {"role": "tool", "content": "5", "tool_call_id": "call_earlier"},
+        {"role": "assistant", "content": "It is 5."},
+    ]
+    return turn if scenario in AFTER_A_CALL else []
 
 
 async def situation(run, name, question):

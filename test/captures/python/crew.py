@@ -1,6 +1,6 @@
 import asyncio
 
-from common import MODE, MODEL, add, get_weather, play, search_docs, spans, start_agentops, start_openlit, start_telemetry
+from common import CONTENT_TOOLS, MODE, MODEL, add, get_weather, play, search_docs, spans, start_agentops, start_openlit, start_telemetry
 from crewai import Agent, Crew, Task
 from crewai.tools import tool
 
@@ -40,7 +40,7 @@ def ask_researcher(question: str) -> str:
 
 async def run(scenario, question):
     limits = {"max_iter": 2} if scenario == "step-limit" else {}
-    return await asyncio.to_thread(kick_off, "travel", [get_weather, add, ask_researcher], question, **limits)
+    return await asyncio.to_thread(kick_off, "travel", [get_weather, add, ask_researcher, *CONTENT_TOOLS], question, **limits)
 
 
 play(run, flush)

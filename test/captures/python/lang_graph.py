@@ -2,6 +2,8 @@ import os
 from contextlib import nullcontext
 
 from common import (
+    AFTER_A_CALL,
+    CONTENT_TOOLS,
     DOCUMENTS,
     INSTRUCTIONS,
     MODE,
@@ -142,7 +144,7 @@ def report_errors(request, handler):
 
 model = ChatOpenAI(model=MODEL, stream_usage=True)
 researcher = create_agent(model, [search_docs], name="researcher")
-tools = [get_weather, add, ask_researcher, *SLOW_TOOLS]
+tools = [get_weather, add, ask_researcher, *SLOW_TOOLS, *CONTENT_TOOLS]
 # Situations run asynchronously, which this middleware does not support.
 middleware = [] if SITUATIONS else [report_errors]
 agent = create_agent(model, tools, system_prompt=INSTRUCTIONS, middleware=middleware, name="travel")
@@ -181,7 +183,7 @@ def agent_for(name):
 async def run_situation(name, question):
     earlier = [("user", "Hello."), ("assistant", "How can I help?")]
     config = {"callbacks": callbacks, "configurable": {"thread_id": "session-1"}}
-    if name == "earlier-call":
+    if name in AFTER_A_CALL:
         asked = AIMessage("", tool_calls=[{"name": "add", "args": {"a": 2, "b": 3}, "id": "call_earlier"}])
         earlier += [("user", "Add 2 and 3."), asked, ToolMessage("5", tool_call_id="call_earlier"), ("assistant", "It is 5.")]
     if name == "step-limit":

@@ -1,6 +1,6 @@
 import asyncio
 
-from common import DOCUMENTS, HISTORY, INSTRUCTIONS, MODE, MODEL, SLOW_TOOLS, add, get_weather, play, start_telemetry
+from common import CONTENT_TOOLS, DOCUMENTS, HISTORY, INSTRUCTIONS, MODE, MODEL, SLOW_TOOLS, add, earlier_call, get_weather, play, start_telemetry
 from llama_index.core.agent.workflow import FunctionAgent
 from llama_index.core.llms import ChatMessage
 from llama_index.core.retrievers import BaseRetriever
@@ -58,10 +58,14 @@ async def ask_researcher(question: str) -> str:
     return str(await agent("researcher", [search_docs]).run(user_msg=question))
 
 
+def message(role, content, **rest):
+    return ChatMessage(role=role, content=content, additional_kwargs=rest)
+
+
 async def run(scenario, question):
-    travel = agent("travel", [get_weather, add, ask_researcher, *SLOW_TOOLS], scenario == "stream")
+    travel = agent("travel", [get_weather, add, ask_researcher, *SLOW_TOOLS, *CONTENT_TOOLS], scenario == "stream")
     limit = {"max_iterations": 2} if scenario == "step-limit" else {}
-    handler = travel.run(user_msg=question, chat_history=[ChatMessage(**each) for each in HISTORY], **limit)
+    handler = travel.run(user_msg=question, chat_history=[message(**each) for each in HISTORY + earlier_call(scenario)], **limit)
     try:
         return str(await asyncio.shield(handler) if scenario == "cancelled" else await handler)
     except asyncio.CancelledError:

@@ -1,5 +1,7 @@
 from agents import Agent, GuardrailFunctionOutput, Runner, function_tool, output_guardrail, set_default_openai_api, set_trace_processors
 from common import (
+    AFTER_A_CALL,
+    CONTENT_TOOLS,
     HISTORY,
     INSTRUCTIONS,
     MODE,
@@ -86,6 +88,8 @@ if MODE == "otel":
 researcher = Agent(name="researcher", model=MODEL, tools=[function_tool(search_docs)])
 tools = [function_tool(get_weather), function_tool(add), researcher.as_tool("ask_researcher", "Ask the researcher.")]
 tools += map(function_tool, SLOW_TOOLS)
+# A strict schema has no place for an open dict.
+tools += [function_tool(each, strict_mode=False) for each in CONTENT_TOOLS]
 agent = Agent(name="travel", model=MODEL, instructions=INSTRUCTIONS, tools=tools, handoffs=[researcher])
 EARLIER_CALL = [
     {"role": "user", "content": "Add 2 and 3."},
@@ -111,7 +115,7 @@ def agent_for(name):
 
 
 async def run(scenario, question):
-    messages = [*HISTORY, *(EARLIER_CALL if scenario == "earlier-call" else []), {"role": "user", "content": question}]
+    messages = [*HISTORY, *(EARLIER_CALL if scenario in AFTER_A_CALL else []), {"role": "user", "content": question}]
     if scenario.startswith("stream"):
         async for _ in Runner.run_streamed(agent, messages).stream_events():
             pass

@@ -1,5 +1,5 @@
 import common
-from common import INSTRUCTIONS, MODE, MODEL, SLOW_TOOLS, URL, add, play, search_docs, spans, start_langfuse, start_openlit, start_telemetry
+from common import CONTENT_TOOLS, INSTRUCTIONS, MODE, MODEL, SLOW_TOOLS, URL, add, play, search_docs, spans, start_langfuse, start_openlit, start_telemetry
 import pydantic_ai
 from pydantic_ai import Agent, ModelRetry, Tool
 from pydantic_ai.messages import ModelRequest, ModelResponse, TextPart, ToolCallPart, ToolReturnPart, UserPromptPart
@@ -48,7 +48,7 @@ async def ask_researcher(question: str) -> str:
 
 model = OpenAIChatModel(MODEL)
 researcher = Agent(model, name="researcher", tools=[search_docs])
-agent = Agent(model, name="travel", instructions=INSTRUCTIONS, tools=[get_weather, add, ask_researcher, *SLOW_TOOLS])
+agent = Agent(model, name="travel", instructions=INSTRUCTIONS, tools=[get_weather, add, ask_researcher, *SLOW_TOOLS, *CONTENT_TOOLS])
 EARLIER_CALL = [
     ModelRequest([UserPromptPart("Add 2 and 3.")]),
     ModelResponse([ToolCallPart("add", {"a": 2, "b": 3}, "call_earlier")]),
@@ -56,6 +56,7 @@ EARLIER_CALL = [
     ModelResponse([TextPart("It is 5.")]),
 ]
 OPTIONS = {"earlier-call": {"message_history": EARLIER_CALL}, "step-limit": {"usage_limits": UsageLimits(request_limit=2)}}
+OPTIONS["same-question"] = OPTIONS["earlier-call"]
 
 
 def agent_for(name):

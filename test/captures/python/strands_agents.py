@@ -1,5 +1,5 @@
 import common
-from common import HISTORY, INSTRUCTIONS, MODE, MODEL, SLOW_TOOLS, add, get_weather, play, search_docs, spans, start_telemetry
+from common import AFTER_A_CALL, CONTENT_TOOLS, HISTORY, INSTRUCTIONS, MODE, MODEL, SLOW_TOOLS, add, get_weather, play, search_docs, spans, start_telemetry
 from strands import Agent, hooks, tool
 from strands.models.openai import OpenAIModel
 
@@ -49,7 +49,7 @@ def end_on_ticket(event):
 
 async def run(scenario, question):
     more = {"approval": [common.cancel_trip], "approval-denied": [common.cancel_trip], "direct-return": [common.print_ticket]}
-    travel = agent("travel", [get_weather, add, ask_researcher, *SLOW_TOOLS, *more.get(scenario, [])])
+    travel = agent("travel", [get_weather, add, ask_researcher, *SLOW_TOOLS, *CONTENT_TOOLS, *more.get(scenario, [])])
     if scenario.startswith("approval"):
         travel.hooks.add_callback(hooks.BeforeToolCallEvent, ask_first)
     if scenario == "direct-return":
@@ -58,7 +58,7 @@ async def run(scenario, question):
         # Leaves the retry to Strands.
         travel.model.client_args["max_retries"] = 0
     travel.messages += [{"role": each["role"], "content": [{"text": each["content"]}]} for each in HISTORY]
-    if scenario == "earlier-call":
+    if scenario in AFTER_A_CALL:
         travel.messages += [{"role": role, "content": [block]} for role, block in EARLIER_CALL]
     if scenario.startswith("stream"):
         async for _ in travel.stream_async(question):
