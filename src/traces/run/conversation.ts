@@ -1,5 +1,6 @@
 import type { Message, Run } from '../../core/run.js';
 import { isHosted } from '../dialects/content/hosted-tools.js';
+import { quotedIn } from '../dialects/content/payloads.js';
 import { withoutThoughts } from '../dialects/content/thoughts.js';
 import { canonical, decoded } from '../dialects/content/values.js';
 import { type ModelCall, requestsIn } from './model-calls.js';
@@ -67,6 +68,8 @@ export function openingOf({ leads, topCalls, firstCall, top }: Speakers): Pick<R
   const sentHistory = sent.slice(0, Math.max(latestUserIndex(sent), 0));
   const lead = call && leads[0] && call.node.order < leads[0].order ? undefined : leads[0];
   for (const node of enclosing(lead, call, top)) {
+    const quoted = quotedIn(node.value('input'), questionIn(sent));
+    if (quoted) return { input: quoted, history: sentHistory };
     const given = node.prompt() ?? [];
     const index = latestUserIndex(given);
     if (index < 0 || NO_WORDS.test((given[index] as Message).content)) continue;

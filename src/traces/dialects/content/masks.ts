@@ -12,7 +12,9 @@ export function isMask(value: unknown): boolean {
 /** Blanks the masks in messages that were just parsed, so that none is taken for an answer. */
 export function unmasked(messages: Message[] | null): Message[] | null {
   for (const message of messages ?? []) {
-    if (isMask(message.content)) message.content = '';
+    // Mastra shortens each result in a prompt to its tool's name.
+    const isShortened = message.role === 'tool' && message.content.startsWith('[tool-result: ');
+    if (isShortened || isMask(message.content)) message.content = '';
     for (const call of message.toolCalls ?? []) if (isMask(call.args)) call.args = null;
   }
   return messages;

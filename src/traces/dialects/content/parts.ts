@@ -293,10 +293,15 @@ export function partOf(value: unknown): Part | null {
   return type === null ? untypedPartOf(part) : partOfKind(kindOf(type), type, part);
 }
 
+/** What providers and libraries put in a part with text. */
+const TEXT_FIELD =
+  /^(?:type|text|content|refusal|id|index|phase|extras|logprobs|annotations|citations\w*|guardContent|message_content|cache_?control|provider\w+|\w*signature|_?meta(?:data)?)$/i;
+
 /** Whether a value that may be anyone's data is surely a part. An answer in JSON can have a `type` of its own. */
 export function isPart(value: unknown): boolean {
   if (!isFields(value)) return false;
   if (value.type === undefined && Object.keys(value).length > 1) return false;
   const part = partOf(value);
+  if (part && 'text' in part) return Object.keys(value).every((key) => TEXT_FIELD.test(key));
   return part !== null && !('unknown' in part) && (!('attachment' in part) || carriesMedia(value));
 }

@@ -90,6 +90,14 @@ export function promptIn(payload: unknown): Message[] | null {
   return (isFields(value) && value.role === undefined ? requestMessagesOf(value) : null) ?? messagesOf(value);
 }
 
+/** The user's words in a span's free-form input, where they look like data. Only a prompt that quotes them shows that. */
+export function quotedIn(payload: unknown, prompt: string): string | undefined {
+  if (typeof payload !== 'string' || !/[{([]/.test(prompt)) return undefined;
+  const value = withoutCallWrapper(decoded(payload));
+  const texts = [payload, isFields(value) && firstOf(value, QUESTION_KEYS)];
+  return texts.find((text): text is string => typeof text === 'string' && !isText(text) && prompt.includes(text));
+}
+
 /** Gemini reports its own searches and fetches beside the reply. */
 function groundingCallsOf(candidate: Fields): ToolRequest[] {
   const listIn = (keys: string[], innerKeys: string[]): unknown[] => {
