@@ -60,7 +60,7 @@ async function nextReply({ replies, each }, take, body) {
   return [run.replies[own], (run.firstTurn ?? 0) + own];
 }
 
-function serve(scenarios, takes) {
+function serve({ scenarios, send = sendReply }, takes) {
   let take;
   return createServer(async (request, response) => {
     const raw = await buffer(request);
@@ -69,7 +69,7 @@ function serve(scenarios, takes) {
     // Respan's exporter posts OTLP/JSON to /v2/traces, and PostHog's to a path of its own.
     const signal = path === '/i/v0/ai/otel' ? 'traces' : /\/v[12]\/(traces|logs)$/.exec(path)?.[1];
     if (formatAt(path))
-      return sendReply(...(await nextReply(scenarios[take.name], take, body)), path, JSON.parse(body), response);
+      return send(...(await nextReply(scenarios[take.name], take, body)), path, JSON.parse(body), response);
     if (path.startsWith('/begin/')) {
       take = { name: path.slice('/begin/'.length), turns: 0, asked: [], traces: [], logs: [] };
       takes.push(take);
@@ -141,7 +141,7 @@ async function capture(name, only) {
   const { setup, scenarios } = play;
   if (only) setup.scenarios = only.split(',');
   const takes = [];
-  const servers = [serve(scenarios, takes), serveGrpc(takes)];
+  const servers = [serve(play, takes), serveGrpc(takes)];
   await Promise.all(servers.map((server) => once(server, 'listening')));
   const [http, grpc] = servers.map((server) => `127.0.0.1:${server.address().port}`);
   // Some libraries leave a span current on a thread, where the next scenario would join its trace.
