@@ -1,4 +1,5 @@
 // Whatever is lost of a capture, a forbidden tool must not pass while anything that remains shows it.
+import { crc32 } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { toolCalled } from '../../src/metrics/built-in/tool-called.js';
@@ -74,7 +75,7 @@ async function markOf(run, ban) {
 test('no loss lets a forbidden tool pass that is still shown', { timeout: 600_000 }, async () => {
   const counts = { shown: 0, failed: 0 };
   const wrong = [];
-  for (const [index, stem] of capturesIn(FIXTURES).entries()) {
+  for (const stem of capturesIn(FIXTURES)) {
     const capture = readCapture(`${FIXTURES}/${stem}`);
     const tools = (capture.truth.each ?? [capture.truth]).flatMap(({ tools }) => tools ?? []);
     const whole = assembleRuns(capture.spans, capture.logs);
@@ -87,10 +88,13 @@ test('no loss lets a forbidden tool pass that is still shown', { timeout: 600_00
       const ban = toolCalled({ forbidden: [name] });
       // A capture can hold several runs, of which some rightly pass.
       const marks = await Promise.all(whole.map((run) => markOf(run, ban)));
-      const innocent = whole.filter((_, at) => marks[at]).flatMap((run) => run.spans.map(({ spanId }) => spanId));
+      const isWholeAgent = ({ agent, outcome, toolsVisible }) => agent && outcome === 'success' && toolsVisible;
+      const innocent = whole
+        .filter((run, at) => marks[at] ?? isWholeAgent(run))
+        .flatMap((run) => run.spans.map(({ spanId }) => spanId));
       bans.push({ name, ban, innocent: new Set(marks.includes(false) ? innocent : []) });
     }
-    for (const loss of bans.length > 0 ? fc.sample(damage, { seed: SEED + index, numRuns: RUNS }) : []) {
+    for (const loss of bans.length > 0 ? fc.sample(damage, { seed: SEED + crc32(stem), numRuns: RUNS }) : []) {
       const { spans, logs } = damaged(capture, loss);
       const runs = assembleRuns(spans, logs);
       for (const { name, ban, innocent } of bans) {

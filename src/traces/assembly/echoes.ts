@@ -11,16 +11,30 @@ function encloses({ span: outer }: Node, { span: inner }: Node): boolean {
   return isSameProcess && outer.scope !== inner.scope && inner.endNs <= outer.endNs + SLACK_NS;
 }
 
+function isMcpCall({ role, span }: Node): boolean {
+  return role === 'tool' && span.attributes['mcp.method.name'] !== undefined;
+}
+
 /**
- * A framework that traces through callbacks does not make its spans current, so a model client that is instrumented
- * too puts its span beside the agent, not in it. Returns, for each such span, the agent's own span of that call.
+ * A framework that traces through callbacks does not make its spans current, so a client of a model or of MCP that is
+ * instrumented too puts its span beside the agent, not in it. Returns, for each such span, the agent's own span of that call.
  */
 export function echoesAmong(bareCalls: readonly Node[], agentSpans: readonly Node[]): Map<Node, Node> {
   const isModel = ({ role }: Node): boolean => role === 'model';
-  const upcoming = agentSpans.filter(isModel).sort((a, b) => byStart(b, a));
+  return new Map([
+    ...paired(bareCalls.filter(isModel), agentSpans.filter(isModel)),
+    ...paired(
+      bareCalls.filter(isMcpCall),
+      agentSpans.filter(({ role }) => role === 'tool'),
+    ),
+  ]);
+}
+
+function paired(calls: Node[], originals: Node[]): Map<Node, Node> {
+  const upcoming = originals.sort((a, b) => byStart(b, a));
   const started: Node[] = [];
   const echoes = new Map<Node, Node>();
-  for (const call of bareCalls.filter(isModel).sort(byStart)) {
+  for (const call of calls.sort(byStart)) {
     for (
       let next = upcoming.at(-1);
       next && next.span.startNs <= call.span.startNs + SLACK_NS;

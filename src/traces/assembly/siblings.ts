@@ -17,18 +17,20 @@ import type { Node, OpenTrace } from './open-trace.js';
 const MOST_NAMES = 20;
 /** A log record does not say which service wrote it. */
 const ANY_SERVICE = 0;
-const UNCLAIMED = { isLoose: true, lacksCaller: false, isQueued: false, lostParent: 0 };
+const UNCLAIMED = { isLoose: true, lacksCaller: false, isQueued: false, lostParent: 0, caller: 0 };
 
 function serviceOf({ resource }: Span): number {
   return crc32(String(resource['service.name'])) || 1;
 }
 
 /** Whether spans that are plainly not about AI lead up from it to the trace's start or another service. */
-function isAnchored({ members, ancestors, isAmongEchoes }: Candidate): boolean {
+function isAnchored({ kind, members, ancestors, isAmongEchoes }: Candidate): boolean {
   if (isAmongEchoes) return false;
   // A lone call may be one of a loop, wherever its missing parent is.
   const { role, parentId } = members[0] as Node;
   if ((role === 'model' || role === 'tool') && parentId !== null && ancestors.length === 0) return false;
+  // Calls with no agent above them may be what directs the agents beside them.
+  if (role === 'other' && kind === 'calls') return false;
   // Of a convention that is not known, any span may be an agent's.
   const unfamiliar = members.find(({ classified }) => classified?.reader.dialect.isUnfamiliar)?.span.scope;
   for (const [height, { span, role, parentId }] of [members[0] as Node, ...ancestors].entries()) {
@@ -38,6 +40,12 @@ function isAnchored({ members, ancestors, isAmongEchoes }: Candidate): boolean {
   return false;
 }
 
+/** A framework that traces through callbacks makes no span current, so its tool's request hangs beside its run. */
+function callerOf({ ancestors, remoteParent }: Candidate, service: number): number {
+  if (!remoteParent || ancestors.some(({ role }) => role !== 'other')) return 0;
+  return ancestors.map(({ span }) => serviceOf(span)).find((each) => each !== service) ?? 0;
+}
+
 function pieceOf(candidate: Candidate, tools: string[], isPartial: boolean): Piece {
   const service = serviceOf((candidate.members[0] as Node).span);
   const { span, parentId } = candidate.ancestors.at(-1) ?? (candidate.members[0] as Node);
@@ -45,6 +53,7 @@ function pieceOf(candidate: Candidate, tools: string[], isPartial: boolean): Pie
     service,
     isLoose: isPartial || !isAnchored(candidate),
     lacksCaller: hasRemoteParent(span),
+    caller: callerOf(candidate, service),
     isQueued: span.kind === SpanKind.consumer,
     lostParent: parentId === null ? 0 : crc32(parentId) || 1,
     tools: tools.slice(0, MOST_NAMES + 1),
@@ -91,12 +100,20 @@ function pieceSoFar({ history }: OpenTrace, candidate: Candidate): Piece {
   return pieceOf(candidate, [...new Set([...earlier, ...names])], candidate.completeness === 'partial');
 }
 
+function file(byService: Map<number, Set<string>>, service: number, tools: readonly string[]): void {
+  const names = byService.get(service) ?? new Set();
+  byService.set(service, names);
+  for (const name of tools) names.add(name);
+}
+
 /** The tools that the pieces of a trace show. Two anchored pieces, or two services, are separate unless one may have called the other. */
 class ShownTools {
   readonly #all = new Map<number, Set<string>>();
   readonly #loose = new Map<number, Set<string>>();
   /** Of pieces that lack their caller, which may be any run that does not. */
   readonly #called = new Set<string>();
+  /** Of pieces that a service called from outside its runs, by that service. */
+  readonly #calledBy = new Map<number, Set<string>>();
   readonly #lostCalls = new LostCalls();
 
   /** A run with no sibling that calls a tool has no doubt, however many tools it calls itself. */
@@ -106,13 +123,11 @@ class ShownTools {
     const calling = [...unclaimed, ...runs.map(([piece]) => piece)].filter(({ tools }) => tools.length > 0);
     this.#only = calling.length === 1 ? calling[0] : undefined;
     for (const [piece, times] of runs) this.#lostCalls.add(piece, times);
-    for (const { service, isLoose, lacksCaller, tools } of calling) {
+    for (const { service, isLoose, lacksCaller, caller, tools } of calling) {
       for (const name of lacksCaller ? tools : []) this.#called.add(name);
-      for (const byService of isLoose ? [this.#all, this.#loose] : [this.#all]) {
-        const names = byService.get(service) ?? new Set();
-        byService.set(service, names);
-        for (const name of tools) names.add(name);
-      }
+      file(this.#all, service, tools);
+      if (isLoose) file(this.#loose, service, tools);
+      if (caller !== 0) file(this.#calledBy, caller, tools);
     }
   }
 
@@ -120,7 +135,9 @@ class ShownTools {
     if (piece === this.#only) return [];
     const { service, isLoose, lacksCaller, tools } = piece;
     const byService = isLoose ? this.#all : this.#loose;
-    const sets = [service, ANY_SERVICE].flatMap((each) => byService.get(each) ?? []);
+    const sets = [service, ANY_SERVICE]
+      .flatMap((each) => byService.get(each) ?? [])
+      .concat(this.#calledBy.get(service) ?? []);
     if (!lacksCaller && this.#called.size > 0) sets.push(this.#called);
     const callees = this.#lostCalls.toolsCalledFrom(piece, times, MOST_NAMES + 1);
     if (callees.size > 0) sets.push(callees);

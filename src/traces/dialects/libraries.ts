@@ -80,6 +80,11 @@ export function hidesRunFailure({ scope }: Span): boolean {
   return scope === 'agentops.instrumentation.agno';
 }
 
+/** Pydantic AI records what it has of a stream that is dropped, and a finish reason or counts only for a whole one. */
+export function showsEndOfReply({ scope }: Span): boolean {
+  return scope === 'pydantic-ai';
+}
+
 /** These throw at their limit on steps, so a loop that ends on a tool's result was meant to. */
 export function throwsAtStepLimit({ scope }: Span): boolean {
   return /^gcp\.vertex\.agent$|openai.agents/.test(scope);

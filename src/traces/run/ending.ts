@@ -1,6 +1,6 @@
 import type { Run, ToolRequest } from '../../core/run.js';
 import { isEmpty } from '../dialects/content/payloads.js';
-import { failureEndsRun, hidesRunFailure, wasForcedToAnswer } from '../dialects/libraries.js';
+import { failureEndsRun, hidesRunFailure, showsEndOfReply, wasForcedToAnswer } from '../dialects/libraries.js';
 import { lastFinishReasonIn, type Stop, stopOfFailure, stopOfFinish } from '../dialects/stops.js';
 import { answerOf, enclosing, repliedBy, SHORTEST_QUOTE, type Speakers, statedAnswerOf } from './conversation.js';
 import type { FinalTool } from './final-tool.js';
@@ -123,6 +123,16 @@ function endsInSilence({ topCalls }: Speakers): boolean {
   return before !== undefined && last !== undefined && !showsReply(last) && showsReply(before);
 }
 
+/** The last reply has neither a finish reason nor counts, which its library records once a stream has ended. */
+function isUnfinished({ leads, topCalls }: Speakers): boolean {
+  const [before, last] = [topCalls.at(-2), topCalls.at(-1)];
+  if (!last || last.first((node) => node.finishReason() ?? node.usage()) !== null) return false;
+  const wouldShow = before?.first((node) => node.finishReason())
+    ? before.usage() !== null
+    : showsEndOfReply(last.node.span);
+  return wouldShow && enclosing(leads.at(-1), last).every((node) => statedAnswerOf(node) === null);
+}
+
 /** With no model span to ask, a run that gave nothing back may have failed with no status set, unless its steps give nothing either. */
 function returnsNothing({ root }: Tree, { firstCall }: Speakers): boolean {
   if (!firstCall && root && hidesRunFailure(root.span)) return true;
@@ -160,6 +170,7 @@ export function endingOf(tree: Tree, speakers: Speakers, { tools, final, mayHave
   if (short) return short;
   const isSilent = answer === null && !mayHaveGoneOn && (endsInSilence(speakers) || returnsNothing(tree, speakers));
   if (isSilent) return { outcome: null, error: null, answer };
+  if (answer !== null && !mayHaveGoneOn && isUnfinished(speakers)) return { outcome: null, error: null, answer: null };
   if (final) return { outcome: 'success', error: null, answer };
   if (endsOnRequest(tree, speakers, tools, mayHaveGoneOn))
     return lastCall?.requests().some(isMalformed) ? { outcome: 'error', error: WHY.error, answer: null } : paused;

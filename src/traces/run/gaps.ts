@@ -56,7 +56,9 @@ function usageGapOf(run: Run): Gap | false {
   if (wasAnswered && (run.inputTokens === null || run.outputTokens === null)) {
     const mayHaveFailed = run.outcome === 'error' && !run.spans.some(({ role, error }) => role === 'model' && error);
     const remedy = `${mayHaveFailed ? "A call may have failed with no error on its span: set the span's status. " : ''}A streamed call reports them only on request: pass stream_options with include_usage. Otherwise, instrument the model's client, and record any cached or reasoning tokens that are in a span's total.`;
-    return { kind: 'usage', missing: 'token counts', remedy: inputTokensRemedyFor(run) ?? remedy };
+    const cut = run.unread?.find(({ cause }) => cause === 'cut');
+    const known = inputTokensRemedyFor(run) ?? (cut && whyUnread({ unread: [cut], spans: run.spans }, cut.field));
+    return { kind: 'usage', missing: 'token counts', remedy: known ?? remedy };
   }
   if (run.inputTokens === null || run.outputTokens === null || run.cost !== null) return false;
   const remedy = `No list price is known for ${run.models.join(', ') || 'the model'}. Set gen_ai.usage.cost on its spans, in USD.`;

@@ -9,7 +9,8 @@ export function opaqueAgentsIn({ root, nodes }: Tree): SpanNode[] {
   const agents = nodes.filter((node) => node.type === 'agent' && node !== root && !isEngineAgent(node));
   if (agents.length === 0) return agents;
   const recorded = [spansAbove(nodes, 'model'), spansAbove(nodes, 'tool'), spansAbove(nodes, 'agent')];
-  return agents.filter(
-    (node) => !recorded.some((above) => above.has(node)) && (node.span.kind === SpanKind.client || node.usage()?.input),
-  );
+  const isClient = ({ span }: SpanNode): boolean => span.kind === SpanKind.client;
+  const isRequest = (node: SpanNode): boolean => node.type === 'other' && isClient(node);
+  const callsOut = (node: SpanNode): boolean => isClient(node) || node.children.some(isRequest);
+  return agents.filter((node) => !recorded.some((above) => above.has(node)) && (callsOut(node) || node.usage()?.input));
 }

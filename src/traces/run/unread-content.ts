@@ -2,6 +2,7 @@
 import type { Unread } from '../../core/run.js';
 import { placeholdersIn } from '../dialects/content/attachments.js';
 import { isCutText } from '../dialects/content/cuts.js';
+import { hasLostAttributes } from '../dialects/content/flattened.js';
 import { isMask } from '../dialects/content/masks.js';
 import { isEmpty } from '../dialects/content/payloads.js';
 import { amountOf } from '../dialects/content/values.js';
@@ -48,10 +49,17 @@ export function checkedText(
     const fault = isDisputed ? DISPUTE : node.faultOf(field === 'input' ? 'input' : 'output');
     if (fault) return { text, unread: [{ field, spanId: node.span.spanId, ...fault }] };
   }
+  const lacking = field === 'input' ? call?.prompt() === null : call?.reply() === null && call.failure() === null;
+  const full = lacking ? call?.spans.find(({ span }) => hasLostAttributes(span)) : undefined;
+  if (full)
+    return {
+      text,
+      unread: [{ field, cause: 'cut', spanId: full.span.spanId, what: "A model span's list of attributes" }],
+    };
   if (field === 'input' && call?.hasJoinedPrompt())
     return { text, unread: [{ field, cause: 'unknown_shape', spanId: call.node.span.spanId, what: 'The prompt' }] };
   if (field === 'input') return { text, unread: unreadOn(nodes, field) };
-  return { text, unread: call?.reply() === null && call.failure() === null ? unreadOn(call.spans, field) : [] };
+  return { text, unread: call && lacking ? unreadOn(call.spans, field) : [] };
 }
 
 /** An agent's span often has only the words of a message that reached the model with an image or a file. */

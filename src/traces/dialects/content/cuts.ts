@@ -7,7 +7,7 @@ import { decoded, isOpenQuote } from './values.js';
 const LOWEST_LIMIT = 48;
 const OPENS_JSON = /^\s*(?:\[\s*)*\{\s*"|^\[\s*"/;
 /** What a library that shortens a value puts at its end. */
-const MARKER = /(?:(?:\.{3}|…)\s?[[(<]?|[[<])truncated\b[^\n]{0,60}$/i;
+const MARKER = /(?:(?:\.{3}|…)\s?[[(<]?|[[<])truncated\b[^\n]{0,60}$|"\[…\d+ more items\]"[^\n]{0,60}$/i;
 
 function isCutJson(text: string): boolean {
   return (

@@ -22,9 +22,14 @@ export function isSdkAttribute(key: string): boolean {
   return !/^(?:otel\.|@jaeger@|internal\.span\.format$)/.test(key);
 }
 
+export function hasLostAttributes({ attributes, droppedAttributes }: Span): boolean {
+  return Boolean(droppedAttributes || amountOf(attributes[DROPPED_KEY]));
+}
+
 /** Which end of the list the SDK may have cut off. */
-function cutEndOf({ attributes, droppedAttributes, resource }: Span, prefix: string): 'start' | 'end' | null {
-  if (!droppedAttributes && !amountOf(attributes[DROPPED_KEY])) return null;
+function cutEndOf(span: Span, prefix: string): 'start' | 'end' | null {
+  if (!hasLostAttributes(span)) return null;
+  const { attributes, resource } = span;
   const end = DROPS_OLDEST.has(resource['telemetry.sdk.language']) ? 'start' : 'end';
   const keys = Object.keys(attributes).filter(isSdkAttribute);
   // Jaeger sorts them, and then any might have been next to those dropped.

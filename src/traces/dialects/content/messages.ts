@@ -229,6 +229,11 @@ export function listsCalls(fields: Fields): boolean {
   return (fields.tool_calls ?? fields.toolCalls) !== undefined;
 }
 
+/** What Mastra puts in the place of a list's items past its limit. */
+function isRestOfList(item: unknown): boolean {
+  return typeof item === 'string' && /^\[…\d+ more items\]$/.test(item);
+}
+
 /** A response of OpenAI's can have remarks before its answer, each a message of its own. */
 function withoutCommentary(items: unknown[]): unknown[] {
   const phaseOf = (item: unknown): unknown => isFields(item) && item.phase;
@@ -244,9 +249,12 @@ export function messagesOf(value: unknown, defaultRole?: Role): Message[] | null
   if (value === undefined || (Array.isArray(value) && value.length === 0)) return null;
   const messages: Message[] = [];
   let unknown: string | undefined;
-  for (const item of withoutCommentary(listOf(decodedList(value)))) {
+  const items = listOf(decodedList(value));
+  for (const item of withoutCommentary(items)) {
     unknown = addItem(messages, decoded(item), defaultRole) ?? unknown;
   }
+  // The latest messages are gone, so the last that is left is not the one that it seems to be.
+  if ([items.at(-1), messages.at(-1)?.content].some(isRestOfList)) return null;
   if (unknown !== undefined && messages[0]) unknownParts.set(messages[0], unknown);
   return messages.length > 0 ? messages : null;
 }
