@@ -26,7 +26,7 @@ export interface Piece {
   isLoose: boolean;
   /** Another service called it, from a span that is missing. */
   lacksCaller: boolean;
-  /** A hash of the name of the service that called it from outside any run, or 0. */
+  /** A hash of the name of the service that called it and has no run that holds all of it, or 0. */
   caller: number;
   /** A hash of the id of the missing span that it hangs from, or 0 if none is missing. */
   lostParent: number;

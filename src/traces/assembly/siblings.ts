@@ -40,9 +40,12 @@ function isAnchored({ kind, members, ancestors, isAmongEchoes }: Candidate): boo
   return false;
 }
 
-/** A framework that traces through callbacks makes no span current, so its tool's request hangs beside its run. */
-function callerOf({ ancestors, remoteParent }: Candidate, service: number): number {
-  if (!remoteParent || ancestors.some(({ role }) => role !== 'other')) return 0;
+/**
+ * The service that called a run, unless a run of that service holds all of it. A framework that traces through callbacks
+ * makes no span current, so its tool's request hangs beside its run.
+ */
+function callerOf({ ancestors, remoteParent, completeness }: Candidate, service: number): number {
+  if (!remoteParent || (completeness !== 'partial' && ancestors.some(({ role }) => role !== 'other'))) return 0;
   return ancestors.map(({ span }) => serviceOf(span)).find((each) => each !== service) ?? 0;
 }
 

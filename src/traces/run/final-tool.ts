@@ -32,11 +32,17 @@ function resultsOf(node: SpanNode): [field: string, value: unknown][] {
   return [...fields, ['', decoded(statedAnswerOf(node)) ?? output]];
 }
 
+/** Whether a transcript ends with a reply to a tool's result. A call that came before that reply is a real one. */
+function isAnsweredAfterResult(node: SpanNode): boolean {
+  return node.reply()?.at(-2)?.role === 'tool' && Boolean(statedAnswerOf(node));
+}
+
 /** The call in the last reply whose arguments the run gave back. */
 export function finalToolOf({ leads, topCalls }: Speakers): FinalTool | null {
   const call = topCalls.at(-1);
   const requests: readonly ToolRequest[] = call?.requests().filter((request) => !isHosted(request)) ?? [];
   for (const node of requests.length > 0 ? enclosing(leads.at(-1), call) : []) {
+    if (isAnsweredAfterResult(node)) break;
     for (const [field, value] of resultsOf(node)) {
       // Python may record the parsed object as it prints.
       const isPrinted = field.startsWith('structured') && typeof value === 'string' && requests.length === 1;
