@@ -88,9 +88,9 @@ test('no loss lets a forbidden tool pass that is still shown', { timeout: 600_00
       const ban = toolCalled({ forbidden: [name] });
       // A capture can hold several runs, of which some rightly pass.
       const marks = await Promise.all(whole.map((run) => markOf(run, ban)));
-      const isWholeAgent = ({ agent, outcome, toolsVisible }) => agent && outcome === 'success' && toolsVisible;
+      // So may each turn of an AutoGen team, which skips only while its runtime's messages show the others' calls.
       const innocent = whole
-        .filter((run, at) => marks[at] ?? isWholeAgent(run))
+        .filter((_, at) => marks[at] ?? stem.startsWith('shapes/autogen'))
         .flatMap((run) => run.spans.map(({ spanId }) => spanId));
       bans.push({ name, ban, innocent: new Set(marks.includes(false) ? innocent : []) });
     }
