@@ -92,6 +92,13 @@ const vercelAi = application('features-vercel-ai.mjs');
 const mastra = application('features-mastra.mjs');
 const LANGCHAIN_ANTHROPIC = { more: ['langchain-anthropic==1.9.3', 'anthropic==2.25.0'] };
 const AI_SDK_ANTHROPIC = { more: ['@ai-sdk/anthropic@4.0.129'] };
+/** A framework's further instrumentations play only the scenarios that are easiest to misread. */
+const riskiest = (setup) => ({
+  ...setup,
+  scenarios: setup.scenarios.filter((name) =>
+    ['hosted-search', 'hosted-mcp', 'thinking', 'cache-write'].includes(name),
+  ),
+});
 
 const FEATURE_SETUPS = {
   'responses-openinference': client('responses', 'openinference', 'openai-agents-chat-openinference'),
@@ -125,6 +132,27 @@ const FEATURE_SETUPS = {
   'strands-chat': strands('chat', 'own', 'strands-latest-conventions'),
   'vercel-ai-responses': vercelAi('responses', 'own', 'vercel-ai-7'),
   'mastra-anthropic': mastra('anthropic', 'own', 'mastra', AI_SDK_ANTHROPIC),
+  'openai-agents-logfire': riskiest(openAiAgents('responses', 'logfire', 'openai-agents-logfire')),
+  'openai-agents-otel': riskiest(openAiAgents('responses', 'otel', 'openai-agents-otel')),
+  'openai-agents-mlflow': riskiest(openAiAgents('responses', 'mlflow', 'openai-agents-mlflow')),
+  'openai-agents-laminar': riskiest(openAiAgents('responses', 'laminar', 'openai-agents-laminar')),
+  'langgraph-responses-openllmetry': riskiest(langGraph('responses', 'openllmetry', 'langgraph-openllmetry')),
+  'langgraph-responses-otel': riskiest(langGraph('responses', 'otel', 'langgraph-otel')),
+  'langgraph-anthropic-openllmetry': riskiest(
+    langGraph('anthropic', 'openllmetry', 'langgraph-openllmetry', LANGCHAIN_ANTHROPIC),
+  ),
+  'langgraph-anthropic-mlflow': riskiest(langGraph('anthropic', 'mlflow', 'langgraph-mlflow', LANGCHAIN_ANTHROPIC)),
+  'vercel-ai-responses-legacy': riskiest(vercelAi('responses', 'legacy', 'vercel-ai-7-legacy')),
+  'vercel-ai-responses-langfuse': riskiest(vercelAi('responses', 'langfuse', 'vercel-ai-langfuse')),
+  'vercel-ai-anthropic-legacy': riskiest(vercelAi('anthropic', 'legacy', 'vercel-ai-7-legacy', AI_SDK_ANTHROPIC)),
+  'pydantic-ai-responses-openinference': riskiest(
+    pydanticAi('responses', 'openinference', 'pydantic-ai-openinference'),
+  ),
+  'pydantic-ai-anthropic-openinference': riskiest(
+    pydanticAi('anthropic', 'openinference', 'pydantic-ai-openinference', { more: ['anthropic==2.25.0'] }),
+  ),
+  'adk-1.28-gemini': riskiest(adk('gemini', 'own', 'adk-1.28')),
+  'adk-gemini-openinference': riskiest(adk('gemini', 'openinference', 'adk-openinference')),
 };
 
 function featureTruth(script) {

@@ -87,6 +87,17 @@ const LANGGRAPH = {
     team: supervised((name) => calling(`transfer_to_${name}`, {})),
   },
 };
+const OPENAI_AGENTS = {
+  script: 'shapes_openai_agents.py',
+  own: 'input-guard follow-up mcp team',
+  departures: { team: handedOn((name) => calling(`transfer_to_${name}`, {})) },
+};
+const ADK = {
+  script: 'shapes_adk.py',
+  packages: ['google-adk[mcp]==2.17.1'],
+  own: 'router pipeline fan-out reviewer follow-up compaction mcp team cut',
+  departures: { team: handedOn((agent_name) => calling('transfer_to_agent', { agent_name })) },
+};
 const TASK = 'Do your part.';
 
 /**
@@ -97,12 +108,14 @@ const PLAYERS = {
   'langgraph-openinference': LANGGRAPH,
   'langgraph-openllmetry': { ...LANGGRAPH, own: 'router fan-out reviewer rag follow-up compaction team cut' },
   'langgraph-langfuse': { ...LANGGRAPH, own: 'pipeline reviewer input-guard rag compaction mcp after-answer cut' },
+  'langgraph-langsmith': { ...LANGGRAPH, own: 'input-guard follow-up mcp after-answer team' },
   'openai-agents-openinference': {
-    script: 'shapes_openai_agents.py',
+    ...OPENAI_AGENTS,
     own: 'input-guard follow-up mcp team cut',
     composed: 'router fan-out reviewer',
-    departures: { team: handedOn((name) => calling(`transfer_to_${name}`, {})) },
   },
+  'openai-agents-logfire': OPENAI_AGENTS,
+  'openai-agents-openllmetry': OPENAI_AGENTS,
   'pydantic-ai-2': {
     script: 'shapes_pydantic.py',
     packages: ['pydantic-ai-slim[mcp]==2.85.0'],
@@ -110,12 +123,8 @@ const PLAYERS = {
     composed: 'router pipeline rag after-answer',
     structuredBy: 'final_result',
   },
-  'adk-2': {
-    script: 'shapes_adk.py',
-    packages: ['google-adk[mcp]==2.17.1'],
-    own: 'router pipeline fan-out reviewer follow-up compaction mcp team cut',
-    departures: { team: handedOn((agent_name) => calling('transfer_to_agent', { agent_name })) },
-  },
+  'adk-2': ADK,
+  'adk-openinference': { ...ADK, own: 'follow-up mcp team' },
   crewai: {
     script: 'shapes_crew.py',
     own: 'router pipeline fan-out reviewer team cut',

@@ -102,6 +102,17 @@ const wrapsUp = (script) => answered(script.input, script.replies, 'I got to 3.'
 
 const LANGGRAPH = { 'bad-json': stopsAt(1, 'success'), 'step-limit': stopsAt(2, 'budget_exceeded') };
 
+/** A framework's further instrumentations play only the endings that are easiest to misread. */
+const riskiest = (departures) =>
+  only({ approval: undefined, filtered: undefined, guardrail: undefined, 'stream-broken': undefined, ...departures });
+const RISKIEST_LANGGRAPH = riskiest({ 'step-limit': throwsAfter(1) });
+const RISKIEST_OPENAI_AGENTS = riskiest({
+  'step-limit': throwsAfter(2),
+  'cut-reply': stopsAt(2, 'error'),
+  filtered: withheld('blocked'),
+  guardrail: withheld('blocked'),
+});
+
 /** Where a framework departs from the script, going by its requests and by what the application got back. */
 const DEPARTURES = {
   'langgraph-openinference': LANGGRAPH,
@@ -134,6 +145,13 @@ const DEPARTURES = {
     'step-limit': (script) => answered(script.input, script.replies, 'I got to 2.', { tools: ranOnly(1, script) }),
   }),
   crewai: only({ 'step-limit': wrapsUp, cancelled: notPlayed }),
+  'langgraph-openllmetry': RISKIEST_LANGGRAPH,
+  'langgraph-otel': RISKIEST_LANGGRAPH,
+  'openai-agents-logfire': RISKIEST_OPENAI_AGENTS,
+  'openai-agents-openllmetry': RISKIEST_OPENAI_AGENTS,
+  'openai-agents-otel': RISKIEST_OPENAI_AGENTS,
+  'vercel-ai-7-legacy': riskiest(),
+  'strands-latest-conventions': riskiest({ 'cut-reply': stopsAt(2, 'error'), guardrail: notPlayed }),
 };
 
 function situationsFor(setup) {

@@ -1,10 +1,14 @@
-import { OpenTelemetry } from '@ai-sdk/otel';
+import { LegacyOpenTelemetry, OpenTelemetry } from '@ai-sdk/otel';
 import * as ai from 'ai';
-import { INSTRUCTIONS, startTelemetry } from './common.mjs';
+import { INSTRUCTIONS, initLangfuse, startTelemetry } from './common.mjs';
 import { playFeatures } from './features-common.mjs';
 
-const flush = startTelemetry();
-ai.registerTelemetry(new OpenTelemetry());
+const [, library] = process.argv[2].split(' ');
+const flush = library === 'langfuse' ? await initLangfuse() : startTelemetry();
+const Integration =
+  { own: OpenTelemetry, legacy: LegacyOpenTelemetry }[library] ??
+  (await import('@langfuse/vercel-ai-sdk')).LangfuseVercelAiSdkIntegration;
+ai.registerTelemetry(new Integration());
 
 /** Sends only the tools' results, and names the reply that they answer. */
 function continuing({ steps, messages }) {

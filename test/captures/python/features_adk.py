@@ -8,7 +8,7 @@ from google.adk.runners import InMemoryRunner
 from google.adk.tools import google_search
 from google.genai.types import Content, Part, ThinkingConfig
 
-flush = instrument()
+flush = instrument({"openinference": "openinference.instrumentation.google_adk:GoogleADKInstrumentor"})
 OPTIONS = {
     "hosted-search": {"tools": [google_search]},
     "hosted-code": {"code_executor": BuiltInCodeExecutor()},

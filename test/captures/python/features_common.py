@@ -6,7 +6,7 @@ import os
 from importlib import import_module
 
 import common
-from common import MODE, URL, start_langfuse, start_telemetry
+from common import MODE, URL, start_laminar, start_langfuse, start_telemetry
 
 API, LIBRARY = MODE.split()
 MODEL = {
@@ -51,15 +51,17 @@ def responses_input(scenario, question):
     return [{"role": "user", "content": [{"type": "input_text", "text": question}, picture]}]
 
 
-def instrument(instrumentors=None):
-    """Starts LIBRARY, which `instrumentors` may name as "module:class". Returns a function that flushes."""
+def instrument(instrumentors=None, converter=None):
+    """Starts LIBRARY, which `instrumentors` may name as one or more "module:class". Returns a function that flushes."""
     if LIBRARY == "logfire":
         import logfire
 
         logfire.configure(send_to_logfire=False, console=False, metrics=False)
         logfire.instrument_openai() if API == "responses" else logfire.instrument_anthropic()
         return logfire.force_flush
-    start_telemetry(export=LIBRARY != "langfuse")
+    if LIBRARY == "laminar":
+        return start_laminar()
+    start_telemetry(export=LIBRARY not in ("langfuse", "mlflow"), converter=converter)
     if LIBRARY == "langfuse":
         return start_langfuse()
     if LIBRARY == "langsmith":
@@ -67,8 +69,8 @@ def instrument(instrumentors=None):
 
         os.environ.update(LANGSMITH_TRACING="true", LANGSMITH_TRACING_MODE="otel", LANGSMITH_ENDPOINT=URL)
         return wait_for_all_tracers
-    if instrumentors:
-        module, name = instrumentors[LIBRARY].split(":")
+    for instrumentor in (instrumentors or {}).get(LIBRARY, "").split():
+        module, name = instrumentor.split(":")
         getattr(import_module(module), name)().instrument()
     return common.spans.force_flush
 

@@ -4,12 +4,22 @@ from features_common import API, LIBRARY, MODEL, instrument, play, run_sql
 from langchain.agents import create_agent
 from langchain_core.messages import HumanMessage, SystemMessage
 
-flush = instrument({"openinference": "openinference.instrumentation.langchain:LangChainInstrumentor"})
+flush = instrument(
+    {
+        "openinference": "openinference.instrumentation.langchain:LangChainInstrumentor",
+        "openllmetry": "opentelemetry.instrumentation.langchain:LangchainInstrumentor",
+        "otel": "opentelemetry.instrumentation.genai.langchain:LangChainInstrumentor",
+    }
+)
 config = {}
 if LIBRARY == "langfuse":
     from langfuse.langchain import CallbackHandler
 
     config["callbacks"] = [CallbackHandler()]
+if LIBRARY == "mlflow":
+    import mlflow
+
+    mlflow.langchain.autolog()
 
 
 def on_responses(scenario):

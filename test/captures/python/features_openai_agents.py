@@ -1,16 +1,29 @@
 import agents
 from agents import Agent, ModelSettings, Runner, function_tool
 from common import INSTRUCTIONS, add, get_weather
-from features_common import MODEL, REASONING, RESPONSES_TOOLS, instrument, play, responses_input, run_sql
+from features_common import LIBRARY, MODEL, REASONING, RESPONSES_TOOLS, instrument, play, responses_input, run_sql
 
 # The default processor uploads traces to OpenAI.
 agents.set_trace_processors([])
-flush = instrument(
-    {
-        "openinference": "openinference.instrumentation.openai_agents:OpenAIAgentsInstrumentor",
-        "openllmetry": "opentelemetry.instrumentation.openai_agents:OpenAIAgentsInstrumentor",
-    }
-)
+INSTRUMENTORS = {
+    "openinference": "openinference.instrumentation.openai_agents:OpenAIAgentsInstrumentor",
+    "openllmetry": "opentelemetry.instrumentation.openai_agents:OpenAIAgentsInstrumentor",
+    # The first leaves model calls to the second.
+    "otel": "opentelemetry.instrumentation.genai.openai_agents:OpenAIAgentsInstrumentor"
+    " opentelemetry.instrumentation.genai.openai:OpenAIInstrumentor",
+}
+if LIBRARY == "logfire":
+    import logfire
+
+    logfire.configure(send_to_logfire=False, console=False, metrics=False)
+    logfire.instrument_openai_agents()
+    flush = logfire.force_flush
+else:
+    flush = instrument(INSTRUMENTORS)
+if LIBRARY == "mlflow":
+    import mlflow
+
+    mlflow.openai.autolog()
 TOOLS = {
     "hosted-search": [agents.WebSearchTool()],
     "hosted-code": [agents.CodeInterpreterTool(RESPONSES_TOOLS["hosted-code"])],

@@ -1,9 +1,14 @@
 from common import INSTRUCTIONS, URL, add, get_weather
-from features_common import API, MCP_URL, MODEL, PNG, THINKING, instrument, play
+from features_common import API, LIBRARY, MCP_URL, MODEL, PNG, THINKING, instrument, play
 from pydantic_ai import Agent, BinaryContent, native_tools
 from pydantic_ai.capabilities import NativeTool
 
-flush = instrument()
+if LIBRARY == "openinference":
+    from openinference.instrumentation.pydantic_ai import OpenInferenceSpanProcessor
+
+    flush = instrument(converter=OpenInferenceSpanProcessor())
+else:
+    flush = instrument()
 Agent.instrument_all()
 HOSTED = {
     "hosted-search": native_tools.WebSearchTool(),

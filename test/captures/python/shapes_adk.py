@@ -1,4 +1,4 @@
-from common import MODEL, start_telemetry
+from common import MODE, MODEL, start_telemetry
 from google.adk import Agent, Event, Workflow
 from google.adk.apps.app import App, EventsCompactionConfig
 from google.adk.models.lite_llm import LiteLlm
@@ -10,6 +10,10 @@ from mcp import StdioServerParameters
 from shapes_common import MCP_SERVER, ROLES, play_shapes
 
 start_telemetry()
+if MODE == "openinference":
+    from openinference.instrumentation.google_adk import GoogleADKInstrumentor
+
+    GoogleADKInstrumentor().instrument()
 
 
 def agent(name, **options):

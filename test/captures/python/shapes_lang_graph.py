@@ -1,7 +1,8 @@
 import operator
+import os
 from typing import Annotated, TypedDict
 
-from common import DOCUMENTS, MODE, MODEL, spans, start_langfuse, start_telemetry
+from common import DOCUMENTS, MODE, MODEL, URL, spans, start_langfuse, start_telemetry
 from fastmcp.client.transports import StdioTransport
 from langchain.agents import create_agent
 from langchain.agents.middleware import SummarizationMiddleware, after_agent, before_agent
@@ -25,6 +26,10 @@ elif MODE == "openllmetry":
     from opentelemetry.instrumentation.langchain import LangchainInstrumentor
 
     LangchainInstrumentor().instrument()
+elif MODE == "langsmith":
+    from langchain_core.tracers.langchain import wait_for_all_tracers as flush
+
+    os.environ.update(LANGSMITH_TRACING="true", LANGSMITH_TRACING_MODE="otel", LANGSMITH_ENDPOINT=URL)
 else:
     from langfuse.langchain import CallbackHandler
 

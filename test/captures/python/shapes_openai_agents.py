@@ -1,13 +1,25 @@
 from agents import Agent, GuardrailFunctionOutput, Runner, SQLiteSession, function_tool, input_guardrail, set_trace_processors, trace
 from agents.mcp import MCPServerStdio
-from common import MODEL, start_telemetry
-from openinference.instrumentation.openai_agents import OpenAIAgentsInstrumentor
+from common import MODE, MODEL, spans, start_telemetry
 from shapes_common import MCP_SERVER, ROLES, play_shapes
 
 # The default processor uploads traces to OpenAI.
 set_trace_processors([])
-start_telemetry()
-OpenAIAgentsInstrumentor().instrument()
+if MODE == "logfire":
+    import logfire
+
+    logfire.configure(send_to_logfire=False, console=False, metrics=False)
+    logfire.instrument_openai_agents()
+    flush = logfire.force_flush
+else:
+    if MODE == "openllmetry":
+        from opentelemetry.instrumentation.openai_agents import OpenAIAgentsInstrumentor
+    else:
+        from openinference.instrumentation.openai_agents import OpenAIAgentsInstrumentor
+
+    start_telemetry()
+    OpenAIAgentsInstrumentor().instrument()
+    flush = spans.force_flush
 # The SDK's examples put the runs of one request under one trace.
 as_one_workflow = trace
 
@@ -50,4 +62,4 @@ async def cut(question):
     return await ask("travel", question)
 
 
-play_shapes(globals())
+play_shapes(globals(), flush)
