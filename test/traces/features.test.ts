@@ -10,7 +10,7 @@ const FEATURES = 'test/fixtures/features';
 const hidden = (hiddenTools) => () => ({ tools: [], hiddenTools });
 const withImage = (line) => (truth) => ({ input: `${truth.input.split('\n')[0]}\n[image: ${line}]` });
 /** Nothing in these traces shows that the provider had a tool, or ran one. */
-const NO_SIGN = /^openai-agents-openllmetry.hosted|^responses-openllmetry.hosted-mcp/;
+const NO_SIGN = /^(openai-agents-openllmetry|langgraph-responses-otel).hosted|^responses-openllmetry.hosted-mcp/;
 
 /** Where a run differs from its truth file, and why. */
 const DIFFERENCES = [
@@ -21,11 +21,19 @@ const DIFFERENCES = [
   [/^adk.*image/, withImage('image/png, content not recorded')],
   [/^strands.*image/, withImage('png, content not recorded')],
   // Each library has its own name for a provider's tool, or its own place for the arguments.
-  [/^gemini-openinference.hosted-search/, eachTool({ name: 'google_search', error: null })],
-  [/^(gemini-openinference|pydantic-ai-gemini).hosted-search/, eachTool({ args: { queries: [expect.any(String)] } })],
+  [/^(.*gemini-openinference|adk-1).*hosted-search/, eachTool({ name: 'google_search', error: null })],
+  [
+    /^(.*gemini-openinference|adk-1|pydantic-ai-gemini).*hosted-search/,
+    eachTool({ args: { queries: [expect.any(String)] } }),
+  ],
   [/^(mastra|pydantic).*hosted-code/, eachTool({ name: 'code_execution' })],
-  [/^vercel.*hosted-mcp/, eachTool({ name: 'mcp.delete_booking' })],
-  [/^vercel.*hosted-search/, eachTool({ args: {} })],
+  [/^vercel-ai-responses.*hosted-mcp/, eachTool({ name: 'mcp.delete_booking' })],
+  [/^vercel-ai-responses.*hosted-search/, eachTool({ args: {} })],
+  // These record the call, and not how it went.
+  [/legacy.hosted|^pydantic.*openinference.hosted-mcp/, eachTool({ error: null })],
+  // MLflow leaves out a reply that is a list of blocks.
+  [/^langgraph-anthropic-mlflow.(hosted|thinking)/, () => ({ answer: null })],
+  [/^langgraph-anthropic-mlflow.hosted/, () => ({ tools: [], toolsVisible: false })],
   [/^gemini-openllmetry.hosted-code/, eachTool({ args: null })],
   [/^langgraph.*custom/, ({ tools: [tool] }) => ({ tools: [{ ...tool, args: { __arg1: tool.args } }] })],
   [

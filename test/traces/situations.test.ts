@@ -29,7 +29,10 @@ const DIFFERENCES = [
   [/^adk.*bad-json/, () => ({ toolsVisible: false })],
   // A limit that is thrown is a failure of the run's span.
   [/^(adk|langgraph|openai|pydantic).*step-limit|^(openai|strands).*cut-reply/, () => ({ outcome: 'error' })],
-  [/^openai.*cut-reply/, () => ({ inputTokens: 101, outputTokens: 11 })],
+  [/^openai-agents-(?!otel).*cut-reply/, () => ({ inputTokens: 101, outputTokens: 11 })],
+  // Only the reply's own span shows the limit.
+  [/^openai-agents-otel.cut-reply/, () => ({ outcome: 'budget_exceeded', answer: expect.stringMatching(/pack a$/) })],
+  [/^openai-agents-otel.stream-broken/, () => ({ inputTokens: null, outputTokens: null })],
   // Nothing records why these stopped.
   [/^(mastra|vercel).*step-limit|^(adk|agent-framework).*cancelled/, () => ({ outcome: null })],
   [/langfuse.cancelled/, () => ({ outcome: 'error' })],

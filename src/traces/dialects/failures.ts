@@ -2,15 +2,23 @@
 import { type Span, StatusCode } from '../../core/span.js';
 import type { KeySet } from './content/key-sets.js';
 import { isMask } from './content/masks.js';
-import { asText, labelOf } from './content/values.js';
+import { asText, decoded, isFields, labelOf } from './content/values.js';
 import { hasCopiedError } from './frameworks/vercel-ai.js';
 import { eventOf } from './gen-ai-events.js';
 
 const ERROR_KEY = /(?:^|\.)error(?:[._]message)?$/;
 const NO_ERROR = /^(?:false|none|null|0|)$/i;
 
+/** The error of the OpenAI Agents SDK, as Logfire records it. */
+function errorObjectOf({ attributes }: Span): string | null {
+  const error = decoded(attributes.error);
+  return isFields(error) ? labelOf(isFields(error.data) ? (error.data.error ?? error.message) : error.message) : null;
+}
+
 export function errorTextOf(span: Span): string | null {
-  return labelOf(span.status.message) ?? labelOf(eventOf(span, 'exception')['exception.message']);
+  return (
+    labelOf(span.status.message) ?? labelOf(eventOf(span, 'exception')['exception.message']) ?? errorObjectOf(span)
+  );
 }
 
 /** The failure that a span declares. Undefined if it declares none, and null if the error is another span's. */

@@ -96,9 +96,14 @@ export function wasForcedToAnswer({ scope }: Span, lastMessage: () => string | u
 }
 
 /** These were seen to record each call of a tool that the provider runs. */
-export function keepsHostedCalls({ scope, attributes }: Span): boolean {
+export function keepsHostedCalls(span: Span): boolean {
   const keeps = /^(?:pydantic-ai|ai|gen_ai|logfire\.anthropic|@mastra\/.*)$|\.genai\.(?:openai|anthropic)$/;
-  return keeps.test(scope) || attributes['gcp.vertex.agent.llm_response'] !== undefined;
+  return keeps.test(span.scope) || hasWholeResponse(span);
+}
+
+/** Before version 2, ADK records the provider's response. */
+export function hasWholeResponse({ attributes }: Span): boolean {
+  return (attributes['gcp.vertex.agent.llm_response'] ?? '{}') !== '{}';
 }
 
 /** For the Responses API, OpenLLMetry leaves out the provider's own calls, though they set its finish reason. */

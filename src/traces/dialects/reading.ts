@@ -21,6 +21,7 @@ import type { Dialect, Field, SpanType, Usage } from './dialect.js';
 import { declaredFailureOf, errorTextOf, failureMessageOf, hasErrorAttribute, hasException } from './failures.js';
 import { awaitsConfirmation, lacksToolOutcome } from './frameworks/google-adk.js';
 import { mayBeStale, wasWrittenOver } from './frameworks/lite-llm.js';
+import { isUnsetOutput } from './frameworks/logfire.js';
 import { isJoinedStream, LOST_MESSAGE, writesUnknownCostAsZero } from './frameworks/open-lit.js';
 import { isAdvisor, mayHideFailure, NO_VALUE } from './frameworks/spring-ai.js';
 import { earlierRepliesOn } from './gen-ai.js';
@@ -200,7 +201,8 @@ export class Reading {
         finishReasonIn(attributeOf(this.span, 'gen_ai.output.messages')),
         isReply ? null : finishReasonIn(raw),
       );
-    } else if (this.reply()?.length === 1) reasons.push(finishReasonIn(this.span.attributes['gen_ai.output.messages']));
+    } else if (this.reply()?.length === 1)
+      reasons.push(finishReasonIn(attributeOf(this.span, 'gen_ai.output.messages')));
     return reasons.filter((reason) => reason !== null);
   }
 
@@ -285,7 +287,7 @@ export class Reading {
     const own = this.#reader.dialect.toolResult?.(this.span);
     const result = own ?? this.value('toolResult') ?? this.#ask('toolResult') ?? this.value('output');
     if (this.span.scope === ENGINE_SCOPE) return { value: toolValueOf(result), isError: false };
-    return toolResultIn(isMask(result) || result === LOST_MESSAGE ? null : result);
+    return toolResultIn(isMask(result) || result === LOST_MESSAGE || isUnsetOutput(this.span, result) ? null : result);
   }
 
   documents(): RetrievedDocument[] {

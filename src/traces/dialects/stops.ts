@@ -17,7 +17,7 @@ const DEFERRAL_KEY = /tool[._](call[._])?(deferral|deferred|suspended|interrupte
 const PAUSE_KEY = new RegExp(`${STATUS_KEY.source}|${DEFERRAL_KEY.source}`);
 
 const CANCELLATION =
-  /^(asyncio\.)?(exceptions\.)?(CancelledError|AbortError)\b|^(Function span cancelled|(\(")?Cancelled via cancel scope|Th(e|is) operation was aborted$|Abort(ed)?(\n|$))/;
+  /^(asyncio\.)?(exceptions\.)?(CancelledError|AbortError)\b|^((\{'message': ')?Function span cancelled|(\(")?Cancelled via cancel scope|Th(e|is) operation was aborted$|Abort(ed)?(\n|$))/;
 /** A guardrail that broke has blocked nothing. */
 const BLOCK =
   /tripwire|guardrail.{0,40}?(triggered|tripped|blocked|violat|interven)|content[ _]?(filter|policy)|model ?refus/i;

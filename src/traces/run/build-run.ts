@@ -184,7 +184,7 @@ export function buildRun(parts: RunParts): Run {
     scopes: scopesOf(nodes),
   };
   if (retrievals) run.retrievals = retrievals;
-  const hiddenTools = hiddenToolsIn(calls);
+  const hiddenTools = hiddenToolsIn(calls, tools);
   if (hiddenTools.length > 0) run.hiddenTools = hiddenTools;
   if (unread.length > 0) run.unread = unread;
   addFacets(run, unclear.length > 0 ? undefined : speakers.topCalls.at(-1), above, parts.dimensions);

@@ -5,6 +5,7 @@ import { isHosted } from '../dialects/content/hosted-tools.js';
 import { responseIn } from '../dialects/content/payloads.js';
 import { keepsHostedCalls } from '../dialects/libraries.js';
 import type { ModelCall } from './model-calls.js';
+import type { Tools } from './tool-calls.js';
 import type { SpanNode } from './tree.js';
 
 /** Anthropic offers one tool, and its calls have these names too. */
@@ -15,7 +16,7 @@ function hasWholeReply(node: SpanNode): boolean {
 }
 
 /** The provider's tools that were on offer, and of which a call may have left no record. */
-export function hiddenToolsIn(calls: readonly ModelCall[]): string[] {
+export function hiddenToolsIn(calls: readonly ModelCall[], { byRequest }: Tools): string[] {
   const offered = new Set<string>();
   const hidden = new Set<string>();
   for (const call of calls) {
@@ -25,7 +26,7 @@ export function hiddenToolsIn(calls: readonly ModelCall[]): string[] {
   }
   if (hidden.size === 0) return [];
   // One recorded call shows that the others would be.
-  for (const request of calls.flatMap((call) => call.requests().filter(isHosted))) {
+  for (const request of [...byRequest.keys()].filter(isHosted)) {
     const name = CODE_CALLS.includes(request.name) ? 'code_execution' : request.name;
     hidden.delete(offered.has(name) ? name : ANY_TOOL);
   }

@@ -2,7 +2,7 @@ import type { Message, ToolRequest } from '../../core/run.js';
 import { requestsIn } from '../dialects/content/messages.js';
 import { crossed, type Fault, type Reply } from '../dialects/content/replies.js';
 import type { Field, Usage } from '../dialects/dialect.js';
-import { endsForHostedCalls, joinsMessages } from '../dialects/libraries.js';
+import { endsForHostedCalls, hasWholeResponse, joinsMessages } from '../dialects/libraries.js';
 import { isToolFinish, stopOfFinish } from '../dialects/stops.js';
 import { overlap, type SpanNode, type Tree } from './tree.js';
 
@@ -63,7 +63,10 @@ export class ModelCall {
   }
 
   usage(): Usage | null {
-    return this.hidesOthers() ? null : this.first((node) => node.usage());
+    if (this.hidesOthers()) return null;
+    // ADK has the provider's whole counts only on its outer span.
+    const outer = this.spans.length > 1 ? this.spans.find(({ span }) => hasWholeResponse(span))?.usage() : null;
+    return outer ?? this.first((node) => node.usage());
   }
 
   /** Whether its span stood for several calls in turn, and has only one of them left. */

@@ -1,6 +1,9 @@
 // OpenAI's Chat Completions and Responses.
 import { callId, countsOf, quoted, SEALED } from './common.mjs';
 
+/** As long as a real one, by which a reader can tell a call that the provider ran. */
+const itemId = (kind, id) => `${kind}_${String(id).replace('_', 'a').padStart(48, '0')}`;
+
 const argumentsOf = (args) => (typeof args === 'string' ? args : JSON.stringify(args));
 
 export function chatCompletion(reply, turn, { model }) {
@@ -41,7 +44,7 @@ const HOSTED_ITEMS = {
   search: ({ args: { query } }, id) => [
     {
       type: 'web_search_call',
-      id: `ws_${id}`,
+      id: itemId('ws', id),
       status: 'completed',
       action: { type: 'search', query, queries: [query] },
     },
@@ -49,7 +52,7 @@ const HOSTED_ITEMS = {
   code: ({ args: { code }, result }, id, { include }) => [
     {
       type: 'code_interpreter_call',
-      id: `ci_${id}`,
+      id: itemId('ci', id),
       status: 'completed',
       container_id: `cntr_${id}`,
       code,
@@ -67,7 +70,7 @@ const HOSTED_ITEMS = {
     },
     {
       type: 'mcp_call',
-      id: `mcp_${id}`,
+      id: itemId('mcp', id),
       status: 'completed',
       server_label: server,
       name,

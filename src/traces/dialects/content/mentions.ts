@@ -112,7 +112,9 @@ export function callsMentionedOn(
     // Most attributes are short labels or counts, which these first tests turn away.
     const isName = isText && isNameKey(key);
     if (!(isName || (isText ? value.length >= SHORTEST_CALL : typeof value === 'object')) || !wanted(key)) return;
-    const names = isName ? value.split(/, ?/).filter((name) => /^[\w.:/-]+$/.test(name)) : [];
+    const names = isName
+      ? value.split(/, ?/).filter((name) => /^[\w.:/-]+$/.test(name) && !name.startsWith(MCP_SERVER))
+      : [];
     if (!isName && !SETTING_KEY.test(key)) search(value, CALLS_KEY.test(key), names, MAX_DEPTH);
     for (const name of names) found.push([toolRequestOf({ name })?.name ?? name, key.replace(NAMES_ONLY, '')]);
   };

@@ -1,7 +1,7 @@
 import type { Message, ToolRequest } from '../../../core/run.js';
 import { placeholderOf } from './attachments.js';
 import { decodedList } from './growing-lists.js';
-import { isPart, type Part, partOf, resultTextOf, saysFailed, toolRequestOf, typeOfPart } from './parts.js';
+import { isPart, listsTools, type Part, partOf, resultTextOf, saysFailed, toolRequestOf, typeOfPart } from './parts.js';
 import { unprinted } from './printed.js';
 import { pydanticMessagesIn } from './pydantic-messages.js';
 import { asText, decoded, type Fields, isFields, isText, labelOf, listOf } from './values.js';
@@ -80,6 +80,7 @@ function callsInFields(fields: Fields): Part[] {
       // Calls that were cut stay text.
       if (!isFields(item) && !(namesCalls && typeof item === 'string')) continue;
       const call = namesCalls ? toolRequestOf(typeof item === 'string' ? unprinted(item) : item) : null;
+      if (call && listsTools({ ...call })) continue;
       const part = call ? { call } : isFields(item) && typeOfPart(item) !== null ? partOf(item) : { unknown: key };
       if (part && (!isFields(item) || Object.values(item).some(Boolean))) parts.push(part);
     }
@@ -200,7 +201,8 @@ function addItem(messages: Message[], item: unknown, defaultRole: Role | undefin
   const role =
     roleNamed(message.role) ?? ('content' in message || 'text' in message ? roleNamed(message.type) : undefined);
   // Some libraries give a role to each item of the Responses API, also to a call or its result.
-  if (role && !(typeof message.type === 'string' && 'call_id' in message && !('content' in message))) {
+  const isItem = typeof message.type === 'string' && ('call_id' in message || /_call$|^mcp_/.test(message.type));
+  if (role && !(isItem && !('content' in message))) {
     addMessage(messages, message, role);
     return undefined;
   }

@@ -107,21 +107,21 @@ export function toolRequestOf(value: unknown): ToolRequest | null {
   const request = { id: labelOf(firstOf(call, CALL_ID_KEYS)), name, args: args === '' ? {} : plain(argumentsOf(args)) };
   // OpenInference names a built-in tool's call by the type of its item.
   if (name.endsWith('_call') && kindOf(name) === 'built-in') return builtInCall(name, { ...call, arguments: args });
-  return (call.providerExecuted ?? call.builtin) === true ? asHosted(withoutServer(request)) : request;
+  if (name.startsWith(MCP_SERVER)) return asHosted(withoutServer(request));
+  return (call.providerExecuted ?? call.builtin) === true ? asHosted(request) : request;
 }
 
 /** Pydantic AI records the call of a hosted MCP tool as one of its server. */
 function withoutServer(request: ToolRequest): ToolRequest {
-  const { id, name, args } = request;
-  const isWrapped = name.startsWith(MCP_SERVER) && isFields(args) && typeof args.tool_name === 'string';
-  return isWrapped ? { id, name: args.tool_name as string, args: args.tool_args ?? null } : request;
+  const { tool_name: name, tool_args: args = null } = isFields(request.args) ? request.args : {};
+  return typeof name === 'string' ? { id: request.id, name, args } : request;
 }
 
 /** Whether a call or its result only lists the tools of an MCP server. */
 export function listsTools(part: Fields): boolean {
   if (part.name === 'mcp_list_tools') return true;
   if (typeof part.name !== 'string' || !part.name.startsWith(MCP_SERVER)) return false;
-  const body = decoded(part.arguments ?? part.result);
+  const body = decoded(part.arguments ?? part.args ?? part.result);
   return isFields(body) && (body.action === 'list_tools' || 'tools' in body);
 }
 

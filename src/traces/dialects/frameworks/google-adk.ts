@@ -3,7 +3,7 @@ import { keySetOf } from '../content/key-sets.js';
 import { promptIn, replyIn } from '../content/payloads.js';
 import { usageIn } from '../content/usage.js';
 import { amountOf, asText, decoded, isFields, listOf } from '../content/values.js';
-import type { Dialect } from '../dialect.js';
+import type { Dialect, Usage } from '../dialect.js';
 
 // Kits that are modelled on it have the same keys under a prefix of their own.
 const REQUEST = /\.llm_request$/;
@@ -74,6 +74,15 @@ function neverReturned({ scope, name, attributes }: Span): boolean {
   return true;
 }
 
+/** Gemini counts apart its thoughts, and what its own tools add to the prompt. Null if it has neither. */
+function geminiUsageIn(counts: unknown): Usage | null {
+  if (!isFields(counts) || !(counts.thoughts_token_count || counts.tool_use_prompt_token_count)) return null;
+  const [prompt, total] = [amountOf(counts.prompt_token_count), amountOf(counts.total_token_count)];
+  if (prompt === null || total === null) return null;
+  const input = prompt + (amountOf(counts.tool_use_prompt_token_count) ?? 0);
+  return { input, output: total - input, cacheRead: amountOf(counts.cached_content_token_count), cacheWrite: null };
+}
+
 /** What Google's Agent Development Kit adds to the GenAI conventions. */
 export const googleAdk: Dialect = {
   name: 'google-adk',
@@ -93,7 +102,7 @@ export const googleAdk: Dialect = {
   reply: (span) => replyIn(payloadOf(span, RESPONSE)),
   usage(span) {
     const response = decoded(payloadOf(span, RESPONSE));
-    return isFields(response) ? usageIn(response.usage) : null;
+    return isFields(response) ? (usageIn(response.usage) ?? geminiUsageIn(response.usage_metadata)) : null;
   },
   cachedTokens(span) {
     const response = payloadOf(span, RESPONSE);

@@ -20,6 +20,11 @@ function clientTypeOf({ attributes, name, status }: Span): SpanType | null {
   return outcome === undefined && status.code !== StatusCode.error ? 'support' : 'model';
 }
 
+/** It writes each field of a span as JSON, also the output of a tool that has not run. */
+export function isUnsetOutput({ scope }: Span, output: unknown): boolean {
+  return output === 'null' && scope === 'logfire.openai_agents';
+}
+
 /** Logfire's instrumentations of model clients and of the OpenAI Agents SDK, whose spans differ by message template. */
 export const logfire: Dialect = {
   name: 'logfire',
