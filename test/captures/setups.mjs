@@ -137,6 +137,9 @@ const LANGSMITH_EXPORT = { LANGSMITH_TRACING: 'true', LANGSMITH_TRACING_MODE: 'o
 const UNTRACED_QUESTIONS = { OTEL_PYTHON_URLLIB_EXCLUDED_URLS: '/begin/' };
 const OPENAI_LLMETRY = 'opentelemetry-instrumentation-openai==0.62.4';
 const OPENAI_INFERENCE = 'openinference-instrumentation-openai==0.1.81';
+const ANTHROPIC_CONTENT = { ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE: 'content' };
+// Only its instrumentors are started, since its launcher asks the cloud's metadata service.
+const AWS_DISTRO = 'aws-opentelemetry-distro==0.22.0';
 
 export const SETUPS = {
   'langgraph-openinference': langGraph('openinference', ['openinference-instrumentation-langchain==0.1.90']),
@@ -911,6 +914,37 @@ export const SETUPS = {
     ],
     scenarios: ALL,
   },
+  anthropic: python('anthropic_runner.py', ['anthropic==2.25.0'])('', [], { env: ANTHROPIC_CONTENT }),
+  'anthropic-js': node('anthropic-runner.mjs', ['@anthropic-ai/sdk@1.25.0'])('', [], { env: ANTHROPIC_CONTENT }),
+  'anthropic-go': {
+    script: 'anthropic.go',
+    packages: [
+      'github.com/anthropics/anthropic-sdk-go/v2@v2.19.0',
+      'go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp@v1.48.0',
+    ],
+    scenarios: ALL,
+    env: ANTHROPIC_CONTENT,
+  },
+  'anthropic-java': {
+    script: 'AnthropicRunner.java',
+    packages: [...JAVA_SDK, 'com.anthropic:anthropic-java:3.19.0'],
+    scenarios: ALL,
+    env: ANTHROPIC_CONTENT,
+  },
+  'langgraph-aws': langGraph('aws', [], {
+    packages: [AWS_DISTRO, 'langchain==1.7.1', 'langgraph==1.3.6', 'langchain-openai==1.8.11'],
+  }),
+  'openai-agents-aws': openAiAgents('aws', [], { packages: [AWS_DISTRO, 'openai-agents==0.30.0'] }),
+  'langgraph-confident': langGraph('confident', ['confident-trace==0.1.11']),
+  'openai-judgeval': client('openai judgeval', ['openai==3.77.0', 'judgeval==1.6.0']),
+  'ag2-0.14-openinference': python('ag2_classic.py', ['ag2[openai]==0.14.0'], { scenarios: NO_STREAM })('', [
+    'openinference-instrumentation-ag2==0.1.12',
+    OPENAI_INFERENCE,
+  ]),
+  'crewai-aws': python('crew.py', [], { scenarios: NO_STREAM })('aws', [], {
+    // The latest CrewAI needs a later OpenTelemetry than the distribution allows.
+    packages: [AWS_DISTRO, 'crewai==1.15.30'],
+  }),
 };
 
 /** The same setups with content capture switched off, which each library shows in its own way. */

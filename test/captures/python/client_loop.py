@@ -40,6 +40,12 @@ elif library == "laminar":
 
     flush = start_laminar()
     as_agent, as_tool = observe(name="travel"), observe(span_type="TOOL")
+elif library == "judgeval":
+    from judgeval import Tracer, wrap
+
+    # Without a key it has no exporter of its own.
+    Tracer.init(project_name="travel", api_url=URL, span_processors=[spans])
+    as_agent, as_tool = Tracer.observe(span_type="agent", span_name="travel"), Tracer.observe(span_type="tool")
 else:
     start_telemetry(export=library != "langfuse")
 if library == "otel":
@@ -119,6 +125,8 @@ def completions():
         return Groq(api_key="none", base_url=URL).chat.completions.create
     from openai import OpenAI
 
+    if library == "judgeval":
+        return wrap(OpenAI()).chat.completions.create
     client = wrappers.wrap_openai(OpenAI()) if library == "langsmith" else OpenAI()
     return client.chat.completions.create
 

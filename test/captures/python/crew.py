@@ -7,6 +7,8 @@ from crewai.tools import tool
 if MODE == "openllmetry":
     from opentelemetry.instrumentation.crewai import CrewAIInstrumentor
     from opentelemetry.instrumentation.openai import OpenAIInstrumentor
+elif MODE == "aws":
+    from amazon.opentelemetry.distro.instrumentation.crewai import CrewAIInstrumentor
 elif MODE not in ("openlit", "mlflow", "agentops"):
     from openinference.instrumentation.crewai import CrewAIInstrumentor
     from openinference.instrumentation.openai import OpenAIInstrumentor
@@ -18,6 +20,8 @@ if MODE == "openlit":
     start_openlit()
 elif MODE == "agentops":
     flush = start_agentops()
+elif MODE == "aws":
+    CrewAIInstrumentor().instrument()
 elif MODE == "mlflow":
     import mlflow
 

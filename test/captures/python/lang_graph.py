@@ -57,6 +57,11 @@ elif MODE == "trulens":
     flush = TruSession(otel_exporter="otlp", otlp_protocol="http/protobuf").force_flush
 elif MODE == "laminar":
     flush = start_laminar()
+elif MODE == "confident":
+    import confident_trace
+
+    confident_trace.init(api_key="", endpoint=f"{URL}/v1/traces")
+    flush = confident_trace.flush
 elif MODE == "langwatch":
     import langwatch
 
@@ -88,6 +93,10 @@ if MODE == "loongsuite":
     LangGraphInstrumentor().instrument()
 if MODE == "splunk":
     from opentelemetry.instrumentation.langchain import LangChainInstrumentor
+
+    LangChainInstrumentor().instrument()
+if MODE == "aws":
+    from amazon.opentelemetry.distro.instrumentation.langchain import LangChainInstrumentor
 
     LangChainInstrumentor().instrument()
 if MODE == "monocle":
