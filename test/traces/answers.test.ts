@@ -223,10 +223,10 @@ describe('sub-agents', () => {
     return runs.find(({ modelCalls }) => modelCalls !== null) ?? runs[0];
   };
 
-  // Those left out do not record their sub-agent, or its replies.
+  // Those left out do not record their sub-agent or its replies, or list another agent before it.
   test.each(
     captured(
-      /^(?!blades|camel|crewai-agentops|smolagents-traceai|agno-agentops|autogen-mlflow|langgraph-js-sentry|mellea|(crewai|smolagents)-mlflow|spring-ai-(alibaba|braintrust)|openai-agents-langsmith|strands-monocle|langchain4j|langgraph-(datadog|mlflow|openlit|js-openllmetry|(js-)?langwatch|trulens|splunk|monocle)|(agno|smolagents)-otel|ax|qwen|llamaindex-(own|splunk)|voltagent|effect-ai|llamaindex-openllmetry).*delegate$/,
+      /^(?!ag2-0|blades|camel|crewai-agentops|smolagents-traceai|agno-agentops|autogen-mlflow|langgraph-js-sentry|mellea|(crewai|smolagents)-mlflow|spring-ai-(alibaba|braintrust)|openai-agents-langsmith|strands-monocle|langchain4j|langgraph-(datadog|mlflow|openlit|js-openllmetry|(js-)?langwatch|trulens|splunk|monocle)|(agno|smolagents)-otel|ax|qwen|llamaindex-(own|splunk)|voltagent|effect-ai|llamaindex-openllmetry).*delegate$/,
     ),
   )('%s keeps what its sub-agent was asked and said', (name) => {
     const [{ messages }] = runIn(name).subAgents;

@@ -33,7 +33,7 @@ const NOT_RECORDED = [
   // Without a status or a result, nothing shows that the tool failed.
   [/^adk-1.28-no-content/, noSpanFor(/./)],
   [
-    /^(openai-(js-)?otel|openai-openinference|openai-logfire|openai-java|anthropic-openinference|anthropic-js|litellm)/,
+    /^(openai-(js-)?otel|openai-openinference|openai-logfire|openai-java|anthropic-openinference|anthropic-js-|litellm)/,
     noSpanFor(/./),
   ],
   [/^(bedrock|mistral|openai-js-sentry|crewai-openllmetry|effect-ai|gemini|pipecat)/, noSpanFor(/./)],
@@ -46,7 +46,7 @@ const NOT_RECORDED = [
     /^(bedrock-otel|(anthropic|bedrock)-js-openinference|gemini-logfire|autogen-mlflow).tools/,
     eachTool(({ args }) => (args.city === 'Atlantis' ? { error: true } : {})),
   ],
-  [/^openai-agents.*handoff/, noSpanFor(/^transfer/)],
+  [/^openai-agents(?!-aws).*handoff/, noSpanFor(/^transfer/)],
   [/^smolagents.delegate/, noSpanFor(/researcher/)],
   [/^(adk-1.14|openai-openllmetry-0.40).stream/, () => ({ inputTokens: null, outputTokens: null })],
   [/^(openai-agents-openinference|haystack)-no-content/, () => ({ inputTokens: null, outputTokens: null })],
@@ -186,8 +186,13 @@ const NOT_RECORDED = [
   [/^smolagents-traceai.delegate/, ({ tools }) => ({ tools: tools.slice(1), toolsVisible: false, subAgents: [] })],
   // Cached tokens show only in the total.
   [/^bedrock-js.*(tools|stream)/, () => ({ inputTokens: null, outputTokens: null })],
-  // A task that fails is recorded only in the prompt that was made of it.
-  [/^crewai-openlit.fail/, ({ input }) => ({ input: expect.stringContaining(input) })],
+  [/^anthropic(-go|-java|-js)?\/delegate/, () => ({ subAgents: [{ name: 'anthropic.messages.tool_runner' }] })],
+  [/^langgraph-(aws|confident).delegate/, () => ({ documents: [] })],
+  [/^langgraph-confident/, eachTool(({ error }) => ({ error: error || null }))],
+  [/^langgraph-confident.delegate/, () => ({ subAgents: [{ name: null }] })],
+  [/^openai-judgeval/, () => ({ inputTokens: null, outputTokens: null })],
+  // The run is that of the agent which stands for the user, and the others take turns below it.
+  [/^ag2-0/, () => ({ subAgents: expect.arrayContaining([expect.objectContaining({ name: 'travel' })]) })],
   [/^dspy.*delegate/, () => ({ subAgents: [{ name: 'ReActV2.forward' }] })],
   // The output had a stack trace, and the capture cut it there.
   [/^dspy.*tools/, () => ({ answer: null })],

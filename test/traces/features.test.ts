@@ -108,7 +108,8 @@ test("a function of the application's with a built-in tool's name hides nothing"
   expect(assembleRuns(spans)[0]).not.toHaveProperty('hiddenTools');
 });
 
-test.each(capturesIn(FEATURES).filter((capture) => /cache-write/.test(capture)))(
+// LangChain reports no writes, and MLflow has no other span that does.
+test.each(capturesIn(FEATURES).filter((capture) => /(?<!mlflow).cache-write/.test(capture)))(
   '%s pays for its writes to the cache',
   (capture) => {
     // Of 255 tokens in, 78 were written and 31 read. Bedrock's regional price is a tenth higher.

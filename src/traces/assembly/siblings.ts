@@ -3,6 +3,7 @@
 import { crc32 } from 'node:zlib';
 import { ANY_TOOL } from '../../core/run.js';
 import { hasRemoteParent, type Span, SpanKind } from '../../core/span.js';
+import { asText } from '../dialects/content/values.js';
 import { mayHaveLostType } from '../dialects/index.js';
 import { Reading } from '../dialects/reading.js';
 import { toolsShownBy, toolsShownOn } from '../run/shown-tools.js';
@@ -20,7 +21,7 @@ const ANY_SERVICE = 0;
 const UNCLAIMED = { isLoose: true, lacksCaller: false, isQueued: false, lostParent: 0, caller: 0 };
 
 function serviceOf({ resource }: Span): number {
-  return crc32(String(resource['service.name'])) || 1;
+  return crc32(asText(resource['service.name'])) || 1;
 }
 
 /** Whether spans that are plainly not about AI lead up from it to the trace's start or another service. */

@@ -30,6 +30,11 @@ export function declaredFailureOf(span: Span): string | null | undefined {
   return errorTextOf(span) ?? errorType ?? 'error';
 }
 
+/** AWS's instrumentation copies to a workflow even the error that the OpenAI Agents SDK handed to the model. */
+export function hasToolsError({ status }: Span): boolean {
+  return status.message.startsWith('Error running tool (non-fatal)');
+}
+
 /** The words of a failure, where it has more than a flag or a type. `own` is what the span's convention reads. */
 export function failureMessageOf(span: Span, own: string | null): string | null {
   const message = errorTextOf(span) ?? labelOf(span.attributes['error.message']) ?? own;

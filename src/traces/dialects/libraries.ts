@@ -1,5 +1,6 @@
 // What is known of a span from the library that recorded it.
 import type { Span } from '../../core/span.js';
+import { asText } from './content/values.js';
 
 /** Scopes that an application's own spans do not have. LiveKit and Pipecat are left out: they put plain spans around turns. */
 const LIBRARY =
@@ -48,7 +49,7 @@ export function omitsCacheCounts(span: Span): boolean {
   const { scope, attributes } = span;
   if (scope === CLAUDE_JS_SCOPE || isSpringAnthropic(span)) return true;
   return (
-    scope === AWS_JAVA_SCOPE && !/titan|llama|mistral|cohere|ai21/.test(String(attributes['gen_ai.request.model']))
+    scope === AWS_JAVA_SCOPE && !/titan|llama|mistral|cohere|ai21/.test(asText(attributes['gen_ai.request.model']))
   );
 }
 

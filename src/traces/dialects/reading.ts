@@ -18,7 +18,14 @@ import { type ToolResult, toolResultIn, withoutToolMessage } from './content/too
 import { completedUsage, countedUsage } from './content/usage.js';
 import { amountOf, decoded, type Fields, firstOf, isFields, labelOf, listOf, toolValueOf } from './content/values.js';
 import type { Dialect, Field, SpanType, Usage } from './dialect.js';
-import { declaredFailureOf, errorTextOf, failureMessageOf, hasErrorAttribute, hasException } from './failures.js';
+import {
+  declaredFailureOf,
+  errorTextOf,
+  failureMessageOf,
+  hasErrorAttribute,
+  hasException,
+  hasToolsError,
+} from './failures.js';
 import { awaitsConfirmation, lacksToolOutcome } from './frameworks/google-adk.js';
 import { mayBeStale, wasWrittenOver } from './frameworks/lite-llm.js';
 import { isUnsetOutput } from './frameworks/logfire.js';
@@ -301,7 +308,7 @@ export class Reading {
   /** Why the span failed, or null if it did not. */
   failure(): string | null {
     if (this.#failure !== undefined) return this.#failure;
-    const declared = declaredFailureOf(this.span);
+    const declared = this.type === 'chain' && hasToolsError(this.span) ? null : declaredFailureOf(this.span);
     this.#failure = declared === undefined ? (this.#ask('failure') ?? this.#thrown()) : declared;
     return this.#failure;
   }

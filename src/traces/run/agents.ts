@@ -144,10 +144,11 @@ function subAgentsIn(
     const key = `${node.inside?.order} ${agent.name}`;
     const previous = latest.get(key);
     // A framework may open a span for each turn of an agent, and a second library one more around it.
+    const isCaller = !node.inside && agent.name === name;
     const isRepeat =
-      (!node.inside && agent.name === name) ||
-      (previous !== undefined && (node.isUnmarked || overlap(previous, node) || goesOn(previous, node)));
-    before = node;
+      isCaller || (previous !== undefined && (node.isUnmarked || overlap(previous, node) || goesOn(previous, node)));
+    // The caller may take a turn only to run the tools that the agent asked for.
+    if (!isCaller || lastCalls.has(node)) before = node;
     if (isRepeat && !agent.remote && !isEngineAgent(node)) {
       if (previous) subAgents.set(node, subAgents.get(previous) as SubAgent);
       continue;

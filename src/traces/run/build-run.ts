@@ -2,7 +2,7 @@ import { type Completeness, type Run, type RunSpan, runIdOf, type Unread } from 
 import { type Span, StatusCode } from '../../core/span.js';
 import { plain } from '../dialects/content/values.js';
 import { agentsIn, leadsOf, recogniseUnmarkedAgents, topCallsOf } from './agents.js';
-import { openingOf, type Speakers } from './conversation.js';
+import { openingOf, type Speakers, withoutFraming } from './conversation.js';
 import { coverageOf } from './coverage.js';
 import { recogniseDelegations } from './delegations.js';
 import { addFacets } from './dimensions.js';
@@ -117,7 +117,9 @@ export function buildRun(parts: RunParts): Run {
   const firstCall = speakers.topCalls[0] ?? calls[0];
   const asked = checkedText('input', opening.input, lead, firstCall);
   const answered = checkedText('answer', ending.answer, leads.at(-1), speakers.topCalls.at(-1));
-  const input = unclear.some(({ field }) => field === 'input') ? null : withAttachments(asked.text, firstCall);
+  const input = unclear.some(({ field }) => field === 'input')
+    ? null
+    : withAttachments(withoutFraming(asked.text), firstCall);
   const answer = unclear.length > 0 ? null : answered.text;
   const { name, subAgents } = agentsIn(tree, calls, lead, speakers.topCalls[0]);
   addSubAgentTurns(tree, calls, tools, subAgents);

@@ -59,9 +59,15 @@ export function conversationKeyOf(question: string, instructions: string): strin
 
 /** Empty state, or a placeholder, where a step's input would be. */
 const NO_WORDS = /^(?:[[\]{}]*|_)$/;
-/** What Copilot, Gemini CLI and smolagents put before the user's words. */
-const PREAMBLE = /^<(current_datetime|session_context)>.*?<\/\1>\s*|^New task:\n/s;
+/** What Copilot, Gemini CLI, smolagents and CrewAI put around the user's words. */
+const FRAMING =
+  /^<(current_datetime|session_context)>.*?<\/\1>\s*|^New task:\n|^\nCurrent Task: |\n\nThis is the expected criteria for your final answer: .*/gs;
 
+export function withoutFraming(input: string | null): string | null {
+  return input?.replace(FRAMING, '') || null;
+}
+
+/** The input is as it was recorded, since only that shows whether it was cut. */
 export function openingOf({ leads, topCalls, firstCall, top }: Speakers): Pick<Run, 'input' | 'history'> {
   const call = topCalls[0] ?? firstCall;
   const sent = call?.prompt() ?? [];
@@ -74,12 +80,12 @@ export function openingOf({ leads, topCalls, firstCall, top }: Speakers): Pick<R
     const index = latestUserIndex(given);
     if (index < 0 || NO_WORDS.test((given[index] as Message).content)) continue;
     return {
-      input: (given[index] as Message).content.replace(PREAMBLE, ''),
+      input: (given[index] as Message).content,
       history: index > sentHistory.length ? given.slice(0, index) : sentHistory,
     };
   }
   if (call?.hasJoinedPrompt()) return { input: null, history: [] };
-  return { input: questionIn(sent).replace(PREAMBLE, '') || null, history: sentHistory };
+  return { input: questionIn(sent) || null, history: sentHistory };
 }
 
 /** Several texts in a reply are choices, unless one starts where only the chunk of a stream can. */

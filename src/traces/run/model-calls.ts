@@ -64,9 +64,10 @@ export class ModelCall {
 
   usage(): Usage | null {
     if (this.hidesOthers()) return null;
-    // ADK has the provider's whole counts only on its outer span.
-    const outer = this.spans.length > 1 ? this.spans.find(({ span }) => hasWholeResponse(span))?.usage() : null;
-    return outer ?? this.first((node) => node.usage());
+    if (this.spans.length === 1) return this.node.usage();
+    // ADK has the provider's whole counts only on its outer span, and LangChain reports no writes to a cache.
+    const fullest = this.spans.find((node) => hasWholeResponse(node.span) || node.usage()?.cacheWrite);
+    return fullest?.usage() ?? this.first((node) => node.usage());
   }
 
   /** Whether its span stood for several calls in turn, and has only one of them left. */

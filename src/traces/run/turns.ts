@@ -3,7 +3,7 @@
 import type { Message, SubAgent } from '../../core/run.js';
 import { withoutThoughts } from '../dialects/content/thoughts.js';
 import { asText } from '../dialects/content/values.js';
-import { answerOf, openingOf, questionIn, type Speakers, statedAnswerOf } from './conversation.js';
+import { answerOf, openingOf, questionIn, type Speakers, statedAnswerOf, withoutFraming } from './conversation.js';
 import { type ModelCall, requestsIn } from './model-calls.js';
 import type { Tools } from './tool-calls.js';
 import type { SpanNode, Tree } from './tree.js';
@@ -96,7 +96,7 @@ export function addSubAgentTurns(
     const instructions = history.filter(({ role }) => role === 'system');
     const messages = [
       ...instructions,
-      ...turnOf(speakers, tools, { input, answer: error ? null : answerOf(speakers) }),
+      ...turnOf(speakers, tools, { input: withoutFraming(input), answer: error ? null : answerOf(speakers) }),
     ];
     if (messages.length > 0) agent.messages = messages;
     if (error) agent.error = error;

@@ -3,7 +3,7 @@ import type { Field, Usage } from '../dialect.js';
 import { estimatesInputTokens, isSpringAnthropic, omitsCacheCounts } from '../libraries.js';
 import type { KeySet } from './key-sets.js';
 import { hostedToolsOn } from './offers.js';
-import { amountOf, decoded, firstOf, isFields } from './values.js';
+import { amountOf, asText, decoded, firstOf, isFields } from './values.js';
 
 /** A usage object as OpenAI or LangChain reports it, whose totals include their details, or as Anthropic does. */
 export function usageIn(payload: unknown): Usage | null {
@@ -114,7 +114,7 @@ function reasoningLeftOut(
   if (reasoning !== null) return reasoning > output || (surplus ?? 0) >= reasoning ? reasoning : 0;
   if (surplus === null) return 0;
   // What Gemini's own tools add to the prompt is in the total too.
-  return THINKS_APART.test(String(value('model'))) && hostedToolsOn(attributes, keys).length === 0 ? surplus : null;
+  return THINKS_APART.test(asText(value('model'))) && hostedToolsOn(attributes, keys).length === 0 ? surplus : null;
 }
 
 /** A span's counts, with what changes its price and is recorded apart from them. */

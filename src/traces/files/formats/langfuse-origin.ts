@@ -52,6 +52,8 @@ function contentOf({ original, scope, type, input, output }: Observed): Attribut
     const [args, result] = ['gcp.vertex.agent.tool_call_args', 'gcp.vertex.agent.tool_response'];
     return { [INPUT]: undefined, [OUTPUT]: undefined, [args]: input, [result]: output };
   }
+  if (scope === 'gcp.vertex.agent' && output?.includes('"usage_metadata"'))
+    return { 'gcp.vertex.agent.llm_response': output };
   if (scope === 'langsmith') return { 'gen_ai.prompt': input, 'gen_ai.completion': output };
   if (original['ai.operationId'] !== undefined && type === 'generation') {
     const [first] = output?.startsWith('[') ? listOf(decoded(output)) : [];
