@@ -208,6 +208,12 @@ test.each([
     'get_weather',
     [3, 0, 0, 0.15, 0.3, Infinity, 2019434413],
   ],
+  [
+    'the steps of a remote agent that lost its type',
+    'deployments/langgraph-openinference/remote-agent',
+    'search_docs',
+    [2, 2, 0, 0, 0.3, 256, 371263994],
+  ],
   ['a chunk whose parent is lost', 'frameworks/mastra-1.4/tools', 'add', [3, 1, 0.3, 0, 0.3, 256, 588861819]],
   ['flattened keys in JSON', 'frameworks/strands-openinference/fail', 'get_weather', [4, 1, 0, 0, 0.3, Infinity, 19]],
   ['a turn with no answer', 'cases/dspy-openinference/react', 'get_weather', [4, 2, 0, 0, 0.3, Infinity, 389637038]],

@@ -46,8 +46,9 @@ function isAnchored({ kind, members, ancestors, isAmongEchoes }: Candidate): boo
  * makes no span current, so its tool's request hangs beside its run.
  */
 function callerOf({ ancestors, remoteParent, completeness }: Candidate, service: number): number {
-  if (!remoteParent || (completeness !== 'partial' && ancestors.some(({ role }) => role !== 'other'))) return 0;
-  return ancestors.map(({ span }) => serviceOf(span)).find((each) => each !== service) ?? 0;
+  const callers = remoteParent ? ancestors.filter(({ span }) => serviceOf(span) !== service) : [];
+  const isHeld = completeness !== 'partial' && callers.some(({ role }) => role !== 'other' && role !== 'support');
+  return callers[0] && !isHeld ? serviceOf(callers[0].span) : 0;
 }
 
 function pieceOf(candidate: Candidate, tools: string[], isPartial: boolean): Piece {
