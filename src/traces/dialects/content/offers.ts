@@ -22,10 +22,17 @@ function hostedNameOf(tool: unknown): string | null {
   return name === 'mcp' ? ANY_TOOL : (name ?? null);
 }
 
+/** Each call of a run repeats the list, which can be long. */
+let lastWithNone = '';
+
 /** An MCP server's tools can have any name. */
 export function hostedToolsOn(attributes: Attributes, keys: KeySet): string[] {
   return keys.where(OFFERS_KEY).flatMap((key) => {
-    if (!MAY_HAVE_HOSTED.test(asText(attributes[key]))) return [];
-    return listOf(decoded(attributes[key])).flatMap((tool) => hostedNameOf(decoded(tool)) ?? []);
+    const offer = attributes[key];
+    if (offer === lastWithNone) return [];
+    const tools = MAY_HAVE_HOSTED.test(asText(offer)) ? listOf(decoded(offer)) : [];
+    const names = tools.flatMap((tool) => hostedNameOf(decoded(tool)) ?? []);
+    if (names.length === 0 && typeof offer === 'string') lastWithNone = offer;
+    return names;
   });
 }
