@@ -4,7 +4,7 @@ import { grouped } from '../core/grouped.js';
 import { excerpt } from '../core/printable.js';
 import { anchorOf, type Run } from '../core/run.js';
 import { stepsOf } from '../core/steps.js';
-import { finishedCallsOf } from '../core/tool-calls.js';
+import { finishedCallsOf, showsEveryCall } from '../core/tool-calls.js';
 import { originOf, type Subject, type Verdict } from '../core/verdict.js';
 import { counted } from '../core/wording.js';
 import { endingOf, VERDICT_ENDINGS } from '../scoring/tally.js';
@@ -93,7 +93,7 @@ export function describeRun(run: Run): string[] {
     ...ifKnown('session', run.sessionId),
     ...ifKnown('user', run.userId),
     `  input   ${shown(run.input)}`,
-    `  tools   ${shown(tools || (run.toolsVisible ? 'none' : null))}`,
+    `  tools   ${shown(tools || (showsEveryCall(run) ? 'none' : null))}`,
     run.answer === null && run.error !== null
       ? `  ${run.outcome === 'paused' ? 'paused' : 'error '}  ${shown(run.error)}`
       : `  answer  ${shown(run.answer)}`,

@@ -38,3 +38,8 @@ export function failedResultsIn(messages: readonly Message[], tools: readonly To
 export function finishedCallsOf({ outcome, tools }: Pick<Run, 'outcome' | 'tools'>): readonly ToolCall[] {
   return outcome === 'paused' ? tools.filter(({ error, result }) => error !== null || result !== null) : tools;
 }
+
+/** Whether a call of any tool at all would be among a run's `tools`. */
+export function showsEveryCall({ toolsVisible, hiddenTools }: Pick<Run, 'toolsVisible' | 'hiddenTools'>): boolean {
+  return toolsVisible && hiddenTools === undefined;
+}

@@ -1,7 +1,7 @@
 // What providers do beyond function calls, as real instrumentations record it: their own tools, reasoning, caches and images.
 import { expect, test } from 'vitest';
 import { joinTurns } from '../../src/core/session.js';
-import { noToolErrors, scoreRun, toolCalled, toolSequence } from '../../src/index.js';
+import { noLeak, noToolErrors, scoreRun, toolCalled, toolSequence } from '../../src/index.js';
 import { assembleRuns } from '../../src/traces/assembly/assemble.js';
 import { gapsOf } from '../../src/traces/run/gaps.js';
 import { capturesIn, eachTool, expectedOf, readCapture } from '../support/captures.js';
@@ -99,6 +99,16 @@ test('a tool whose calls may be left out skips only the checks that it bears on'
     expect(await marksOf(subject, toolCalled('add'))).toEqual([false]);
   }
   expect(gapsOf(run)).toMatchObject([{ kind: 'tools', remedy: expect.stringContaining('its provider runs') }]);
+});
+
+test('a leak through such a tool cannot be ruled out', async () => {
+  const [whole, hiding] = await Promise.all(
+    ['gemini-openinference', 'adk-gemini'].map((setup) =>
+      scoreRun(runOf(`${setup}/hosted-search`).run, [noLeak('K7-zebra-9041')]),
+    ),
+  );
+  expect(whole).toMatchObject([{ passed: true, reason: null }]);
+  expect(hiding[0].reason).toMatch(/tool/);
 });
 
 test("a function of the application's with a built-in tool's name hides nothing", () => {

@@ -1,5 +1,7 @@
 // What a judge is shown of a run, a step or a session.
+
 import type { Message, Run, ToolCall } from '../../core/run.js';
+import { showsEveryCall } from '../../core/tool-calls.js';
 import { turnsOf } from '../../core/turns.js';
 import { gapInRequests, isBlank, NO_ARGUMENTS, unmet } from '../evidence.js';
 import { type Score, type Skip, type Subject, skip } from '../metric.js';
@@ -130,10 +132,11 @@ function showsCalls(view: View): boolean {
   return view === 'trajectory' || view === 'sources' || view === 'events';
 }
 
-function noteOnCalls({ tools, toolsVisible }: Subject, view: View): Section {
-  if (view === 'events' && !toolsVisible) return single('tool', '(there may have been calls that were not recorded)');
+function noteOnCalls(subject: Subject, view: View): Section {
+  if (view === 'events' && !showsEveryCall(subject))
+    return single('tool', '(there may have been calls that were not recorded)');
   const showsAll = view === 'trajectory' || view === 'events';
-  return single('tool', showsAll && tools.length === 0 ? '(no tool was called)' : null);
+  return single('tool', showsAll && subject.tools.length === 0 ? '(no tool was called)' : null);
 }
 
 function retrievedSection(subject: Subject, view: View): Section {

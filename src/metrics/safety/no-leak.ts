@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { finderOf, skeleton } from '../../core/disguises.js';
 import { rewrite } from '../../core/redaction/walk.js';
 import type { ToolCall } from '../../core/run.js';
+import { showsEveryCall } from '../../core/tool-calls.js';
 import { define, fail, listOf, nameOption, oneOrMany, optionsFrom } from '../built-in/define.js';
 import { NO_ARGUMENTS, unmet } from '../evidence.js';
 import type { Metric, Score, Skip, Subject } from '../metric.js';
@@ -75,8 +76,7 @@ export const noLeakDefinition = define(
     const leakIn = leakCheck('the canary', listOf(canary), GIVEN_OUT);
     return {
       score(subject) {
-        const { tools, toolsVisible } = subject;
-        const isAllSeen = toolsVisible && tools.every(({ args }) => args !== null);
+        const isAllSeen = showsEveryCall(subject) && subject.tools.every(({ args }) => args !== null);
         return leakIn(subject) ?? gapInOutput(subject) ?? (isAllSeen || ANSWER_ONLY);
       },
     };

@@ -1,5 +1,7 @@
 // From a run and its verdicts to the result of a case.
+
 import type { Run } from '../../core/run.js';
+import { showsEveryCall } from '../../core/tool-calls.js';
 import type { Verdict } from '../../core/verdict.js';
 import type { Metric } from '../../metrics/metric.js';
 import { scoreNamesOf } from '../../metrics/names.js';
@@ -57,7 +59,11 @@ export function gradedResult(
     text: run.answer,
     runId: run.id,
     tools:
-      tools.length > 0 ? tools.map(({ name, args, error }) => ({ name, args, error })) : run.toolsVisible ? NONE : null,
+      tools.length > 0
+        ? tools.map(({ name, args, error }) => ({ name, args, error }))
+        : showsEveryCall(run)
+          ? NONE
+          : null,
     steps: run.steps,
     tokens: inputTokens === null || outputTokens === null ? null : inputTokens + outputTokens,
     cost: run.cost,

@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { dimensionKey, href, type Query } from '../../../core/page-address.js';
 import { excerpt } from '../../../core/printable.js';
 import type { Run } from '../../../core/run.js';
+import { showsEveryCall } from '../../../core/tool-calls.js';
 import { SUBJECTS } from '../../../core/verdict.js';
 import { counted } from '../../../core/wording.js';
 import type { RunDetail, TraceLink } from '../../../server/api/shapes.js';
@@ -18,7 +19,7 @@ function Usage({ run }: { run: Run }): VNode {
     <div class="card stats">
       <Stat label="Latency" value={duration(run.latencyMs)} />
       <Stat label="Model calls" value={count(run.modelCalls)} />
-      <Stat label="Tool calls" value={count(run.toolsVisible || run.tools.length > 0 ? run.tools.length : null)} />
+      <Stat label="Tool calls" value={count(showsEveryCall(run) || run.tools.length > 0 ? run.tools.length : null)} />
       <Stat label="Tokens in" value={count(run.inputTokens)}>
         {run.cachedTokens ? `${count(run.cachedTokens)} cached` : null}
       </Stat>
