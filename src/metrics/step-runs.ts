@@ -67,7 +67,14 @@ function ofCall(call: ToolCall, run: Run, links: Links): Fields {
     input: knownText(args),
     answer: error ? null : result,
     error: error ? [result, errorMessage].filter(Boolean).join('\n') || 'error' : null,
-    ...{ outcome, messages, history: historyBefore(call, run, links), tools: [call], toolsVisible: true },
+    ...{
+      outcome,
+      messages,
+      history: historyBefore(call, run, links),
+      tools: [call],
+      toolsVisible: true,
+      hiddenTools: undefined,
+    },
   };
 }
 

@@ -48,6 +48,8 @@ const DIFFERENCES = [
   [/^responses-logfire.hosted-code/, hidden(['code_interpreter'])],
   [/^anthropic-openllmetry.hosted-code/, hidden(expect.arrayContaining(['bash_code_execution']))],
   [/^responses-openllmetry.(custom|hosted-code|hosted-search)/, () => ({ tools: [], toolsVisible: false })],
+  // The tool on offer has no name, so it could be a server.
+  [/^langgraph-responses-openllmetry.hosted-search/, () => ({ hiddenTools: ['*'] })],
   [NO_SIGN, () => ({ tools: [] })],
   // Gemini counts apart what its tools add to the prompt. OpenLLMetry's total shows that something is missing.
   [/^gemini-otel.hosted/, () => ({ inputTokens: 78 })],

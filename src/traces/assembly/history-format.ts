@@ -16,7 +16,7 @@ const KINDS: RunKind[] = ['counted', 'agent', 'calls'];
 const STATES: RunState[] = ['current', 'reopened', 'final', 'withdrawn'];
 const COMPLETENESS: Completeness[] = ['exact', 'settled', 'partial'];
 
-type PackedPiece = [service: number, flags: number, ...callerAndTools: (number | string)[]];
+type PackedPiece = [service: number, flags: number, ...callersAndTools: (number | string)[]];
 
 type PackedRun = [
   spanId: number,
@@ -48,13 +48,13 @@ type Packed = [
   ...unclaimed: [number, PackedPiece][],
 ];
 
-function packPiece({ service, isLoose, lacksCaller, isQueued, lostParent, caller, tools }: Piece): PackedPiece {
+function packPiece({ service, isLoose, lacksCaller, isQueued, lostParent, callers, tools }: Piece): PackedPiece {
   const flags = Number(isLoose) + 2 * Number(lacksCaller) + 4 * Number(isQueued) + 8 * lostParent;
-  return caller === 0 ? [service, flags, ...tools] : [service, flags, caller, ...tools];
+  return [service, flags, ...callers, ...tools];
 }
 
 function unpackPiece([service, flags, ...rest]: PackedPiece): Piece {
-  const caller = rest.find((each) => typeof each === 'number') ?? 0;
+  const callers = rest.filter((each) => typeof each === 'number');
   const tools = rest.filter((each) => typeof each === 'string');
   const has = (bit: number): boolean => (flags & bit) !== 0;
   return {
@@ -63,7 +63,7 @@ function unpackPiece([service, flags, ...rest]: PackedPiece): Piece {
     lacksCaller: has(2),
     isQueued: has(4),
     lostParent: Math.floor(flags / 8),
-    caller,
+    callers,
     tools,
   };
 }

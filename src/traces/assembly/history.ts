@@ -26,8 +26,8 @@ export interface Piece {
   isLoose: boolean;
   /** Another service called it, from a span that is missing. */
   lacksCaller: boolean;
-  /** A hash of the name of the service that called it and has no run that holds all of it, or 0. */
-  caller: number;
+  /** Hashes of the services that its call came through, unless a run of theirs holds all of it. */
+  callers: number[];
   /** A hash of the id of the missing span that it hangs from, or 0 if none is missing. */
   lostParent: number;
   /** It was started by a message, which may have been sent long before. */

@@ -18,7 +18,7 @@ import type { Node, OpenTrace } from './open-trace.js';
 const MOST_NAMES = 20;
 /** A log record does not say which service wrote it. */
 const ANY_SERVICE = 0;
-const UNCLAIMED = { isLoose: true, lacksCaller: false, isQueued: false, lostParent: 0, caller: 0 };
+const UNCLAIMED = { isLoose: true, lacksCaller: false, isQueued: false, lostParent: 0, callers: [] };
 
 function serviceOf({ resource }: Span): number {
   return crc32(asText(resource['service.name'])) || 1;
@@ -42,13 +42,14 @@ function isAnchored({ kind, members, ancestors, isAmongEchoes }: Candidate): boo
 }
 
 /**
- * The service that called a run, unless a run of that service holds all of it. A framework that traces through callbacks
- * makes no span current, so its tool's request hangs beside its run.
+ * The services that a run's call came through, unless a run of theirs holds all of it. A framework that traces through
+ * callbacks makes no span current, so its tool's request hangs beside its run.
  */
-function callerOf({ ancestors, remoteParent, completeness }: Candidate, service: number): number {
-  const callers = remoteParent ? ancestors.filter(({ span }) => serviceOf(span) !== service) : [];
-  const isHeld = completeness !== 'partial' && callers.some(({ role }) => role !== 'other' && role !== 'support');
-  return callers[0] && !isHeld ? serviceOf(callers[0].span) : 0;
+function callersOf({ members, ancestors, remoteParent, completeness }: Candidate): number[] {
+  const entry = remoteParent ? [members[0] as Node, ...ancestors].findIndex(({ span }) => hasRemoteParent(span)) : -1;
+  const above = entry < 0 ? [] : ancestors.slice(entry);
+  const isHeld = completeness !== 'partial' && above.some(({ role }) => role !== 'other' && role !== 'support');
+  return isHeld ? [] : [...new Set(above.map(({ span }) => serviceOf(span)))].slice(0, MOST_NAMES);
 }
 
 function pieceOf(candidate: Candidate, tools: string[], isPartial: boolean): Piece {
@@ -58,7 +59,7 @@ function pieceOf(candidate: Candidate, tools: string[], isPartial: boolean): Pie
     service,
     isLoose: isPartial || !isAnchored(candidate),
     lacksCaller: hasRemoteParent(span),
-    caller: callerOf(candidate, service),
+    callers: callersOf(candidate),
     isQueued: span.kind === SpanKind.consumer,
     lostParent: parentId === null ? 0 : crc32(parentId) || 1,
     tools: tools.slice(0, MOST_NAMES + 1),
@@ -128,11 +129,11 @@ class ShownTools {
     const calling = [...unclaimed, ...runs.map(([piece]) => piece)].filter(({ tools }) => tools.length > 0);
     this.#only = calling.length === 1 ? calling[0] : undefined;
     for (const [piece, times] of runs) this.#lostCalls.add(piece, times);
-    for (const { service, isLoose, lacksCaller, caller, tools } of calling) {
+    for (const { service, isLoose, lacksCaller, callers, tools } of calling) {
       for (const name of lacksCaller ? tools : []) this.#called.add(name);
       file(this.#all, service, tools);
       if (isLoose) file(this.#loose, service, tools);
-      if (caller !== 0) file(this.#calledBy, caller, tools);
+      for (const caller of callers) file(this.#calledBy, caller, tools);
     }
   }
 

@@ -1,6 +1,6 @@
 import type { Span, SpanEvent } from '../../core/span.js';
 import type { KeySet } from './content/key-sets.js';
-import { callsMentionedIn } from './content/mentions.js';
+import { callNamesIn } from './content/mentions.js';
 import { type Dialect, FIELDS, type Field, mappedOf, type SpanType } from './dialect.js';
 import { agentScope } from './frameworks/agent-scope.js';
 import { beeAiJs } from './frameworks/bee-ai.js';
@@ -149,7 +149,6 @@ export function classify(span: Span): Classified {
 /** What a log record adds to a run, if anything. Of one in no known convention, that is the names of the calls it shows. */
 export function keptOf<Event extends SpanEvent>(event: Event): Event | null {
   if (DIALECTS.some((dialect) => dialect.readsEvent?.(event))) return event;
-  const texts = [...Object.values(event.attributes), event.body].filter((value) => typeof value === 'string');
-  const names = [...new Set(texts.flatMap(callsMentionedIn))].join();
-  return names === '' ? null : { ...event, attributes: { 'gen_ai.tool.name': names }, body: undefined };
+  const attributes = callNamesIn(event);
+  return attributes && { ...event, attributes, body: undefined };
 }

@@ -130,3 +130,10 @@ export function sellerOf(model: string | null, provider: string | null): string 
   if (provider === 'strands-agents' && BEDROCK_MODEL.test(model ?? '')) return 'aws.bedrock';
   return model?.includes('/') && GOOGLE.has(provider) ? null : provider;
 }
+
+/** LangGraph's supervisor writes this text and call into the messages when a member is done. No model asked for it. */
+export function isMadeUpReply(text: string, names: readonly string[]): boolean {
+  return (
+    names.length === 1 && text.startsWith('Transferring back to ') && /^transfer_back_to_/.test(names[0] as string)
+  );
+}

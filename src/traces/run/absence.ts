@@ -3,7 +3,6 @@ import type { ToolCall, Unread } from '../../core/run.js';
 import { isQualified, lettersOf } from '../../core/tool-calls.js';
 import { isHosted } from '../dialects/content/hosted-tools.js';
 import { callsMentionedIn, callsWrittenIn } from '../dialects/content/mentions.js';
-import { isMadeUpCall } from '../dialects/frameworks/lang-chain.js';
 import { questionIn } from './conversation.js';
 import type { ModelCall } from './model-calls.js';
 import { isGenericTitle } from './tool-matching.js';
@@ -128,12 +127,12 @@ export function unexplainedCallIn(
   tools: readonly ToolCall[],
   testimony: Testimony,
 ): Unread | null {
-  const { earlierNames, written } = testimony;
+  const { earlierNames, madeUp, written } = testimony;
   const names = new Set(tools.map(({ name }) => name));
   const compared = names.size > MOST_NAMES_COMPARED ? [] : [...names];
   const isNew = (name: string): boolean =>
     !names.has(name) &&
-    !isMadeUpCall({ name }) &&
+    !madeUp.has(name) &&
     !compared.some((each) => isQualified(each, name) || lettersOf(each) === lettersOf(name));
   const signOn = (node: SpanNode, keys?: RegExp): Unread | null => {
     // A tool's span may have a class for a name. It counts as a call all the same.

@@ -2,6 +2,7 @@
 // instrumentations keep just a reply's text and function calls.
 import { ANY_TOOL } from '../../core/run.js';
 import { isHosted } from '../dialects/content/hosted-tools.js';
+import { isBuiltInName } from '../dialects/content/offers.js';
 import { responseIn } from '../dialects/content/payloads.js';
 import { keepsHostedCalls } from '../dialects/libraries.js';
 import type { ModelCall } from './model-calls.js';
@@ -17,18 +18,16 @@ function hasWholeReply(node: SpanNode): boolean {
 
 /** The provider's tools that were on offer, and of which a call may have left no record. */
 export function hiddenToolsIn(calls: readonly ModelCall[], { byRequest }: Tools): string[] {
-  const offered = new Set<string>();
   const hidden = new Set<string>();
   for (const call of calls) {
     const names = call.spans.flatMap((node) => node.hostedTools());
-    for (const name of names) offered.add(name);
     if (names.length > 0 && !call.spans.some(hasWholeReply)) for (const name of names) hidden.add(name);
   }
   if (hidden.size === 0) return [];
   // One recorded call shows that the others would be.
   for (const request of [...byRequest.keys()].filter(isHosted)) {
     const name = CODE_CALLS.includes(request.name) ? 'code_execution' : request.name;
-    hidden.delete(offered.has(name) ? name : ANY_TOOL);
+    hidden.delete(isBuiltInName(name) ? name : ANY_TOOL);
   }
   if (hidden.has(ANY_TOOL)) return [ANY_TOOL];
   const isClaude = calls.some((call) => call.setting('model')?.includes('claude'));

@@ -9,8 +9,7 @@ export function opaqueAgentsIn({ root, nodes }: Tree): SpanNode[] {
   const agents = nodes.filter((node) => node.type === 'agent' && node !== root && !isEngineAgent(node));
   if (agents.length === 0) return agents;
   const recorded = [spansAbove(nodes, 'model'), spansAbove(nodes, 'tool'), spansAbove(nodes, 'agent')];
-  const isClient = ({ span }: SpanNode): boolean => span.kind === SpanKind.client;
-  const isRequest = (node: SpanNode): boolean => node.type === 'other' && isClient(node);
-  const callsOut = (node: SpanNode): boolean => isClient(node) || node.children.some(isRequest);
+  const callsOut = ({ span, children }: SpanNode): boolean =>
+    span.kind === SpanKind.client || children.some((child) => child.span.scope.startsWith('a2a'));
   return agents.filter((node) => !recorded.some((above) => above.has(node)) && (callsOut(node) || node.usage()?.input));
 }

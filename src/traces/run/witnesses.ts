@@ -4,7 +4,7 @@ import { isHosted } from '../dialects/content/hosted-tools.js';
 import { callsWrittenIn } from '../dialects/content/mentions.js';
 import { requestsIn, unknownPartIn } from '../dialects/content/messages.js';
 import { addsOnlyCalls } from '../dialects/content/repeats.js';
-import { isMadeUpCall } from '../dialects/frameworks/lang-chain.js';
+import { isMadeUpReply } from '../dialects/libraries.js';
 import { KnownCalls } from './known-calls.js';
 import type { ModelCall } from './model-calls.js';
 import { isEngineAgent, type SpanNode, type Tree } from './tree.js';
@@ -29,6 +29,8 @@ export interface Testimony {
   written: Map<string, SpanNode>;
   /** The tools that earlier turns called. */
   earlierNames: Set<string>;
+  /** The tools that only a framework's own messages call. */
+  madeUp: Set<string>;
   unread: Unread[];
 }
 
@@ -86,7 +88,7 @@ function stepsIn(messages: readonly Message[]): Step[] {
     if (message.role === 'tool') open.results.push(message);
     for (const request of message.toolCalls ?? []) open.requests.push(request);
   }
-  return steps.filter(({ requests: [first] }) => !first || !isMadeUpCall(first));
+  return steps;
 }
 
 class Hearing {
@@ -97,6 +99,7 @@ class Hearing {
     repeated: new Set(),
     written: new Map(),
     earlierNames: new Set(),
+    madeUp: new Set(),
     unread: [],
   };
   #index: KnownCalls<ModelCall | null> | undefined;
@@ -129,7 +132,7 @@ class Hearing {
     if (call && !isStated) for (const name of unansweredBefore(messages, start)) this.testimony.written.set(name, node);
     if (start === messages.length) return;
     const turn = messages.slice(start);
-    const steps = stepsIn(turn);
+    const steps = stepsIn(turn).filter((step) => !this.#isMadeUp(step));
     const said = turn.filter(({ role }) => role === 'assistant');
     for (const name of call
       ? turn.flatMap(({ role, content }) => (role === 'tool' ? [] : callsWrittenIn(content)))
@@ -170,6 +173,13 @@ class Hearing {
       }
     }
     place(call);
+  }
+
+  #isMadeUp({ text, requests }: Step): boolean {
+    const names = requests.map(({ name }) => name);
+    if (!isMadeUpReply(text, names)) return false;
+    this.testimony.madeUp.add(names[0] as string);
+    return true;
   }
 
   #takeSilent({ text }: Step): boolean {

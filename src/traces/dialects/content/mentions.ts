@@ -1,5 +1,5 @@
 // The last resort against a call that goes unseen: a search of any value, whatever its shape, for what looks like one.
-import type { Attributes, Span } from '../../../core/span.js';
+import type { Attributes, Span, SpanEvent } from '../../../core/span.js';
 import { listsTools, MCP_SERVER, partOf, toolRequestOf, typeOfPart } from './parts.js';
 import { parsePrinted } from './printed.js';
 import { asText, decoded, type Fields, isFields, listOf } from './values.js';
@@ -21,6 +21,8 @@ const NAME_KEY =
 const CONTENT_KEY = /input|output|request|response|message|prompt|completion|chat|history/i;
 /** After the key of an attribute of which only the names of its calls were kept. */
 const NAMES_ONLY = '#.tool_name';
+const LOGGED_NAMES = `A log record${NAMES_ONLY}`;
+const EVENT_NAME_KEYS = ['gen_ai.tool.name', LOGGED_NAMES];
 
 function isFromUser(item: unknown): boolean {
   if (!isFields(item)) return false;
@@ -121,7 +123,7 @@ export function callsMentionedOn(
   for (const key of keys) add(key, span.attributes[key]);
   for (const { name, attributes, body } of span.events) {
     if (name !== 'exception') add(name, [attributes, body]);
-    add('gen_ai.tool.name', attributes['gen_ai.tool.name']);
+    for (const key of EVENT_NAME_KEYS) add(key, attributes[key]);
   }
   return found;
 }
@@ -133,6 +135,18 @@ export function keepCallNames(key: string, value: unknown, kept: Attributes): vo
   if (!isContent && !(isNameKey(key) && value.length <= LONGEST_KEY)) return;
   const names = isContent ? callsMentionedIn(value) : [value];
   if (names.length > 0) kept[key + NAMES_ONLY] = [...new Set(names)].join();
+}
+
+/** The same for a log record, or null if it shows none. Its text must speak of calls: a queue's jobs have arguments too. */
+export function callNamesIn({ attributes, body }: SpanEvent): Attributes | null {
+  const names = [...Object.values(attributes), body].flatMap((text) =>
+    typeof text === 'string' && CALL_WORD.test(text)
+      ? callsMentionedIn(text.slice(Math.max(text.search(/\[?\{/), 0)))
+      : [],
+  );
+  const named = attributes['gen_ai.tool.name'];
+  if (typeof named === 'string') names.push(named);
+  return names.length > 0 ? { [LOGGED_NAMES]: [...new Set(names)].join() } : null;
 }
 
 /** The forms in which models without native tool calls are told to write one: ReAct, XML tags and JSON. */

@@ -1,7 +1,17 @@
 import type { Message, ToolRequest } from '../../../core/run.js';
 import { placeholderOf } from './attachments.js';
 import { decodedList } from './growing-lists.js';
-import { isPart, listsTools, type Part, partOf, resultTextOf, saysFailed, toolRequestOf, typeOfPart } from './parts.js';
+import {
+  areParts,
+  isPart,
+  listsTools,
+  type Part,
+  partOf,
+  resultTextOf,
+  saysFailed,
+  toolRequestOf,
+  typeOfPart,
+} from './parts.js';
 import { unprinted } from './printed.js';
 import { pydanticMessagesIn } from './pydantic-messages.js';
 import { asText, decoded, type Fields, isFields, isText, labelOf, listOf } from './values.js';
@@ -62,7 +72,7 @@ export function unwrapped(item: Fields): Fields {
 function partsIn(content: unknown): unknown[] {
   if (typeof content !== 'string' || !content.startsWith('[{')) return listOf(content);
   const parts = decoded(content);
-  return Array.isArray(parts) && parts.some(isPart) ? parts : [content];
+  return Array.isArray(parts) && areParts(parts) ? parts : [content];
 }
 
 /** A field of a message that may hold calls, whatever a library calls it. Others hold the tools on offer, or results. */

@@ -6,20 +6,26 @@ import { asText, decoded, isFields, labelOf, listOf } from './values.js';
 
 const OFFERS_KEY = /tool\.definitions$|request\.tools$|^llm\.tools\.\d+\.tool\.json_schema$/;
 const HOSTED =
-  '(?:web|file|x|google|tool|enterprise_web)_?search|web_fetch|code_?(?:interpreter|execution)|image_generation|google_?maps|url_?context|retrieval|mcp';
-/** Anthropic adds the date of a version. */
-const HOSTED_NAME = new RegExp(`^(${HOSTED})(?:_preview|_toolset)?(?:_[\\d_]+)?$`, 'i');
+  '(?:web|file|x|google|tool|enterprise_web)_?search|web_fetch|code_?(?:interpreter|execution)|image_generation|google_?maps|url_?context|retrieval|shell|mcp';
+/** A variant or the date of a version may follow. */
+const HOSTED_NAME = new RegExp(`^(?:${HOSTED})(?=$|_)`);
 /** Most lists have none, and are not parsed. */
 const MAY_HAVE_HOSTED = new RegExp(`"(?:${HOSTED}|name": ?null)`, 'i');
 
-function hostedNameOf(tool: unknown): string | null {
-  if (!isFields(tool) || (tool.parameters ?? tool.input_schema ?? tool.description) !== undefined) return null;
-  // Of the tools that have a list entry, only an MCP server has no name.
-  if (tool.name === null && tool.type === undefined) return ANY_TOOL;
+export function isBuiltInName(name: string): boolean {
+  return HOSTED_NAME.exec(name)?.[0] === name;
+}
+
+function hostedNamesOf(tool: unknown): string[] {
+  if (!isFields(tool) || (tool.parameters ?? tool.input_schema ?? tool.description)) return [];
+  // An entry of which nothing was recorded may be an MCP server.
+  if (tool.name === null && tool.type === undefined) return [ANY_TOOL];
+  const label = labelOf(tool.type ?? tool.name);
   // Gemini's entry has a key for each.
-  const given = labelOf(tool.type ?? tool.name) ?? Object.keys(tool).find((key) => tool[key]) ?? '';
-  const name = HOSTED_NAME.exec(given)?.[1]?.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
-  return name === 'mcp' ? ANY_TOOL : (name ?? null);
+  return (label === null ? Object.keys(tool).filter((key) => tool[key]) : [label]).flatMap((given) => {
+    const name = HOSTED_NAME.exec(given.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`))?.[0];
+    return name === 'mcp' ? ANY_TOOL : (name ?? []);
+  });
 }
 
 /** Each call of a run repeats the list, which can be long. */
@@ -31,7 +37,7 @@ export function hostedToolsOn(attributes: Attributes, keys: KeySet): string[] {
     const offer = attributes[key];
     if (offer === lastWithNone) return [];
     const tools = MAY_HAVE_HOSTED.test(asText(offer)) ? listOf(decoded(offer)) : [];
-    const names = tools.flatMap((tool) => hostedNameOf(decoded(tool)) ?? []);
+    const names = tools.flatMap((tool) => hostedNamesOf(decoded(tool)));
     if (names.length === 0 && typeof offer === 'string') lastWithNone = offer;
     return names;
   });

@@ -106,7 +106,8 @@ export function toolRequestOf(value: unknown): ToolRequest | null {
   const args = firstOf(target, ARGUMENT_KEYS);
   const request = { id: labelOf(firstOf(call, CALL_ID_KEYS)), name, args: args === '' ? {} : plain(argumentsOf(args)) };
   // OpenInference names a built-in tool's call by the type of its item.
-  if (name.endsWith('_call') && kindOf(name) === 'built-in') return builtInCall(name, { ...call, arguments: args });
+  if (name.endsWith('_call') && !request.id?.startsWith('call_') && kindOf(name) === 'built-in')
+    return builtInCall(name, { ...call, arguments: args });
   if (name.startsWith(MCP_SERVER)) return asHosted(withoutServer(request));
   return (call.providerExecuted ?? call.builtin) === true ? asHosted(request) : request;
 }
@@ -302,6 +303,14 @@ export function isPart(value: unknown): boolean {
   if (!isFields(value)) return false;
   if (value.type === undefined && Object.keys(value).length > 1) return false;
   const part = partOf(value);
-  if (part && 'text' in part) return Object.keys(value).every((key) => TEXT_FIELD.test(key));
   return part !== null && !('unknown' in part) && (!('attachment' in part) || carriesMedia(value));
+}
+
+/** Whether a list is of parts. Beside an item of no known type, a text with fields of its own shows that it is data. */
+export function areParts(items: readonly unknown[]): boolean {
+  const isPlain = (item: unknown): boolean =>
+    isFields(item) && (item.type !== 'text' || Object.keys(item).every((key) => !item[key] || TEXT_FIELD.test(key)));
+  const parts = items.filter(isPart);
+  const isUnknown = (item: unknown): boolean => 'unknown' in (partOf(item) ?? {});
+  return parts.some(isPlain) || (parts.length > 0 && !items.some(isUnknown));
 }

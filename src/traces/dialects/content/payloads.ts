@@ -94,7 +94,7 @@ export function promptIn(payload: unknown): Message[] | null {
 export function quotedIn(payload: unknown, prompt: string): string | undefined {
   if (typeof payload !== 'string' || !/[{([]/.test(prompt)) return undefined;
   const value = withoutCallWrapper(decoded(payload));
-  const texts = [payload, isFields(value) && firstOf(value, QUESTION_KEYS)];
+  const texts = [prompt === payload && payload, isFields(value) && firstOf(value, QUESTION_KEYS)];
   return texts.find((text): text is string => typeof text === 'string' && !isText(text) && prompt.includes(text));
 }
 

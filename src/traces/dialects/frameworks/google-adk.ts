@@ -42,6 +42,7 @@ export function awaitsConfirmation({ scope, attributes }: Span): boolean {
  */
 export function withoutThoughtParts({ scope, attributes }: Span, messages: unknown): unknown {
   if (scope !== 'gcp.vertex.agent' || !amountOf(attributes['gen_ai.usage.reasoning.output_tokens'])) return messages;
+  if (!asText(attributes['gen_ai.request.model']).startsWith('gemini')) return messages;
   const isText = (part: unknown): boolean => isFields(part) && part.type === 'text' && Boolean(part.content);
   return listOf(decoded(messages)).map((message) => {
     if (!isFields(message)) return message;

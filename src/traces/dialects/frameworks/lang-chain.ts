@@ -73,8 +73,3 @@ export function graphTypeOf(span: Span, type: 'agent' | 'chain'): SpanType {
   if (hasMetadata(span, 'lc_agent_name', span.name)) return 'agent';
   return NODE_OF_AN_AGENT.test(span.name) && hasMetadata(span, 'langgraph_node') ? 'chain' : type;
 }
-
-/** LangGraph's supervisor writes such a call into the messages when a member is done. No model asked for it. */
-export function isMadeUpCall({ name }: { name: string }): boolean {
-  return name.startsWith('transfer_back_to_');
-}
