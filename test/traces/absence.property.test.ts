@@ -214,6 +214,7 @@ test.each([
     'search_docs',
     [2, 2, 0, 0, 0.3, 256, 371263994],
   ],
+  ["a workflow's output", 'shapes/crewai/fan-out', 'add', [1, 0, 0.3, 0, 0, Infinity, 1170598014]],
   ['a chunk whose parent is lost', 'frameworks/mastra-1.4/tools', 'add', [3, 1, 0.3, 0, 0.3, 256, 588861819]],
   ['flattened keys in JSON', 'frameworks/strands-openinference/fail', 'get_weather', [4, 1, 0, 0, 0.3, Infinity, 19]],
   ['a turn with no answer', 'cases/dspy-openinference/react', 'get_weather', [4, 2, 0, 0, 0.3, Infinity, 389637038]],

@@ -168,7 +168,10 @@ export function unexplainedCallIn(
     const isUntyped = node.type === 'support' || node.type === 'other';
     const isAround = node.type === 'model' && (aboveCalls.has(node) || !counted.has(node));
     // An agent's transcript that could not be read may tell of its sub-agents too.
-    const isUnread = node.type === 'agent' && !isEngineAgent(node) && node.reply() === null;
+    // So may a workflow's output beside its answer, of a branch whose spans are lost.
+    const isUnread =
+      (node.type === 'agent' && !isEngineAgent(node) && node.reply() === null) ||
+      (node === tree.root && node.type === 'chain' && (node.reply()?.length ?? 0) <= 1);
     const sign = open.has(node)
       ? signOn(node)
       : (isUntyped && signOn(node, BESIDE_REPLY)) || ((isAround || isUntyped || isUnread) && signOn(node, OUTPUT));
