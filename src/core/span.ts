@@ -51,3 +51,6 @@ export function hasRemoteParent({ parentSpanId, flags, kind }: Pick<Span, 'paren
   if (flags & SpanFlags.knowsIfRemote) return (flags & SpanFlags.parentIsRemote) !== 0;
   return kind === SpanKind.server || kind === SpanKind.consumer;
 }
+
+/** Start times can be whole milliseconds. */
+export const CLOCK_SLACK_NS = 1_000_000n;

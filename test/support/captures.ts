@@ -33,6 +33,9 @@ export function expectedOf({ noAnswer: _, composed: __, ...truth }, capture, dif
   return expected;
 }
 
+/** `change` is the fields to set, or a function that gives them for a tool. */
 export const eachTool =
   (change) =>
-  ({ tools }) => ({ tools: tools.map((tool) => ({ ...tool, ...change })) });
+  ({ tools }) => ({
+    tools: tools.map((tool) => ({ ...tool, ...(typeof change === 'function' ? change(tool) : change) })),
+  });

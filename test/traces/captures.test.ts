@@ -5,7 +5,7 @@ import { scoreRun } from '../../src/metrics/score-run.js';
 import { stepRunsOf } from '../../src/metrics/step-runs.js';
 import { assembleRuns } from '../../src/traces/assembly/assemble.js';
 import { gapsOf } from '../../src/traces/run/gaps.js';
-import { capturesIn, readCapture } from '../support/captures.js';
+import { capturesIn, eachTool, expectedOf, readCapture } from '../support/captures.js';
 
 const JAVASCRIPT = 'test/fixtures/traces';
 const FRAMEWORKS = 'test/fixtures/frameworks';
@@ -23,7 +23,6 @@ test.each(capturesIn(JAVASCRIPT))('%s matches its truth file', (capture) => {
   expect(runOf(stem)).toMatchObject(readCapture(stem).truth);
 });
 
-const eachTool = (change) => (truth) => ({ tools: truth.tools.map((tool) => ({ ...tool, ...change(tool) })) });
 const noSpanFor = (name) => eachTool((tool) => (name.test(tool.name) ? { error: null } : {}));
 
 /** A truth file says what happened. These say what a library leaves out of it, which must come out as unknown. */
@@ -247,9 +246,7 @@ test.each(capturesIn(FRAMEWORKS).filter((capture) => AS_TWO_RUNS.test(capture)))
 
 test.each(WHOLE)('%s matches its script', (capture) => {
   const stem = `${FRAMEWORKS}/${capture}`;
-  const expected = { completeness: 'settled', toolsVisible: true, ...readCapture(stem).truth };
-  for (const [pattern, change] of NOT_RECORDED) if (pattern.test(capture)) Object.assign(expected, change(expected));
-  expect(runOf(stem)).toMatchObject(expected);
+  expect(runOf(stem)).toMatchObject(expectedOf(readCapture(stem).truth, capture, NOT_RECORDED));
 });
 
 test.each(capturesIn(FRAMEWORKS).filter((capture) => TWICE.test(capture)))(

@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { scoreRun, toolCalled } from '../../src/index.js';
 import { assembleRuns } from '../../src/traces/assembly/assemble.js';
-import { capturesIn, expectedOf, readCapture } from '../support/captures.js';
+import { capturesIn, eachTool, expectedOf, readCapture } from '../support/captures.js';
 
 const SHAPES = 'test/fixtures/shapes';
 /** These put their agents right under a request's span, so each is a run. */
@@ -29,10 +29,7 @@ const DIFFERENCES = [
   // The summary's call and the guard's have no span.
   [/^adk.*compaction/, withoutCall(207, 25)],
   [/^mastra.input-guard/, withoutCall(101, 11)],
-  [
-    /^openai.*team/,
-    ({ tools }) => ({ tools: tools.map((tool) => (/^transfer/.test(tool.name) ? { ...tool, error: null } : tool)) }),
-  ],
+  [/^openai.*team/, eachTool(({ name }) => (/^transfer/.test(name) ? { error: null } : {}))],
 ];
 
 const byName = (a, b) => a.name.localeCompare(b.name);

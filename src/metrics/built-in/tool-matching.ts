@@ -75,10 +75,11 @@ function fits(wanted: unknown, actual: unknown, isLimit: boolean): boolean {
 
 export function isNamed({ name, isLimit }: WantedCall, call: Pick<ToolCall, 'name'>): boolean {
   if (name === call.name) return true;
-  const [recorded, wanted] = [call.name.toLowerCase(), name.trim().toLowerCase()];
-  if (isLimit && (isQualified(recorded, wanted) || isQualified(recorded, wanted.replace(/[ -]/g, '_')))) return true;
   // A tool may be wanted by its title, which no model's API takes as a name.
-  return (isLimit === true || name.includes(' ')) && lettersOf(name) === lettersOf(call.name);
+  if (!isLimit) return name.includes(' ') && lettersOf(name) === lettersOf(call.name);
+  const [recorded, wanted] = [call.name.toLowerCase(), name.trim().toLowerCase()];
+  if (isQualified(recorded, wanted) || isQualified(recorded, wanted.replace(/[ -]/g, '_'))) return true;
+  return lettersOf(name) === lettersOf(call.name);
 }
 
 export const surely: Matcher = (wanted, call) =>

@@ -1,14 +1,13 @@
+import { CLOCK_SLACK_NS } from '../../core/span.js';
 import type { Node } from './open-trace.js';
 import { byStart } from './tree.js';
 
-/** Start times can be whole milliseconds. */
-const SLACK_NS = 1_000_000n;
 /** How many calls in flight at once are searched. */
 const WINDOW = 32;
 
 function encloses({ span: outer }: Node, { span: inner }: Node): boolean {
   const isSameProcess = outer.resource['service.name'] === inner.resource['service.name'];
-  return isSameProcess && outer.scope !== inner.scope && inner.endNs <= outer.endNs + SLACK_NS;
+  return isSameProcess && outer.scope !== inner.scope && inner.endNs <= outer.endNs + CLOCK_SLACK_NS;
 }
 
 function isMcpCall({ role, span }: Node): boolean {
@@ -37,7 +36,7 @@ function paired(calls: Node[], originals: Node[]): Map<Node, Node> {
   for (const call of calls.sort(byStart)) {
     for (
       let next = upcoming.at(-1);
-      next && next.span.startNs <= call.span.startNs + SLACK_NS;
+      next && next.span.startNs <= call.span.startNs + CLOCK_SLACK_NS;
       next = upcoming.at(-1)
     ) {
       started.push(upcoming.pop() as Node);

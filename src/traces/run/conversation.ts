@@ -71,10 +71,11 @@ export function withoutFraming(input: string | null): string | null {
 export function openingOf({ leads, topCalls, firstCall, top }: Speakers): Pick<Run, 'input' | 'history'> {
   const call = topCalls[0] ?? firstCall;
   const sent = call?.prompt() ?? [];
+  const question = questionIn(sent);
   const sentHistory = sent.slice(0, Math.max(latestUserIndex(sent), 0));
   const lead = call && leads[0] && call.node.order < leads[0].order ? undefined : leads[0];
   for (const node of enclosing(lead, call, top)) {
-    const quoted = quotedIn(node.value('input'), questionIn(sent));
+    const quoted = quotedIn(node.value('input'), question);
     if (quoted) return { input: quoted, history: sentHistory };
     const given = node.prompt() ?? [];
     const index = latestUserIndex(given);
@@ -85,7 +86,7 @@ export function openingOf({ leads, topCalls, firstCall, top }: Speakers): Pick<R
     };
   }
   if (call?.hasJoinedPrompt()) return { input: null, history: [] };
-  return { input: questionIn(sent) || null, history: sentHistory };
+  return { input: question || null, history: sentHistory };
 }
 
 /** Several texts in a reply are choices, unless one starts where only the chunk of a stream can. */

@@ -1,6 +1,7 @@
 // The model calls under one span need not be one conversation: there may be a router, a title, a grader or a batch.
 // Where no span states the answer, only the conversation that answers the input may supply it.
 import type { Message, Unread } from '../../core/run.js';
+import { CLOCK_SLACK_NS } from '../../core/span.js';
 import { isHosted } from '../dialects/content/hosted-tools.js';
 import { decoded, isFields } from '../dialects/content/values.js';
 import {
@@ -28,8 +29,6 @@ interface Exchange {
 const SAID_TO_USER = /\b(assistant|ai|bot|answer|response|reply)\b[^\p{L}\p{N}]{1,8}(content[^\p{L}\p{N}]{1,8})?$/iu;
 /** A request has a few calls beside its conversation. More are a job, and are not compared with each other. */
 const MOST_EXCHANGES = 16;
-/** Start times can be whole milliseconds. */
-const CLOCK_SLACK_NS = 1_000_000n;
 
 function exchangeOf(calls: ModelCall[]): Exchange {
   const prompt = calls[0]?.prompt() ?? [];

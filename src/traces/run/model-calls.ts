@@ -286,7 +286,8 @@ function withoutUsageReports(calls: ModelCall[]): ModelCall[] {
   const reports = new Set<ModelCall>();
   const sum = { input: 0, output: 0 };
   for (const call of calls) {
-    const [input, output] = [call.usage()?.input ?? 0, call.usage()?.output ?? 0];
+    const usage = call.usage();
+    const [input, output] = [usage?.input ?? 0, usage?.output ?? 0];
     if (input + output === 0) continue;
     if (isRequest(call)) {
       sum.input += input;

@@ -34,8 +34,12 @@ function factsOf(part: Fields, depth = 3): Fields {
   return Object.assign(Object.fromEntries(own), ...inner.map((each) => factsOf(each, depth - 1)));
 }
 
+function shownDigest(digest: Buffer): string {
+  return `sha256:${digest.toString('hex').slice(0, HASH_LENGTH)}`;
+}
+
 function hashOf(content: Buffer | string): string {
-  return `sha256:${createHash('sha256').update(content).digest('hex').slice(0, HASH_LENGTH)}`;
+  return shownDigest(createHash('sha256').update(content).digest());
 }
 
 /**
@@ -52,12 +56,7 @@ export function placeholderOf(part: Fields, name: string): string {
   const kinds = [type?.split('/')[0], facts.modality, MEDIA_NAME.exec(name)?.[1]?.replace('screenshot', 'image')];
   const details = [type, labelOf(firstOf(facts, NAME_KEYS))];
   if (source === null || isMask(source) || STAND_IN.test(source)) details.push('content not recorded');
-  else if (stored)
-    details.push(
-      `sha256:${Buffer.from(stored[2] as string, 'base64url')
-        .toString('hex')
-        .slice(0, HASH_LENGTH)}`,
-    );
+  else if (stored) details.push(shownDigest(Buffer.from(stored[2] as string, 'base64url')));
   else if (isAddress) details.push(source.replace(/[?#].*/s, '').replace(/\/\/[^/]*@/, '//'), hashOf(source));
   else {
     const data = source.slice(inline?.[0].length);
